@@ -1,0 +1,49 @@
+"""Audit classifiers: how good, how sure, which one, and any reason to doubt it.
+
+Names load on first use, so that ``import mlaudit`` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mlaudit import metrics, stats
+    from mlaudit.api.models import audit_models
+    from mlaudit.api.result import Audit, gate, load
+    from mlaudit.api.scores import audit_scores
+    from mlaudit.messages import InputError, MlauditWarning
+
+__version__ = "0.1.0"
+__all__ = [
+    "Audit",
+    "InputError",
+    "MlauditWarning",
+    "audit_models",
+    "audit_scores",
+    "gate",
+    "load",
+    "metrics",
+    "stats",
+]
+
+_HOMES = {
+    "Audit": "api.result",
+    "InputError": "messages",
+    "MlauditWarning": "messages",
+    "audit_models": "api.models",
+    "audit_scores": "api.scores",
+    "gate": "api.result",
+    "load": "api.result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"mlaudit.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"mlaudit.{name}")
+    raise AttributeError(f"module 'mlaudit' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""The Python interface: it wires the layers together."""

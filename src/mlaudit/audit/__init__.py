@@ -1,0 +1,1 @@
+"""The result of an audit, how it is reached, its JSON form, and the gate."""

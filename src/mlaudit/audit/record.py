@@ -1,0 +1,153 @@
+"""The result of an audit: exactly what ``audit.json`` holds. It has no rows and no prose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mlaudit.core.records import (
+    Design,
+    Estimate,
+    Failure,
+    Finding,
+    Importance,
+    LearningCurve,
+    Source,
+    Task,
+)
+from mlaudit.stats.results import (
+    Calibration,
+    Comparison,
+    Cuts,
+    DecisionCurve,
+    Gains,
+    Line,
+    Threshold,
+)
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """One model's figures on the folds or on the test rows.
+
+    Only the part that the report shows (``test``, else ``cv``) has curves and what follows them.
+    With repeats, counts and curves come from the first repeat, so that each row counts once.
+    """
+
+    rows: int
+    metrics: dict[str, Estimate]
+    """A metric that the model's kind of output cannot give is undefined, with the reason."""
+    confusion: list[list[float]]
+    """Rows are true classes, columns predicted ones. Sums of weights in a weighted audit."""
+    folds: dict[str, list[float]] = field(default_factory=dict)
+    """Each metric's score in each fold."""
+    per_class: list[dict[str, Estimate]] = field(default_factory=list)
+    """Multiclass: each class's precision, recall, f1, roc_auc and average_precision; pooled."""
+    roc: Line | None = None
+    """Binary: point ``i`` is cut ``i``. Multiclass: the macro average, with no band."""
+    pr: Line | None = None
+    cuts: Cuts | None = None
+    calibration: Calibration | None = None
+    gains: Gains | None = None
+    decision_curve: DecisionCurve | None = None
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    status: Literal["ok", "failed"]
+    cv: Part | None = None
+    test: Part | None = None
+    threshold: Threshold | None = None
+    """None for hard labels and multiclass tasks."""
+    baseline: bool = False
+    description: str | None = None
+    failure: Failure | None = None
+
+    @property
+    def reported(self) -> Part | None:
+        """The figures to quote: the hold-out's where there is one."""
+        return self.test or self.cv
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["untrusted", "no_skill", "single", "tie", "winner"]
+    metric: str
+    best: str
+    """The top of the leaderboard, whatever the status."""
+    tied: list[str]
+    """The models that cannot be told apart, ``best`` first; empty unless there are two or more."""
+    basis: Literal["cv", "test"]
+    """The part that ranked the models."""
+    metric_reason: Literal[
+        "asked", "rare_positives", "costly_false_positives", "common_positives", "multiclass",
+        "hard_labels",
+    ]  # fmt: skip
+    ranking: list[str]
+    """Every model that did not fail, best first."""
+    skilled: list[str]
+    """The models that beat chance."""
+    simplest: str | None = None
+    """Of the tied models, when their complexity is known."""
+    rows_to_settle: int | None = None
+    """Roughly how many rows in all would separate the top two; None when no number would."""
+    optimistic: bool = False
+    """The best of several was picked and scored on the same rows."""
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    level: str | None
+    """None is the rows where the column is missing."""
+    rows: int
+    class_counts: list[int]
+    small: bool
+    """Too few rows to rank; it has no gap."""
+    metrics: dict[str, Estimate]
+    gap: Comparison | None = None
+    """Against all other rows, corrected for the number of groups."""
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """The best model's figures by the levels of one column."""
+
+    column: str
+    model: str
+    metric: str
+    groups: list[Subgroup]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What reproduces the audit."""
+
+    level: float
+    seed: int
+    options: dict[str, Any]
+    """Keywords that differ from their defaults; each has a flag of the same name."""
+    versions: dict[str, str]
+    data_hash: str
+    labels_hash: str
+    """Of the true classes of the reported rows, in order: equal for audits of the same rows."""
+
+
+@dataclass(frozen=True)
+class Record:
+    format: int
+    task: Task
+    verdict: Verdict
+    findings: list[Finding]
+    """The most severe first."""
+    models: dict[str, ModelResult]
+    """In the order given, which also fixes each model's colour."""
+    comparisons: list[Comparison]
+    """Each pair on the verdict's metric, the better ranked as ``a``; the verdict's basis first."""
+    design: Design
+    run: Run
+    sources: list[Source] = field(default_factory=list)
+    subgroups: list[Breakdown] = field(default_factory=list)
+    importance: Importance | None = None
+    learning_curve: LearningCurve | None = None

@@ -1,0 +1,1 @@
+"""Findings: reasons to doubt the numbers of an audit."""

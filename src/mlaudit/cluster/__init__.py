@@ -1,0 +1,1 @@
+"""Running on a Dask cluster. No other package imports Dask."""

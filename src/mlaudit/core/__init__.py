@@ -1,0 +1,1 @@
+"""Labels, counts and the formulas over them. NumPy is the only dependency."""

@@ -1,0 +1,91 @@
+"""What a metric is computed from.
+
+The last axis runs over classes or score cells. Any axes before it hold independent tallies
+(bootstrap replicates, candidate thresholds), and every formula broadcasts over them.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mlaudit.core.types import Floats, Ints, Values
+
+
+class Confusion(NamedTuple):
+    """Hits, false alarms and misses of each class against the rest.
+
+    In a binary audit the negative class comes first and the positive class second.
+    """
+
+    tp: Values
+    fp: Values
+    fn: Values
+
+    @classmethod
+    def from_matrix(cls, matrix: Values) -> Confusion:
+        """From a matrix whose rows are true classes and whose columns are predicted ones."""
+        tp = np.diagonal(matrix, axis1=-2, axis2=-1)
+        return cls(tp, matrix.sum(axis=-2) - tp, matrix.sum(axis=-1) - tp)
+
+    @classmethod
+    def from_binary(cls, tp: Values, fp: Values, fn: Values, tn: Values) -> Confusion:
+        return cls(np.stack([tn, tp], -1), np.stack([fn, fp], -1), np.stack([fp, fn], -1))
+
+    @property
+    def actual(self) -> Values:
+        return self.tp + self.fn
+
+    @property
+    def flagged(self) -> Values:
+        return self.tp + self.fp
+
+    @property
+    def negatives(self) -> Values:
+        return _others(self.actual)
+
+    @property
+    def unflagged(self) -> Values:
+        return _others(self.flagged)
+
+
+def _others(sizes: Values) -> Values:
+    return sizes.sum(axis=-1, keepdims=True) - sizes
+
+
+class Ranking(NamedTuple):
+    """Rows tallied into cells of equal score, from the highest score down.
+
+    A cell without a positive may be left out, since ``fp`` still counts its rows; a *complete*
+    ranking leaves none out. A ranking may also be one stretch of a longer one, with the whole's
+    running and grand totals. The areas of the stretches then add up to the area of the whole.
+    """
+
+    pos: Values
+    """Positives in the cell."""
+    neg: Values
+    """Negatives in the cell."""
+    tp: Values
+    """Positives in the cell or above it."""
+    fp: Values
+    """Negatives in the cell or above it."""
+    positives: Values
+    """All positives; has no cell axis."""
+    negatives: Values
+    thresholds: Values | None = None
+    """Each cell's score, where the caller needs it."""
+
+    @classmethod
+    def from_cells(cls, pos: Values, neg: Values, thresholds: Values | None = None) -> Ranking:
+        """A whole, complete ranking."""
+        tp, fp = pos.cumsum(axis=-1), neg.cumsum(axis=-1)
+        return cls(pos, neg, tp, fp, tp[..., -1], fp[..., -1], thresholds)
+
+
+class Forecast(NamedTuple):
+    """True classes with their predicted probabilities, row by row."""
+
+    truth: Ints
+    probabilities: Floats
+    """One column per class, or a vector with the probability of class 1."""

@@ -1,0 +1,239 @@
+"""Each metric's formula, written once over counts, and the registry that holds its traits.
+
+A formula registered here is available to intervals, comparisons, subgroups and the gate.
+Confusion formulas are differentiated by a complex step, so they stick to arithmetic and ``sqrt``.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from mlaudit.core.counts import Confusion, Forecast, Ranking
+from mlaudit.core.types import Values
+
+Formula = TypeVar("Formula", bound=Callable[..., Any])
+
+
+class Metric(NamedTuple):
+    """A formula and what is known about it."""
+
+    key: str
+    formula: Callable[..., Values]
+    needs: type
+    higher_is_better: bool = True
+    lowest: float = 0.0
+    highest: float = 1.0
+    per_class: bool = False
+    """The formula gives a value for each class against the rest."""
+    binary_only: bool = False
+    trials: Callable[[Confusion], Values] | None = None
+    """For a plain proportion, its denominator."""
+
+    def of(self, counts: Any, **options: Any) -> Values:
+        """The one figure that an audit reports: the positive class's, or the macro average."""
+        values = self.formula(counts, **options)
+        if not self.per_class:
+            return values
+        return values[..., 1] if values.shape[-1] == 2 else values.mean(axis=-1)
+
+
+METRICS: dict[str, Metric] = {}
+
+
+def metric(**traits: Any) -> Callable[[Formula], Formula]:
+    def register(formula: Formula) -> Formula:
+        METRICS[formula.__name__] = Metric(formula.__name__, formula, **traits)
+        return formula
+
+    return register
+
+
+def ratio(top: Any, bottom: Any) -> Values:
+    """``top / bottom``, and NaN where that is undefined."""
+    if np.ndim(bottom) == 0:
+        return top / bottom if bottom else top * np.float64("nan")
+    return top / np.where(bottom == 0, np.nan, bottom)
+
+
+def weighted_sum(weights: Values, values: Values) -> Values:
+    """Along the last axis, in floats: products of counts can overflow 64-bit integers."""
+    # Not BLAS, whose sums vary with the number of threads.
+    return np.einsum("...i,...i->...", weights, values, dtype=np.result_type(values, float))
+
+
+@metric(needs=Ranking)
+def roc_auc(ranks: Ranking) -> Values:
+    """Share of positive-negative pairs in the right order; a tie counts one half."""
+    misranked = weighted_sum(ranks.pos, ranks.fp) - weighted_sum(ranks.pos, ranks.neg) / 2
+    pairs = ranks.pos.sum(axis=-1, dtype=float) * ranks.negatives
+    return ratio(pairs - misranked, ranks.positives * 1.0 * ranks.negatives)
+
+
+@metric(needs=Ranking)
+def average_precision(ranks: Ranking) -> Values:
+    """Precision at each positive, averaged: a sum of steps, with no interpolation."""
+    flagged = np.maximum(ranks.tp + ranks.fp, np.finfo(float).tiny)  # a replicate may draw none
+    return ratio(weighted_sum(ranks.pos, ranks.tp / flagged), ranks.positives)
+
+
+@metric(needs=Ranking, lowest=-1.0, binary_only=True)
+def gini(ranks: Ranking) -> Values:
+    """Right pairs less wrong pairs, as a share of all pairs."""
+    return 2 * roc_auc(ranks) - 1
+
+
+@metric(needs=Ranking, binary_only=True)
+def ks(ranks: Ranking) -> Values:
+    """The widest gap between the two classes' score distributions."""
+    positives, negatives = ranks.positives[..., None], ranks.negatives[..., None]
+    ahead = ratio(ranks.tp, positives) - ratio(ranks.fp, negatives)
+    behind = ratio(ranks.fp - ranks.neg, negatives) - ratio(ranks.tp - ranks.pos, positives)
+    return np.maximum(ahead, behind).max(axis=-1, initial=0.0)
+
+
+@metric(needs=Ranking, binary_only=True)
+def partial_auc(ranks: Ranking, *, max_fpr: float, standardized: bool = True) -> Values:
+    """Area under the ROC curve up to ``max_fpr``; standardized, chance is 0.5 (McClish 1989)."""
+    negatives = ranks.negatives[..., None]
+    start, end = ratio(ranks.fp - ranks.neg, negatives), ratio(ranks.fp, negatives)
+    # A cell's positives enter evenly from start to end, and count from there to max_fpr.
+    room = np.maximum(max_fpr - start, 0)
+    width = np.where(end > max_fpr, ratio(room**2, 2 * (end - start)), max_fpr - (start + end) / 2)
+    area = ratio(weighted_sum(ranks.pos, np.where(room == 0, 0, width)), ranks.positives)
+    if not standardized:
+        return area
+    chance = max_fpr**2 / 2
+    return (1 + (area - chance) / (max_fpr - chance)) / 2
+
+
+@metric(needs=Ranking, binary_only=True)
+def sensitivity_at_specificity(ranks: Ranking, *, specificity: float) -> Values:
+    """The highest recall among the thresholds that keep ``specificity``."""
+    negatives = ranks.negatives[..., None]
+    allowed = ratio(negatives - ranks.fp, negatives) >= specificity
+    caught = np.where(allowed, ranks.tp, 0).max(axis=-1, initial=0)
+    return ratio(caught, ranks.positives * (ranks.negatives > 0))
+
+
+@metric(needs=Confusion, trials=lambda counts: counts.actual.sum(axis=-1))
+def accuracy(counts: Confusion) -> Values:
+    """Share of all rows classified rightly."""
+    return ratio(counts.tp.sum(axis=-1), counts.actual.sum(axis=-1))
+
+
+@metric(needs=Confusion)
+def balanced_accuracy(counts: Confusion) -> Values:
+    """Mean recall of the classes."""
+    return recall(counts).mean(axis=-1)
+
+
+@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.flagged)
+def precision(counts: Confusion) -> Values:
+    """Share of the flagged rows that are positive."""
+    return ratio(counts.tp, counts.flagged)
+
+
+@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.actual)
+def recall(counts: Confusion) -> Values:
+    """Share of the positives that were flagged."""
+    return ratio(counts.tp, counts.actual)
+
+
+@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.negatives)
+def specificity(counts: Confusion) -> Values:
+    """Share of the negatives that were not flagged."""
+    return 1 - ratio(counts.fp, counts.negatives)
+
+
+@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.unflagged)
+def npv(counts: Confusion) -> Values:
+    """Share of the unflagged rows that are negative."""
+    return 1 - ratio(counts.fn, counts.unflagged)
+
+
+def fbeta(counts: Confusion, beta: float) -> Values:
+    """Harmonic mean of precision and recall, in which recall weighs ``beta ** 2`` times more."""
+    if math.isinf(beta):
+        return recall(counts)
+    return ratio((1.0 + beta**2) * counts.tp, beta**2 * 1.0 * counts.actual + counts.flagged)
+
+
+@metric(needs=Confusion, per_class=True)
+def f1(counts: Confusion) -> Values:
+    """Harmonic mean of precision and recall."""
+    return fbeta(counts, 1)
+
+
+@metric(needs=Confusion, binary_only=True)
+def macro_f1(counts: Confusion) -> Values:
+    """Mean F1 of the two classes. With more classes, ``f1`` is this already."""
+    return f1(counts).mean(axis=-1)
+
+
+def _class_shares(counts: Confusion) -> tuple[Values, Values]:
+    actual, flagged = counts.actual, counts.flagged
+    return (
+        ratio(actual, actual.sum(axis=-1, keepdims=True)),
+        ratio(flagged, flagged.sum(axis=-1, keepdims=True)),
+    )
+
+
+def _chance_disagreement(first: Values, second: Values) -> Values:
+    """How often independent draws from two sets of class shares differ."""
+    return (first * (1 - second)).sum(axis=-1)
+
+
+@metric(needs=Confusion, lowest=-1.0)
+def mcc(counts: Confusion) -> Values:
+    """Correlation of the true and predicted classes (Matthews 1975; Gorodkin 2004)."""
+    actual, flagged = _class_shares(counts)
+    covariance = _chance_disagreement(actual, flagged) - (1 - accuracy(counts))
+    variances = _chance_disagreement(actual, actual) * _chance_disagreement(flagged, flagged)
+    return ratio(covariance, np.sqrt(variances))
+
+
+@metric(needs=Confusion, lowest=-1.0)
+def kappa(counts: Confusion) -> Values:
+    """Share of the disagreement expected by chance that was avoided (Cohen 1960)."""
+    return 1 - ratio(1 - accuracy(counts), _chance_disagreement(*_class_shares(counts)))
+
+
+@metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf)
+def positive_likelihood_ratio(counts: Confusion) -> Values:
+    """How much likelier a flag is for a positive than for a negative."""
+    return ratio(recall(counts), ratio(counts.fp, counts.negatives))
+
+
+@metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf, higher_is_better=False)
+def negative_likelihood_ratio(counts: Confusion) -> Values:
+    """How much likelier no flag is for a positive than for a negative."""
+    return ratio(ratio(counts.fn, counts.actual), specificity(counts))
+
+
+def _chance_of_truth(forecast: Forecast) -> Values:
+    truth, probabilities = forecast
+    if probabilities.ndim == 1:
+        return np.abs((1 - truth) - probabilities)
+    return probabilities[np.arange(len(truth)), truth]
+
+
+@metric(needs=Forecast, higher_is_better=False, highest=2.0)
+def brier(forecast: Forecast) -> Values:
+    """Each row's squared error, summed over the class columns if there are any."""
+    truth, probabilities = forecast
+    if probabilities.ndim == 1:
+        return np.square(probabilities - truth)
+    errors = probabilities.copy()
+    errors[np.arange(len(truth)), truth] -= 1
+    return weighted_sum(errors, errors)
+
+
+@metric(needs=Forecast, higher_is_better=False, highest=math.inf)
+def log_loss(forecast: Forecast) -> Values:
+    """Each row's negative log probability of its class, clipped as scikit-learn and R clip it."""
+    epsilon = np.finfo(float).eps
+    return -np.log(_chance_of_truth(forecast).clip(epsilon, 1 - epsilon))

@@ -1,0 +1,70 @@
+"""What models said about rows: the one input to everything that an audit measures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlaudit.core.types import Floats, Ints, Values
+
+
+@dataclass(frozen=True)
+class Output:
+    """One model's answers. Binary: vectors for the positive class. Otherwise a column a class."""
+
+    predicted: Ints | None = None
+    """Class codes; None when a threshold has yet to be applied."""
+    scores: Floats | None = None
+    """What ranks the rows. The same array as ``probabilities`` when there is nothing finer."""
+    probabilities: Floats | None = None
+
+    @property
+    def dial(self) -> Floats | None:
+        """What a threshold is set on: people mean a probability wherever there is one."""
+        return self.scores if self.probabilities is None else self.probabilities
+
+    def take(self, rows: Any) -> Output:
+        scores = _take(self.scores, rows)
+        shared = self.probabilities is self.scores
+        probabilities = scores if shared else _take(self.probabilities, rows)
+        return Output(_take(self.predicted, rows), scores, probabilities)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """True classes and every model's output, row by row. In a binary task code 1 is positive."""
+
+    truth: Ints
+    outputs: dict[str, Output]
+    weight: Floats | None = None
+    """Above zero: rows of weight zero have been removed."""
+    group: Ints | None = None
+    """Codes from 0. Rows of one group are not independent."""
+    fold: Ints | None = None
+    """Index into ``Study.folds``. A row appears once for each fold that tested it."""
+    row: Ints | None = None
+    """Position in the user's table, from 0. None means consecutive rows from ``start``."""
+    start: int = 0
+    """How many rows earlier shards hold."""
+    by: dict[str, Ints] = field(default_factory=dict)
+    """For each subgroup column, codes into ``Study.subgroups``."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def take(self, rows: Any) -> Predictions:
+        """The rows picked by a mask, an index array or a slice."""
+        return Predictions(
+            self.truth[rows],
+            {name: output.take(rows) for name, output in self.outputs.items()},
+            _take(self.weight, rows),
+            _take(self.group, rows),
+            _take(self.fold, rows),
+            _take(self.row, rows),
+            self.start,
+            {name: codes[rows] for name, codes in self.by.items()},
+        )
+
+
+def _take(column: Values | None, rows: Any) -> Values | None:
+    return None if column is None else column[rows]

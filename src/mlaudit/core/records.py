@@ -1,0 +1,136 @@
+"""Facts that the lower layers hand up and ``audit.json`` stores: codes and numbers, no prose."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mlaudit.core.types import Label
+from mlaudit.messages import Message
+
+Severity = Literal["blocking", "warning", "note"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its interval. An undefined figure is NaN and has a ``reason``."""
+
+    value: float
+    low: float
+    high: float
+    method: str
+    se: float | None = None
+    """The standard error behind the interval."""
+    one_sided: tuple[float, float] | None = None
+    """Lower and upper bounds that each hold alone at the audit's level; the gate reads them."""
+    pooled: bool = False
+    """Computed on all folds' rows together, rather than as the mean over folds."""
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that the reader should know before believing the numbers.
+
+    Its words are ``finding.<code>.title``, ``.text`` and ``.remedy`` in the catalogs, with the last
+    two under ``finding.<code>.<variant>`` when it has a variant. They are filled from ``columns``,
+    ``models`` and the keys of ``evidence``, whose values are plain JSON.
+    """
+
+    code: str
+    severity: Severity
+    columns: list[str] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)
+    evidence: dict[str, Any] = field(default_factory=dict)
+    variant: str | None = None
+
+    def words(self, part: Literal["title", "text", "remedy"]) -> Message:
+        variant = f".{self.variant}" if self.variant and part != "title" else ""
+        values = {"columns": self.columns, "models": self.models, **self.evidence}
+        return Message(f"finding.{self.code}{variant}.{part}", **values)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Literal["number", "category", "text", "date", "boolean", "empty"]
+    role: str
+    """target, feature, score, group, time, weight, fold, subgroup, id or unused."""
+    missing: int = 0
+
+
+@dataclass(frozen=True)
+class Source:
+    """How a table was read."""
+
+    name: str
+    format: str
+    """text, excel, parquet, jsonl or frame."""
+    rows: int
+    columns: list[Column]
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+    """Counted from 1, as a spreadsheet shows it."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """Rows by cause: blank, no_target or zero_weight."""
+
+
+@dataclass(frozen=True)
+class Task:
+    classes: list[Label]
+    """In a binary task, the negative class and then the positive one."""
+    positive: Label | None
+    rows: int
+    class_counts: list[int]
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """Which rows the models were judged on."""
+
+    kind: Literal["models", "scores"]
+    holdout: Literal["stratified", "grouped", "latest", "table", "given"] | None = None
+    """``table`` is a second table; ``given`` is predictions made elsewhere."""
+    splitter: Literal["stratified", "grouped", "time", "custom", "given"] | None = None
+    folds: int = 0
+    """In each repeat."""
+    repeats: int = 1
+    groups: str | None = None
+    """The column's name, or the keyword's when the values came as an array; likewise below."""
+    time: str | None = None
+    weight: str | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a model has no results."""
+
+    kind: Literal["raised", "not_finite", "crashed", "timed_out"]
+    fold: int | None
+    """Counted from 1; None for the refit on all training rows."""
+    cause: str
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """The best model's cross-validated score when trained on fewer rows."""
+
+    model: str
+    metric: str
+    rows: list[int]
+    scores: list[Estimate]
+    gain: Estimate
+    """What the last doubling of the rows added."""
+    more_rows_help: bool
+
+
+@dataclass(frozen=True)
+class Importance:
+    """How much worse the best model scores with each original column shuffled; largest first."""
+
+    model: str
+    metric: str
+    drops: dict[str, Estimate]

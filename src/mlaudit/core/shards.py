@@ -1,0 +1,88 @@
+"""Data in pieces, so that one piece of code audits a hundred rows, or a billion on a cluster."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from mlaudit.core.predictions import Predictions
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Small enough that a shard's temporary arrays stay near the processor's cache.
+SHARD_ROWS = 1 << 19
+
+
+class Shards(Generic[T]):
+    """Pieces held in this process and worked on by threads; ``cluster`` keeps them on workers.
+
+    Extra arguments that are themselves ``Shards`` are passed piece by piece, the others whole.
+    """
+
+    def __init__(self, pieces: Iterable[Any], jobs: int | None = None) -> None:
+        self.pieces = list(pieces)
+        self.jobs = jobs or os.cpu_count() or 1
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def map(self, function: Callable[..., U], *args: Any) -> Shards[U]:
+        """Apply ``function`` to each piece and leave the results where the pieces are."""
+        return self._like(self._run(function, self._calls(args)))
+
+    def drain(self, function: Callable[..., U], *args: Any) -> Shards[U]:
+        """Like ``map``, but each piece is let go once used, which halves the peak memory."""
+        calls, self.pieces = self._calls(args), []
+        return self._like(self._run(function, calls))
+
+    def collect(self, function: Callable[..., U], *args: Any) -> list[U]:
+        """Apply ``function`` to each piece and bring back the results, which should be small."""
+        return self.map(function, *args).gather()
+
+    def gather(self) -> list[T]:
+        return self.pieces
+
+    def each(self, values: Sequence[U]) -> Shards[U]:
+        """An argument that has its own value for each piece."""
+        return Shards(values)
+
+    def exchange(
+        self, cut: Callable[[T, int], Any], join: Callable[[list[Any]], U], count: int
+    ) -> Shards[U]:
+        """Regroup into ``count`` pieces: new piece ``i`` joins ``cut(piece, i)`` of all pieces."""
+
+        def regroup(index: int) -> U:
+            return join([cut(piece, index) for piece in self.pieces])
+
+        return self._like(self._run(regroup, [(index,) for index in range(count)]))
+
+    def _like(self, pieces: list[Any]) -> Shards[Any]:
+        return Shards(pieces, self.jobs)
+
+    def _calls(self, args: tuple[Any, ...]) -> list[tuple[Any, ...]]:
+        return [
+            (piece, *(arg.pieces[index] if isinstance(arg, Shards) else arg for arg in args))
+            for index, piece in enumerate(self.pieces)
+        ]
+
+    def _run(self, function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> list[Any]:
+        def call(index: int) -> Any:
+            args, calls[index] = calls[index], ()
+            return function(*args)
+
+        if len(calls) == 1 or self.jobs == 1:
+            return [call(index) for index in range(len(calls))]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(self.jobs) as threads:
+            return list(threads.map(call, range(len(calls))))
+
+
+def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:
+    """Cut rows into views of at most ``SHARD_ROWS``."""
+    starts = range(0, max(len(rows), 1), SHARD_ROWS)
+    pieces = (replace(rows.take(slice(at, at + SHARD_ROWS)), start=at) for at in starts)
+    return Shards(pieces, jobs)

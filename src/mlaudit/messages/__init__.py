@@ -1,0 +1,129 @@
+"""Every word that a user reads, in a catalog per language, and the errors that carry them.
+
+A language's catalog is the TOML files in its folder, merged under dotted keys. Templates use
+``str.format`` fields, with these extra specs:
+
+``{name:q}``            the user's text in quotes; a list becomes a quoted list
+``{rows:row/rows}``     the first word for one, otherwise the second; a list counts its items
+``{key:metric}``        the name of a metric
+"""
+
+from __future__ import annotations
+
+import math
+import re
+import string
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+LANGUAGES = ("en", "zh")
+_MOST_LISTED = 12
+_LONGEST_QUOTED = 80
+_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
+
+
+class Message:
+    """A catalog key and its values: words that have no language yet."""
+
+    def __init__(self, key: str, /, **values: Any) -> None:
+        self.key = key
+        self.values = values
+
+    def render(self, lang: str = "en", *, keywords: bool = False) -> str:
+        """Put into words. With ``keywords``, flags are spelt as Python's keyword arguments."""
+        template = catalog(lang)[self.key]
+        if keywords:
+            template = _FLAG.sub(_as_keyword, template)
+        return _Formatter(lang, keywords).vformat(template, (), self.values)
+
+    def __repr__(self) -> str:
+        return f"Message({self.key!r}, **{self.values!r})"
+
+
+class InputError(ValueError):
+    """Input that cannot be audited. The text says what was found, where, and what to do."""
+
+    def __init__(self, key: str, /, **values: Any) -> None:
+        super().__init__(key)
+        self.message = Message(key, **values)
+
+    def __str__(self) -> str:
+        return self.message.render(keywords=True)
+
+
+class MlauditWarning(UserWarning):
+    """A result that is undefined, or probably not what the caller meant."""
+
+
+def say(key: str, lang: str, /, **values: Any) -> str:
+    """The catalog's text for ``key``, filled in."""
+    return Message(key, **values).render(lang)
+
+
+def warn(key: str, /, stacklevel: int = 3, **values: Any) -> None:
+    """Raise a Python warning; by default it points at whoever called our caller."""
+    warnings.warn(Message(key, **values).render(keywords=True), MlauditWarning, stacklevel)
+
+
+@cache
+def catalog(lang: str) -> dict[str, str]:
+    """All templates of one language."""
+    import tomllib
+
+    if lang not in LANGUAGES:
+        raise InputError("error.language", lang=lang, known=LANGUAGES)
+    return {
+        key: template
+        for file in sorted(Path(__file__).with_name(lang).glob("*.toml"))
+        for key, template in _flatten(tomllib.loads(file.read_text(encoding="utf-8")))
+    }
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _as_keyword(flag: re.Match[str]) -> str:
+    name = flag[1].replace("-", "_")
+    return f"{name}=True" if name.startswith("no_") else f"{name}="
+
+
+class _Formatter(string.Formatter):
+    def __init__(self, lang: str, keywords: bool) -> None:
+        self.lang = lang
+        self.keywords = keywords
+        self.words = catalog(lang)
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        is_list = isinstance(value, list | tuple)
+        if "/" in format_spec:
+            one, many = format_spec.split("/")
+            return one if (len(value) if is_list else value) == 1 else many
+        if is_list:
+            return self._join([self.format_field(item, format_spec) for item in value])
+        if isinstance(value, Message):
+            return value.render(self.lang, keywords=self.keywords)
+        if format_spec == "q":
+            text = str(value)
+            short = text if len(text) <= _LONGEST_QUOTED else text[:_LONGEST_QUOTED] + "…"
+            return self.words["word.quoted"].format(text=short)
+        if value is None or (format_spec and isinstance(value, float) and math.isnan(value)):
+            return self.words["word.undefined"]
+        if format_spec == "metric":
+            return self.words[f"metric.{value}.name"]
+        return format(value, format_spec)
+
+    def _join(self, items: list[str]) -> str:
+        if len(items) > _MOST_LISTED + 1:
+            more = self.words["word.more"].format(count=len(items) - _MOST_LISTED)
+            items = [*items[:_MOST_LISTED], more]
+        if len(items) < 2:
+            return "".join(items)
+        return self.words["word.comma"].join(items[:-1]) + self.words["word.and"] + items[-1]

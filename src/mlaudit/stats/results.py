@@ -1,0 +1,107 @@
+"""What the statistics return, beyond a single ``Estimate``."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mlaudit.core.records import Estimate
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Model ``a``'s figure less model ``b``'s, and a two-sided test that they are equal."""
+
+    a: str
+    b: str
+    metric: str
+    difference: Estimate
+    p_value: float
+    method: str
+    statistic: float | None = None
+    df: float | None = None
+    """Degrees of freedom, when the test uses Student's t."""
+    part: Literal["cv", "test"] = "test"
+    discordant: tuple[int, int] | None = None
+    """For McNemar's test: the rows that only ``a`` gets right, and those that only ``b`` does."""
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The number to deploy: a row is flagged when ``score >= value``."""
+
+    value: float
+    """NaN when the rule is ``predict``, or when flagging nothing is the best choice."""
+    rule: str
+    """predict, half, zero, fixed, f1, youden, recall, precision, specificity, top or cost."""
+    scale: Literal["probability", "score"]
+    demand: str | None = None
+    """What the user asked for, such as ``recall>=0.9``."""
+    chosen_on: Literal["folds", "cross_fitted"] | None = None
+    """``folds``: on out-of-fold scores, and judged on the hold-out. None: not learned from data."""
+    met: bool = True
+    """False when no threshold meets the demand; ``value`` then comes closest."""
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """Exact counts at a few hundred thresholds at most, from the highest score down.
+
+    Cut 0 flags nothing and its threshold is NaN; the last flags everything.
+    """
+
+    thresholds: list[float]
+    tp: list[float]
+    fp: list[float]
+    complete: bool
+    """Every distinct score is a cut."""
+    chosen: int | None = None
+    """The cut that equals the model's threshold, or its ``predict``, if one does."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """A curve, with a pointwise band around ``y`` when ``low`` and ``high`` are not empty."""
+
+    x: list[float]
+    y: list[float]
+    low: list[float] = field(default_factory=list)
+    high: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Whether probabilities mean what they say. Multiclass: the top class's probability."""
+
+    reliability: Line
+    """For each bin with rows in it, the mean probability and the share that came true."""
+    bin_rows: list[int]
+    slope: Estimate
+    """1 is ideal; under 1, the probabilities are too extreme."""
+    intercept: Estimate
+    """Fitted together with the slope."""
+    in_the_large: Estimate
+    """The intercept with the slope fixed at 1. 0 is ideal; under 0, probabilities run high."""
+    baseline_brier: float
+    """What always predicting the classes' shares scores on the same rows."""
+    baseline_log_loss: float
+
+
+@dataclass(frozen=True)
+class Gains:
+    """By tenths of the rows, from the highest scores down. Tied rows share their positives."""
+
+    share: list[float]
+    captured: list[float]
+    """Share of all positives within the top ``share`` of the rows."""
+    lift: list[float]
+    """The tenth's own rate of positives over the overall rate."""
+
+
+@dataclass(frozen=True)
+class DecisionCurve:
+    """Net benefit of acting at each probability threshold (Vickers and Elkin 2006)."""
+
+    thresholds: list[float]
+    net_benefit: list[float]
+    flag_all: list[float]
