@@ -19,3 +19,16 @@ def shared():
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("MLAUDIT_CACHE_DIR", str(tmp_path / "fold-cache"))
+
+
+@pytest.fixture(scope="session")
+def cluster_client():
+    """A real scheduler and two worker processes on the loopback address."""
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

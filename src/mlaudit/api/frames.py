@@ -1,0 +1,38 @@
+"""Between the user's data frames and ours."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mlaudit.tables import Table
+
+
+def is_pandas(*values: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and any(
+        isinstance(value, pandas.DataFrame | pandas.Series) for value in values
+    )
+
+
+def as_table(values: Any, name: str) -> Table:
+    """A table of one column, so that bare values are typed as a file's would be."""
+    import polars as pl
+
+    from mlaudit.tables import from_frame
+
+    if is_pandas(values):
+        return from_frame(values.to_frame(name), name=name)
+    if getattr(values, "dtype", None) == "O":
+        values = [None if value != value else value for value in values]
+    return from_frame(pl.Series(name, values, strict=False).to_frame(), name=name)
+
+
+def as_frame(columns: Mapping[str, Any], as_pandas: bool) -> Any:
+    if as_pandas:
+        return sys.modules["pandas"].DataFrame(columns)
+    import polars as pl
+
+    return pl.DataFrame(dict(columns), strict=False)
