@@ -1,0 +1,146 @@
+"""Users' columns of numbers as checked NumPy arrays.
+
+``what`` is always the name of the argument or column, for errors. Positions count from 0.
+"""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+
+from mlaudit.core.types import Flags, Floats, Values
+from mlaudit.messages import InputError
+
+# A probability rounded to two decimals is off by this much at the most.
+_ROUNDING = 0.005 + 1e-7
+_MOST_ROUNDING_IN_A_ROW = 0.1
+
+
+def comes_from(library: str, values: Any, *kinds: str) -> bool:
+    """Whether ``values`` is one of a library's types, without importing the library."""
+    module = sys.modules.get(library)
+    return isinstance(values, tuple(getattr(module, kind, ()) for kind in kinds))
+
+
+def as_array(values: Any, what: str) -> Values:
+    """Anything array-like as a plain array of one axis or more; a lone column becomes a vector."""
+    if type(values) is not np.ndarray:
+        values = _convert(values, what)
+    if values.ndim == 0:
+        raise InputError("input.not_a_column", what=what, type=type(values.item()).__name__)
+    return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+
+
+def _convert(values: Any, what: str) -> Values:
+    if isinstance(values, list | tuple):
+        try:
+            return np.asarray(values)
+        except ValueError:
+            raise InputError("input.ragged", what=what) from None
+    if hasattr(values, "mask") and comes_from("numpy.ma", values, "MaskedArray"):
+        refuse_any(np.ma.getmaskarray(values), "input.missing_number", what)
+    if comes_from("pandas", values, "Series"):
+        values = values.values  # NumPy's own conversion probes a series slowly
+    return np.asarray(values)
+
+
+def refuse_any(faults: Flags, key: str, what: str, values: Values = None) -> None:
+    """Raise the error ``key`` about the first fault, if there is one."""
+    if count := np.count_nonzero(faults):
+        first = np.unravel_index(np.argmax(faults), faults.shape)
+        value = None if values is None else values.item(first)
+        position = int(first[0]) if first else 0
+        raise InputError(key, what=what, position=position, count=int(count), value=value)
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT or pandas' NA."""
+    return (same := value == value) is not True and same is not np.True_ or value is None
+
+
+def as_numbers(values: Any, what: str, *, columns_allowed: bool = False) -> Values:
+    """An array of integers, float32 or float64, which may still hold NaN or infinity."""
+    array = as_array(values, what)
+    if array.ndim > 1 + columns_allowed:
+        key = "input.not_a_matrix" if columns_allowed else "input.not_a_vector"
+        raise InputError(key, what=what, shape=str(array.shape))
+    dtype = array.dtype
+    if dtype.char in "dflqiIhHbBLQ" and dtype.isnative:
+        return array
+    if dtype.kind in "biu":
+        return array.astype(np.uint8 if dtype.kind == "b" else dtype.newbyteorder())
+    if dtype.kind == "f":
+        return array.astype(np.float32 if dtype.itemsize < 8 else np.float64)
+    # NumPy has turned a list's numbers into text if one item was text.
+    items = np.array(values, object).reshape(array.shape) if isinstance(values, list) else array
+    return _from_objects(items, what)
+
+
+def _from_objects(items: Values, what: str) -> Floats:
+    def is_real(kind: type) -> bool:
+        if issubclass(kind, numbers.Complex):
+            return issubclass(kind, numbers.Real) and kind is not np.timedelta64
+        return issubclass(kind, numbers.Number | np.bool_)  # Decimal is only a Number
+
+    if strange := {kind for kind in set(map(type, items.flat)) if not is_real(kind)}:
+        faults = np.reshape([type(item) in strange for item in items.flat], items.shape)
+        first = items[faults][0]
+        missing = np.ndim(first) == 0 and is_missing(first)
+        refuse_any(faults, "input.missing_number" if missing else "input.not_numbers", what, items)
+    return np.asarray(items, np.float64)
+
+
+def as_scores(values: Any, what: str, *, columns_allowed: bool = False) -> Values:
+    """Finite numbers: a vector or, if allowed, a matrix. Integers and float32 keep their type."""
+    array = as_numbers(values, what, columns_allowed=columns_allowed)
+    if array.dtype.kind == "f" and np.count_nonzero(np.isfinite(array)) != array.size:
+        refuse_any(np.isnan(array), "input.missing_number", what)
+        refuse_any(np.isinf(array), "input.infinite", what, array)
+    return array
+
+
+def as_weights(values: Any, what: str) -> Floats:
+    """A vector of finite weights, none of them negative."""
+    weights: Floats = as_scores(values, what).astype(np.float64, copy=False)
+    refuse_any(weights < 0, "input.negative_weight", what, weights)
+    return weights
+
+
+def check_aligned(**columns: Any) -> None:
+    """Refuse columns whose rows cannot be paired by position. None is skipped."""
+    first, rows, indexed = "", None, None
+    for what, column in columns.items():
+        if column is None:
+            continue
+        plain = type(column) is np.ndarray and column.ndim
+        length = len(column) if plain else _count_rows(column, what)
+        if rows is None:
+            first, rows = what, length
+        if length != rows:
+            raise InputError("input.lengths", first=first, rows=rows, what=what, length=length)
+        if not plain and comes_from("pandas", column, "Series", "DataFrame"):
+            indexed = indexed or what
+            if what != indexed and not column.index.equals(columns[indexed].index):
+                raise InputError("input.indexes", first=indexed, what=what)
+    if rows == 0:
+        raise InputError("input.empty", what=first)
+
+
+def _count_rows(column: Any, what: str) -> int:
+    if isinstance(column, list | tuple):
+        return len(column)
+    shape = getattr(column, "shape", None)
+    return int(shape[0]) if shape else len(as_array(column, what))
+
+
+def check_probabilities(array: Values, what: str) -> None:
+    """Refuse finite numbers outside [0, 1], and rows of a matrix that do not sum to 1."""
+    if array.size and (array.min() < 0 or array.max() > 1):
+        refuse_any((array < 0) | (array > 1), "input.not_probabilities", what, array)
+    if array.ndim == 2:
+        sums = np.einsum("ij->i", array, dtype=np.float64)
+        slack = min(array.shape[1] * _ROUNDING, _MOST_ROUNDING_IN_A_ROW)
+        refuse_any(np.abs(sums - 1) > slack, "input.row_sums", what, sums)

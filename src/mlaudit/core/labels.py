@@ -1,0 +1,259 @@
+"""Users' class labels, in any container, as sorted classes and small integer codes."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from mlaudit.core.arrays import as_array, comes_from, is_missing, refuse_any
+from mlaudit.core.types import Ints, Label, Labels, Values
+from mlaudit.messages import InputError
+
+# The classes in a sample of this many rows are usually all of them, which is quick to confirm.
+_SAMPLE_ROWS = 4096
+_FEW_CLASSES = 4
+_WIDEST_TABLE = 1 << 16
+
+
+def encode(values: Any, what: str) -> Labels:
+    """The classes present, as sorted plain Python values, and each row's index among them.
+
+    1, 1.0 and True are one class; only a column of nothing but booleans keeps them. Missing,
+    continuous or mixed labels are errors. The codes may share memory with ``values``.
+    """
+    if type(values) is not np.ndarray or values.ndim != 1:
+        if isinstance(values, list | tuple):
+            return _from_objects(values, what)
+        if (labels := _from_library(values, what)) is not None:
+            return labels
+        values = _as_vector(values, what)
+    if not len(values):
+        return Labels((), np.empty(0, np.uint8))
+    kind = values.dtype.kind
+    if kind in "iu":
+        return _from_integers(values)
+    if kind == "b":
+        return _from_bits(values.view(np.uint8), (False, True))
+    if kind == "f":
+        return _from_floats(values, what)
+    if kind in "UT":
+        return _from_text(values, what)
+    return _from_objects(values.tolist() if kind == "O" else list(values), what)
+
+
+def unite(*columns: Labels) -> list[Labels]:
+    """The same columns, coded on the sorted classes of them all."""
+    if all(column.classes == columns[0].classes for column in columns[1:]) and not any(
+        type(column.classes[0]) is not type(columns[0].classes[0])
+        for column in columns
+        if column.classes
+    ):
+        return list(columns)
+    classes = _sorted_classes([label for column in columns for label in column.classes])
+    return [recode(column, classes) for column in columns]
+
+
+def recode(column: Labels, classes: tuple[Label, ...]) -> Labels:
+    """The column coded on ``classes``, which hold all of its own, in any order."""
+    if classes[: len(column.classes)] == column.classes:
+        return Labels(classes, column.codes)
+    index = {label: code for code, label in enumerate(classes)}
+    table = np.array([index[label] for label in column.classes], _code_type(len(classes)))
+    return Labels(classes, table.take(column.codes))
+
+
+def drop_absent(column: Labels) -> Labels:
+    """Without the classes that no row holds."""
+    present = _from_integers(column.codes)
+    return Labels(tuple(column.classes[int(code)] for code in present.classes), present.codes)
+
+
+def default_positive(classes: Sequence[Label]) -> Label | None:
+    """1 for classes among {0, 1} or {-1, 1}, True for booleans, and otherwise None."""
+    found = set(classes)
+    if not found or not (found <= {0, 1} or found <= {-1, 1}):
+        return None
+    return True if isinstance(classes[0], bool) else 1
+
+
+def _code_type(classes: int) -> type[np.integer[Any]]:
+    return np.uint8 if classes <= 1 << 8 else np.uint16 if classes <= 1 << 16 else np.uint32
+
+
+def _sample(values: Values) -> Values:
+    return values[:: (len(values) // _SAMPLE_ROWS) | 1]
+
+
+def _as_vector(values: Any, what: str) -> Values:
+    shape = getattr(values, "shape", ())
+    if len(shape) < 2 or shape[1:] == (1,):
+        values = as_array(values, what)
+        shape = values.shape
+    if len(shape) > 1:
+        raise InputError("input.multilabel", what=what, shape=str(tuple(shape)))
+    return values
+
+
+def _from_library(values: Any, what: str) -> Labels | None:
+    """Text and categories are coded fastest by the library that holds them."""
+    if comes_from("pandas", values, "Series", "Index", "Categorical"):
+        if values.dtype.name == "category":
+            held = getattr(values, "array", values)
+            codes, distinct = held.codes, held.categories
+        elif values.dtype.kind in "OU" and values.dtype != object:
+            codes, distinct = values.array.factorize()
+        else:
+            return None
+        refuse_any(codes < 0, "input.missing_label", what)
+        return _named(_from_integers(codes), distinct.tolist(), what) if len(codes) else None
+    if comes_from("polars", values, "Series") and len(values):
+        polars = sys.modules["polars"]
+        if values.null_count():
+            refuse_any(values.is_null().to_numpy(), "input.missing_label", what)
+        if values.dtype == polars.String:
+            values = values.cast(polars.Enum(values.unique()))
+        if values.dtype in (polars.Enum, polars.Categorical):
+            distinct = values.unique()
+            names = dict(zip(distinct.to_physical().to_list(), distinct.to_list(), strict=True))
+            return _named(_from_integers(values.to_physical().to_numpy()), names, what)
+    return None
+
+
+def _from_bits(bits: Ints, pair: tuple[Label, Label]) -> Labels:
+    ones = np.count_nonzero(bits)
+    if ones == len(bits):
+        return Labels(pair[1:], np.zeros(len(bits), np.uint8))
+    return Labels(pair if ones else pair[:1], bits)
+
+
+def _from_integers(values: Ints) -> Labels:
+    # One pass settles the commonest case, and a negative number sets the top bit.
+    if 0 <= np.bitwise_or.reduce(values) <= 1:
+        return _from_bits(values.astype(np.uint8, copy=False), (0, 1))
+    low, high = int(values.min()), int(values.max())
+    span = high - low + 1
+    if span > max(_WIDEST_TABLE, len(values)):
+        distinct = np.unique(values)
+        codes = distinct.searchsorted(values).astype(_code_type(len(distinct)))
+        return Labels(tuple(distinct.tolist()), codes)
+    offsets = values.astype(_code_type(span))  # wraps around, as does the subtraction
+    if low:
+        offsets -= low % (1 << 8 * offsets.itemsize)
+    seen = np.bincount(_sample(offsets), minlength=span).nonzero()[0]
+    if len(seen) == 2 and not np.count_nonzero((offsets != 0) & (top := offsets != span - 1)):
+        return Labels((low, high), (~top).view(np.uint8))
+    if len(seen) < span:
+        seen = np.bincount(offsets).nonzero()[0]
+    if len(seen) == span:
+        return Labels(tuple(range(low, high + 1)), offsets)
+    table = np.zeros(span, _code_type(len(seen)))
+    table[seen] = np.arange(len(seen))
+    return Labels(tuple(low + offset for offset in seen.tolist()), table.take(offsets))
+
+
+def _from_floats(values: Values, what: str) -> Labels:
+    ones = values == 1
+    if np.count_nonzero(ones) + np.count_nonzero(values == 0) == len(values):
+        return _from_bits(ones.view(np.uint8), (0, 1))
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int64)
+    if not np.count_nonzero(whole != values):
+        return _from_integers(whole)
+    refuse_any(np.isnan(values), "input.missing_label", what)
+    refuse_any(np.isinf(values) | (values != np.floor(values)), "input.continuous", what, values)
+    return _from_objects(values.tolist(), what)
+
+
+def _from_text(values: Values, what: str) -> Labels:
+    guessed = set(_sample(values).tolist()) if len(values) > _SAMPLE_ROWS else set()
+    if 0 < len(guessed) <= _FEW_CLASSES and all(isinstance(label, str) for label in guessed):
+        classes = tuple(sorted(guessed))
+        codes, matched = np.zeros(len(values), np.uint8), 0
+        for code, label in enumerate(classes):
+            matches = values == label
+            matched += int(np.count_nonzero(matches))
+            codes += matches.view(np.uint8) * code
+        if matched == len(values):
+            return Labels(classes, codes)
+    return _from_objects(values.tolist(), what)
+
+
+def _from_objects(values: Sequence[Any], what: str) -> Labels:
+    if values and type(values[0]) is int:
+        with suppress(TypeError, ValueError):  # only integers from 0 to 255 make bytes
+            return _from_integers(np.frombuffer(bytearray(values), np.uint8))
+    try:
+        distinct = list(set(values))
+    except TypeError:
+        distinct = None
+    if distinct is None or any(isinstance(label, tuple) for label in distinct):
+        rows = _as_vector(list(values), what)
+        if isinstance(values[0], list | tuple | np.ndarray):
+            return _from_objects([row[0] for row in values], what)
+        refuse_any(np.array([not row.__hash__ for row in rows]), "input.label_type", what, rows)
+    assert distinct is not None
+    booleans = {bool, np.bool_}
+    if set(map(type, distinct)) <= booleans and not set(map(type, values)) <= booleans:
+        distinct = list(map(int, distinct))
+    if set(map(type, distinct)) in ({str}, {int}):
+        distinct.sort()  # spares recoding the rows
+    codes = map({label: code for code, label in enumerate(distinct)}.__getitem__, values)
+    if len(distinct) <= 1 << 8:
+        array: Ints = np.frombuffer(bytearray(codes), np.uint8)
+    else:
+        array = np.fromiter(codes, _code_type(len(distinct)), len(values))
+    return _named(Labels(tuple(range(len(distinct))), array), distinct, what)
+
+
+def _named(column: Labels, names: Any, what: str) -> Labels:
+    """Replace each class of ``column`` by its entry in ``names``, and check those."""
+    found = [names[key] for key in column.classes]
+    plain = [_plain(label) for label in found]
+    if None in plain:
+        faults = {code: _fault(found[code]) for code, label in enumerate(plain) if label is None}
+        key = max(faults.values())
+        rows = np.isin(column.codes, [code for code, fault in faults.items() if fault == key])
+        refuse_any(rows, key, what, np.fromiter(found, object)[column.codes])
+    labels = tuple(label for label in plain if label is not None)
+    return recode(Labels(labels, column.codes), _sorted_classes(labels, what))
+
+
+def _plain(label: Any) -> Label | None:
+    """The Python value of a label, or None if it cannot be one."""
+    if type(label) in (str, int, bool):
+        return label  # type: ignore[no-any-return]
+    if isinstance(label, str):
+        return str.__str__(label)
+    if isinstance(label, np.bool_):
+        return bool(label)
+    if _is_number(label) and math.isfinite(label) and label == int(label):
+        return int(label)
+    return None
+
+
+def _is_number(label: Any) -> bool:
+    return isinstance(label, numbers.Number) and not isinstance(
+        label, complex | np.complexfloating | np.timedelta64
+    )
+
+
+def _fault(label: Any) -> str:
+    if is_missing(label):
+        return "input.missing_label"
+    return "input.continuous" if _is_number(label) else "input.label_type"
+
+
+def _sorted_classes(labels: Sequence[Label], what: str | None = None) -> tuple[Label, ...]:
+    kinds = set(map(type, labels))
+    if str in kinds and len(kinds) > 1:
+        text = min(label for label in labels if isinstance(label, str))
+        number = min(label for label in labels if not isinstance(label, str))
+        key = "input.mixed_labels" if what else "input.mixed_columns"
+        raise InputError(key, what=what, text=text, number=number)
+    return tuple(sorted(set(map(int, labels) if len(kinds) > 1 else labels)))
