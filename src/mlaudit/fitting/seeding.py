@@ -1,0 +1,45 @@
+"""Making estimators that were left unseeded give the same answer every time."""
+
+from __future__ import annotations
+
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+_GLOBAL_STATE = threading.RLock()
+
+
+def parameters(estimator: Any) -> dict[str, Any]:
+    """All parameters, those of nested estimators included; none for a plain object."""
+    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
+
+
+def fill_seeds(estimator: Any, seed: int) -> None:
+    """Give ``seed`` to each part of the estimator that takes one and has none."""
+    names = [
+        name
+        for name, value in parameters(estimator).items()
+        if value is None and name.rpartition("__")[2] in ("random_state", "seed")
+    ]
+    # Parts that all drew the same numbers would make an ensemble of copies.
+    seeds = {name: (seed + place) % 2**31 for place, name in enumerate(names)}
+    if seeds:
+        estimator.set_params(**seeds)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators, for code that draws from them, and restore them afterwards."""
+    with _GLOBAL_STATE:
+        python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(seed)  # noqa: NPY002
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)  # noqa: NPY002
