@@ -30,7 +30,7 @@ def as_array(values: Any, what: str) -> Values:
     if type(values) is not np.ndarray:
         values = _convert(values, what)
     if values.ndim == 0:
-        raise InputError("input.not_a_column", what=what, type=type(values.item()).__name__)
+        raise InputError("values.not_a_column", what=what, type=type(values.item()).__name__)
     return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
 
 
@@ -39,9 +39,9 @@ def _convert(values: Any, what: str) -> Values:
         try:
             return np.asarray(values)
         except ValueError:
-            raise InputError("input.ragged", what=what) from None
+            raise InputError("values.ragged", what=what) from None
     if hasattr(values, "mask") and comes_from("numpy.ma", values, "MaskedArray"):
-        refuse_any(np.ma.getmaskarray(values), "input.missing_number", what)
+        refuse_any(np.ma.getmaskarray(values), "values.missing_number", what)
     if comes_from("pandas", values, "Series"):
         values = values.values  # NumPy's own conversion probes a series slowly
     return np.asarray(values)
@@ -65,7 +65,7 @@ def as_numbers(values: Any, what: str, *, columns_allowed: bool = False) -> Valu
     """An array of integers, float32 or float64, which may still hold NaN or infinity."""
     array = as_array(values, what)
     if array.ndim > 1 + columns_allowed:
-        key = "input.not_a_matrix" if columns_allowed else "input.not_a_vector"
+        key = "values.not_a_matrix" if columns_allowed else "values.not_a_vector"
         raise InputError(key, what=what, shape=str(array.shape))
     dtype = array.dtype
     if dtype.char in "dflqiIhHbBLQ" and dtype.isnative:
@@ -89,7 +89,9 @@ def _from_objects(items: Values, what: str) -> Floats:
         faults = np.reshape([type(item) in strange for item in items.flat], items.shape)
         first = items[faults][0]
         missing = np.ndim(first) == 0 and is_missing(first)
-        refuse_any(faults, "input.missing_number" if missing else "input.not_numbers", what, items)
+        refuse_any(
+            faults, "values.missing_number" if missing else "values.not_numbers", what, items
+        )
     return np.asarray(items, np.float64)
 
 
@@ -97,15 +99,15 @@ def as_scores(values: Any, what: str, *, columns_allowed: bool = False) -> Value
     """Finite numbers: a vector or, if allowed, a matrix. Integers and float32 keep their type."""
     array = as_numbers(values, what, columns_allowed=columns_allowed)
     if array.dtype.kind == "f" and np.count_nonzero(np.isfinite(array)) != array.size:
-        refuse_any(np.isnan(array), "input.missing_number", what)
-        refuse_any(np.isinf(array), "input.infinite", what, array)
+        refuse_any(np.isnan(array), "values.missing_number", what)
+        refuse_any(np.isinf(array), "values.infinite", what, array)
     return array
 
 
 def as_weights(values: Any, what: str) -> Floats:
     """A vector of finite weights, none of them negative."""
     weights: Floats = as_scores(values, what).astype(np.float64, copy=False)
-    refuse_any(weights < 0, "input.negative_weight", what, weights)
+    refuse_any(weights < 0, "values.negative_weight", what, weights)
     return weights
 
 
@@ -120,13 +122,13 @@ def check_aligned(**columns: Any) -> None:
         if rows is None:
             first, rows = what, length
         if length != rows:
-            raise InputError("input.lengths", first=first, rows=rows, what=what, length=length)
+            raise InputError("values.lengths", first=first, rows=rows, what=what, length=length)
         if not plain and comes_from("pandas", column, "Series", "DataFrame"):
             indexed = indexed or what
             if what != indexed and not column.index.equals(columns[indexed].index):
-                raise InputError("input.indexes", first=indexed, what=what)
+                raise InputError("values.indexes", first=indexed, what=what)
     if rows == 0:
-        raise InputError("input.empty", what=first)
+        raise InputError("values.empty", what=first)
 
 
 def _count_rows(column: Any, what: str) -> int:
@@ -139,8 +141,8 @@ def _count_rows(column: Any, what: str) -> int:
 def check_probabilities(array: Values, what: str) -> None:
     """Refuse finite numbers outside [0, 1], and rows of a matrix that do not sum to 1."""
     if array.size and (array.min() < 0 or array.max() > 1):
-        refuse_any((array < 0) | (array > 1), "input.not_probabilities", what, array)
+        refuse_any((array < 0) | (array > 1), "values.not_probabilities", what, array)
     if array.ndim == 2:
         sums = np.einsum("ij->i", array, dtype=np.float64)
         slack = min(array.shape[1] * _ROUNDING, _MOST_ROUNDING_IN_A_ROW)
-        refuse_any(np.abs(sums - 1) > slack, "input.row_sums", what, sums)
+        refuse_any(np.abs(sums - 1) > slack, "values.row_sums", what, sums)

@@ -96,7 +96,7 @@ def _as_vector(values: Any, what: str) -> Values:
         values = as_array(values, what)
         shape = values.shape
     if len(shape) > 1:
-        raise InputError("input.multilabel", what=what, shape=str(tuple(shape)))
+        raise InputError("values.multilabel", what=what, shape=str(tuple(shape)))
     return values
 
 
@@ -110,12 +110,12 @@ def _from_library(values: Any, what: str) -> Labels | None:
             codes, distinct = values.array.factorize()
         else:
             return None
-        refuse_any(codes < 0, "input.missing_label", what)
+        refuse_any(codes < 0, "values.missing_label", what)
         return _named(_from_integers(codes), distinct.tolist(), what) if len(codes) else None
     if comes_from("polars", values, "Series") and len(values):
         polars = sys.modules["polars"]
         if values.null_count():
-            refuse_any(values.is_null().to_numpy(), "input.missing_label", what)
+            refuse_any(values.is_null().to_numpy(), "values.missing_label", what)
         if values.dtype == polars.String:
             values = values.cast(polars.Enum(values.unique()))
         if values.dtype in (polars.Enum, polars.Categorical):
@@ -165,8 +165,8 @@ def _from_floats(values: Values, what: str) -> Labels:
         whole = values.astype(np.int64)
     if not np.count_nonzero(whole != values):
         return _from_integers(whole)
-    refuse_any(np.isnan(values), "input.missing_label", what)
-    refuse_any(np.isinf(values) | (values != np.floor(values)), "input.continuous", what, values)
+    refuse_any(np.isnan(values), "values.missing_label", what)
+    refuse_any(np.isinf(values) | (values != np.floor(values)), "values.continuous", what, values)
     return _from_objects(values.tolist(), what)
 
 
@@ -196,7 +196,7 @@ def _from_objects(values: Sequence[Any], what: str) -> Labels:
         rows = _as_vector(list(values), what)
         if isinstance(values[0], list | tuple | np.ndarray):
             return _from_objects([row[0] for row in values], what)
-        refuse_any(np.array([not row.__hash__ for row in rows]), "input.label_type", what, rows)
+        refuse_any(np.array([not row.__hash__ for row in rows]), "values.label_type", what, rows)
     assert distinct is not None
     booleans = {bool, np.bool_}
     if set(map(type, distinct)) <= booleans and not set(map(type, values)) <= booleans:
@@ -245,8 +245,8 @@ def _is_number(label: Any) -> bool:
 
 def _fault(label: Any) -> str:
     if is_missing(label):
-        return "input.missing_label"
-    return "input.continuous" if _is_number(label) else "input.label_type"
+        return "values.missing_label"
+    return "values.continuous" if _is_number(label) else "values.label_type"
 
 
 def _sorted_classes(labels: Sequence[Label], what: str | None = None) -> tuple[Label, ...]:
@@ -254,6 +254,6 @@ def _sorted_classes(labels: Sequence[Label], what: str | None = None) -> tuple[L
     if str in kinds and len(kinds) > 1:
         text = min(label for label in labels if isinstance(label, str))
         number = min(label for label in labels if not isinstance(label, str))
-        key = "input.mixed_labels" if what else "input.mixed_columns"
+        key = "values.mixed_labels" if what else "values.mixed_columns"
         raise InputError(key, what=what, text=text, number=number)
     return tuple(sorted(set(map(int, labels) if len(kinds) > 1 else labels)))

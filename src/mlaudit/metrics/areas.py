@@ -1,0 +1,174 @@
+"""How well scores rank the rows: the areas under the ROC and precision-recall curves."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Callable
+from functools import partial
+from itertools import compress
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlaudit.core import formulas
+from mlaudit.core.arrays import check_probabilities
+from mlaudit.core.counts import Ranking
+from mlaudit.core.sorting import tally_pairs, tally_ranking
+from mlaudit.core.types import Label, Labels, Values
+from mlaudit.messages import InputError
+from mlaudit.metrics.averages import counted, mean_over_classes
+from mlaudit.metrics.inputs import (
+    Scored,
+    check_binary,
+    flag_positives,
+    follow_columns,
+    read_scored,
+    shown,
+)
+from mlaudit.metrics.notices import check_choice, undefined
+
+Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
+_Area: TypeAlias = Callable[[Ranking], Values]
+
+_AVERAGES = ("micro", "macro", "weighted", "samples", None)
+
+
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: Average = "macro",
+    sample_weight: ArrayLike | None = None,
+    max_fpr: float | None = None,
+    multi_class: Literal["raise", "ovr", "ovo"] = "raise",
+    labels: ArrayLike | None = None,
+    pos_label: Label | None = None,
+) -> Values:
+    """The chance that a positive scores above a negative; a tie counts one half.
+
+    With two classes, ``y_score`` is a vector in which higher means ``pos_label``, and ``max_fpr``
+    gives the standardized partial area. With more, it has a column of probabilities for each of
+    ``labels``, and ``multi_class`` sets each class against the rest or against each other one.
+
+    >>> roc_auc_score(["ok", "ok", "fraud", "fraud"], [0.1, 0.6, 0.4, 0.9], pos_label="fraud")
+    0.75
+    """
+    check_choice("average", average, _AVERAGES)
+    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    area: _Area = formulas.roc_auc
+    if max_fpr is not None and max_fpr != 1:
+        if not (isinstance(max_fpr, numbers.Real) and 0 < max_fpr < 1):
+            raise InputError("metrics.max_fpr", value=repr(max_fpr))
+        area = partial(formulas.partial_auc, max_fpr=float(max_fpr))
+    rows = read_scored(y_true, y_score, sample_weight, columns_allowed=True)
+    if rows.scores.ndim == 1:
+        return _binary("roc_auc", area, rows, pos_label)
+    truth = _read_columns(rows, labels, pos_label)
+    if multi_class == "raise":
+        raise InputError("metrics.multi_class_needed")
+    if area is not formulas.roc_auc:
+        raise InputError("metrics.binary_option", name="max_fpr")
+    check_probabilities(rows.scores, "y_score")
+    if multi_class == "ovo":
+        check_choice("average", average, ("macro", "weighted"))
+        return _one_against_one(rows, truth, average)
+    check_choice("average", average, ("micro", "macro", "weighted", None))
+    return _one_against_rest("roc_auc", area, rows, truth, average)
+
+
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: Average = "macro",
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> Values:
+    """The mean of the precision at each positive's score, with no interpolation.
+
+    With more than two classes, ``y_score`` has a column for each class, in sorted order.
+
+    >>> average_precision_score([0, 1, 0, 1], [0.1, 0.3, 0.6, 0.9], sample_weight=[1, 1, 2, 1])
+    0.75
+    """
+    check_choice("average", average, _AVERAGES)
+    rows = read_scored(y_true, y_score, sample_weight, columns_allowed=True)
+    if rows.scores.ndim == 1:
+        return _binary("average_precision", formulas.average_precision, rows, pos_label)
+    truth = _read_columns(rows, None, pos_label)
+    if average == "samples":
+        return _mean_over_rows(rows, truth)
+    return _one_against_rest("average_precision", formulas.average_precision, rows, truth, average)
+
+
+def _share(area: Values) -> float:
+    """Rounding in sums of weights can step just outside [0, 1]. NaN stays."""
+    return min(max(float(area), 0.0), 1.0)
+
+
+def _binary(key: str, area: _Area, rows: Scored, pos_label: Any) -> float:
+    check_binary(rows.truth.classes, "metrics.remedy.columns")
+    ranks = tally_ranking(flag_positives(rows.truth, pos_label), rows.scores, rows.weight)
+    value = _share(area(ranks))
+    if math.isnan(value):
+        cause = "no_negatives" if ranks.positives else "no_positives"
+        undefined(key, f"metrics.cause.{cause}")
+    return value
+
+
+def _read_columns(rows: Scored, labels: Any, pos_label: Any) -> Labels:
+    width = rows.scores.shape[1]
+    if width == 2 and len(rows.truth.classes) <= 2:
+        raise InputError("metrics.two_columns")
+    if pos_label not in (None, 1):
+        raise InputError("metrics.binary_option", name="pos_label")
+    return follow_columns(rows, labels, width)
+
+
+def _one_against_rest(
+    key: str, area: _Area, rows: Scored, truth: Labels, average: Average
+) -> Values:
+    classes = len(truth.classes)
+    if average == "micro":
+        is_positive = truth.codes[:, None] == np.arange(classes)
+        weight = None if rows.weight is None else rows.weight.repeat(classes)
+        return _share(area(tally_ranking(is_positive.ravel(), rows.scores.ravel(), weight)))
+    values, support = np.empty(classes), np.empty(classes)
+    for code, column in enumerate(rows.scores.T):
+        ranks = tally_ranking(truth.codes == code, np.ascontiguousarray(column), rows.weight)
+        values[code], support[code] = _share(area(ranks)), ranks.positives
+    if np.count_nonzero(gaps := np.isnan(values) & counted(support, average)):
+        if np.count_nonzero(support) == 1 and key == "roc_auc":
+            undefined(key, "metrics.cause.one_true_class")
+        else:
+            undefined(key, "metrics.cause.never_true", classes=shown(compress(truth.classes, gaps)))
+    return values if average is None else mean_over_classes(values, support, average)
+
+
+def _one_against_one(rows: Scored, truth: Labels, average: Average) -> float:
+    """Hand and Till 2001, over the pairs of classes that are present."""
+    classes = len(truth.classes)
+    support = np.bincount(truth.codes, rows.weight, classes)
+    present = support.nonzero()[0]
+    if len(present) < 2:
+        undefined("roc_auc", "metrics.cause.one_true_class")
+        return math.nan
+    columns = (np.ascontiguousarray(rows.scores[:, code]) for code in present)
+    areas = np.array(
+        [
+            formulas.roc_auc(tally_pairs(truth.codes, classes, code, column, rows.weight))[present]
+            for code, column in zip(present, columns, strict=True)
+        ]
+    )
+    pairs = ~np.eye(len(present), dtype=bool)
+    sizes = support[present, None] + support[present]
+    return _share(mean_over_classes(areas[pairs], sizes[pairs], average))
+
+
+def _mean_over_rows(rows: Scored, truth: Labels) -> float:
+    """Each row ranks the classes, and its one positive has a precision of 1 over its rank."""
+    own = rows.scores[np.arange(len(truth.codes)), truth.codes]
+    places = np.count_nonzero(rows.scores >= own[:, None], axis=1)
+    return float(np.average(1 / places, weights=rows.weight))

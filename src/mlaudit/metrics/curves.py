@@ -1,0 +1,160 @@
+"""The trade-off at every threshold. A row is flagged when its score is at or above it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlaudit.core.arrays import as_numbers, check_aligned
+from mlaudit.core.counts import Ranking
+from mlaudit.core.formulas import weighted_sum
+from mlaudit.core.sorting import tally_ranking
+from mlaudit.core.types import Floats, Ints, Label, Values
+from mlaudit.messages import InputError, Message
+from mlaudit.metrics.inputs import check_binary, flag_positives, read_scored
+from mlaudit.metrics.notices import caution
+
+
+def roc_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = True,
+) -> tuple[Floats, Floats, Floats]:
+    """False positive rates, true positive rates and thresholds, from infinity downward.
+
+    ``drop_intermediate`` leaves out the points that lie midway between their neighbours.
+
+    >>> fpr, tpr, thresholds = roc_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> fpr.tolist(), tpr.tolist()
+    ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
+    """
+    ranks = _rank(y_true, y_score, pos_label, sample_weight)
+    fp, tp, thresholds = ranks.fp, ranks.tp, ranks.thresholds
+    if drop_intermediate and len(tp) > 2:
+        across, up = ranks.neg, ranks.pos
+        if sample_weight is not None:  # the steps as scikit-learn rounds them
+            across, up = _steps(fp), _steps(tp)
+        kept = _with_ends((across[1:-1] != across[2:]) | (up[1:-1] != up[2:]))
+        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
+    return (
+        _rate(_after(0, fp), ranks.negatives, "no_negatives"),
+        _rate(_after(0, tp), ranks.positives, "no_positives"),
+        _after(np.inf, thresholds),
+    )
+
+
+def precision_recall_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Values]:
+    """Precisions, recalls and rising thresholds. A last point, (1, 0), has no threshold.
+
+    ``drop_intermediate`` keeps only the ends of each stretch of equal recall.
+
+    >>> precision, recall, thresholds = precision_recall_curve([0, 1, 1], [0.5, 0.5, 0.9])
+    >>> recall.tolist(), thresholds.tolist()
+    ([1.0, 0.5, 0.0], [0.5, 0.9])
+    """
+    ranks = _rank(y_true, y_score, pos_label, sample_weight)
+    fp, tp, thresholds = ranks.fp, ranks.tp, ranks.thresholds
+    if drop_intermediate and len(tp) > 2:
+        kept = _with_ends(tp[2:] != tp[:-2])
+        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
+    caught, precision = _after(0, tp), _after(1, fp)
+    precision += caught
+    np.divide(caught[1:], precision[1:], out=precision[1:])
+    recall = _rate(caught, ranks.positives, "no_positives")
+    return precision[::-1], recall[::-1], thresholds[::-1]
+
+
+def det_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """False positive rates, false negative rates and rising thresholds.
+
+    The curve runs from the last threshold that misses nothing to the first with no false alarm.
+
+    >>> fpr, fnr, thresholds = det_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    >>> fpr.tolist(), fnr.tolist()
+    ([0.5, 0.5, 0.0], [0.0, 0.5, 0.5])
+    """
+    ranks = _rank(y_true, y_score, pos_label, sample_weight)
+    fp, tp, thresholds = _after(0, ranks.fp), _after(0, ranks.tp), _after(np.inf, ranks.thresholds)
+    if drop_intermediate and len(tp) > 2:
+        kept = _with_ends(tp[2:] != tp[:-2])
+        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
+    span = slice(fp.searchsorted(0.0, "right") - 1, tp.searchsorted(tp[-1]) + 1)
+    return (
+        _rate(fp[span], ranks.negatives, "no_negatives")[::-1],
+        _rate(tp[-1] - tp[span], ranks.positives, "no_positives")[::-1],
+        thresholds[span][::-1],
+    )
+
+
+def auc(x: ArrayLike, y: ArrayLike) -> float:
+    """The area under a curve by the trapezoid rule. ``x`` must only rise or only fall.
+
+    >>> auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    across = as_numbers(x, "x").astype(float, copy=False)
+    heights = as_numbers(y, "y").astype(float, copy=False)
+    check_aligned(x=x, y=y)
+    if len(across) < 2:
+        raise InputError("metrics.too_few_points")
+    widths = across[1:] - across[:-1]
+    falls = np.count_nonzero(widths < 0.0)
+    if falls and np.count_nonzero(widths > 0.0):
+        raise InputError("metrics.not_monotonic")
+    area = float(weighted_sum(widths, heights[1:] + heights[:-1])) / 2
+    return -area if falls else area
+
+
+def _rank(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Ranking:
+    rows = read_scored(y_true, y_score, sample_weight)
+    if pos_label is None:
+        check_binary(rows.truth.classes, "metrics.remedy.pos_label")
+    is_positive = flag_positives(rows.truth, pos_label)
+    return tally_ranking(is_positive, rows.scores, rows.weight, complete=True)
+
+
+def _after(first: float, values: Values) -> Floats:
+    joined = np.empty(len(values) + 1)
+    joined[0] = first
+    joined[1:] = values
+    return joined
+
+
+def _steps(totals: Floats) -> Floats:
+    steps = totals.copy()
+    steps[1:] -= totals[:-1]
+    return steps
+
+
+def _with_ends(inner: Values) -> Ints:
+    """The positions of the first point, the last, and the flagged ones between them."""
+    kept = np.empty(len(inner) + 2, bool)
+    kept[0] = kept[-1] = True
+    kept[1:-1] = inner
+    return kept.nonzero()[0]
+
+
+def _rate(counts: Floats, total: Values, cause: str) -> Floats:
+    """Divides in place."""
+    if not total:
+        caution("metrics.undefined_rate", cause=Message(f"metrics.cause.{cause}"))
+    counts /= float(total) or np.nan
+    return counts

@@ -1,0 +1,195 @@
+"""Check a metric's arguments and turn them into codes, scores and weights."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlaudit.core.arrays import (
+    as_numbers,
+    as_scores,
+    as_weights,
+    check_aligned,
+    check_probabilities,
+)
+from mlaudit.core.counts import Confusion
+from mlaudit.core.labels import default_positive, drop_absent, encode, recode, unite
+from mlaudit.core.tally import tally_confusion
+from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
+from mlaudit.messages import InputError, Message
+from mlaudit.metrics.notices import caution
+
+# Products of sums of weights neither overflow nor vanish while the largest weight is in here.
+_SAFE_WEIGHTS = 1e-100, 1e100
+
+
+class Weights(NamedTuple):
+    values: Floats | None = None
+    """Of the rows that are kept."""
+    kept: Flags | None = None
+    """None when no weight is zero."""
+    whole: bool = True
+    """They were given as integers."""
+
+
+class Decisions(NamedTuple):
+    """True and predicted classes, as codes into ``classes``."""
+
+    classes: tuple[Label, ...]
+    truth: Ints
+    predicted: Ints
+    weights: Weights
+
+    def tally(self) -> Confusion:
+        return tally_confusion(self.truth, self.predicted, len(self.classes), self.weights.values)
+
+
+class Scored(NamedTuple):
+    truth: Labels
+    scores: Values
+    weight: Floats | None
+    given: tuple[Label, ...]
+    """The true classes before the rows of weight zero were removed."""
+
+
+_UNWEIGHTED = Weights()
+
+
+def read_weights(sample_weight: Any, *, rescale: bool) -> Weights:
+    """With ``rescale``, which suits any ratio, extreme weights are brought near 1."""
+    if sample_weight is None:
+        return _UNWEIGHTED
+    given = as_numbers(sample_weight, "sample_weight")
+    values = as_weights(given, "sample_weight")
+    largest = values.max()
+    if not largest:
+        raise InputError("metrics.zero_weights")
+    if rescale and not _SAFE_WEIGHTS[0] < largest < _SAFE_WEIGHTS[1]:
+        values = np.ldexp(values, -math.frexp(largest)[1])
+    kept, whole = values > 0, given.dtype.kind != "f"
+    if np.count_nonzero(kept) == len(values):
+        return Weights(values, None, whole)
+    return Weights(values.compress(kept), kept, whole)
+
+
+def read_decisions(
+    y_true: Any,
+    y_pred: Any,
+    sample_weight: Any,
+    names: tuple[str, str] = ("y_true", "y_pred"),
+    *,
+    rescale: bool = False,
+) -> Decisions:
+    truth, predicted = encode(y_true, names[0]), encode(y_pred, names[1])
+    check_aligned(**{names[0]: y_true, names[1]: y_pred}, sample_weight=sample_weight)
+    weights = read_weights(sample_weight, rescale=rescale)
+    if weights.kept is not None:
+        truth, predicted = _keep(truth, weights.kept), _keep(predicted, weights.kept)
+    truth, predicted = unite(truth, predicted)
+    return Decisions(truth.classes, truth.codes, predicted.codes, weights)
+
+
+def read_scored(
+    y_true: Any,
+    y_score: Any,
+    sample_weight: Any,
+    what: str = "y_score",
+    *,
+    columns_allowed: bool = False,
+    rescale: bool = True,
+    probabilities: bool = False,
+) -> Scored:
+    truth = encode(y_true, "y_true")
+    scores = as_scores(y_score, what, columns_allowed=columns_allowed)
+    check_aligned(y_true=y_true, **{what: y_score}, sample_weight=sample_weight)
+    if probabilities:
+        check_probabilities(scores, what)
+    weight, kept, _ = read_weights(sample_weight, rescale=rescale)
+    given = truth.classes
+    if kept is not None:
+        truth, scores = _keep(truth, kept), scores.compress(kept, axis=0)
+    if _are_hard_labels(scores, given):
+        caution("metrics.hard_labels", what=what)
+    return Scored(truth, scores, weight, given)
+
+
+def _keep(column: Labels, kept: Flags) -> Labels:
+    return drop_absent(Labels(column.classes, column.codes.compress(kept)))
+
+
+def _are_hard_labels(scores: Values, classes: tuple[Label, ...]) -> bool:
+    first = scores.item(0)
+    if first % 1:
+        return False
+    for pair in ((0, 1), (-1, 1), classes):
+        if len(pair) == 2 and first in pair:
+            matches = np.count_nonzero(scores == pair[0]) + np.count_nonzero(scores == pair[1])
+            if matches == scores.size:
+                return True
+    return False
+
+
+def read_labels(labels: Any, found: tuple[Label, ...]) -> tuple[Label, ...]:
+    """The ``labels`` argument in its own order. ``found`` are the classes in the data."""
+    listed = encode(labels, "labels")
+    if not listed.classes or len(listed.classes) < len(listed.codes):
+        raise InputError("metrics.labels_not_distinct")
+    if isinstance(listed.classes[0], str) != isinstance(found[0], str):
+        raise InputError("metrics.labels_type", labels=shown(listed.classes), found=shown(found))
+    return tuple(listed.classes[code] for code in listed.codes.tolist())
+
+
+def find_positive(truth: Labels, pos_label: Any) -> int | None:
+    """The positive class's code, or None if the one class present is the negative one."""
+    classes = truth.classes
+    if pos_label is None:
+        pos_label = default_positive(classes)
+        if pos_label is None:
+            sizes = np.bincount(truth.codes, minlength=len(classes)).tolist()
+            counts = [
+                Message("metrics.class_rows", label=label, rows=rows)
+                for label, rows in zip(shown(classes), sizes, strict=True)
+            ]
+            example = classes[sizes.index(min(sizes))]
+            raise InputError("metrics.positive_needed", counts=counts, example=repr(example))
+    elif not isinstance(pos_label, str | int | float | np.generic):
+        raise InputError("metrics.positive_unknown", label=repr(pos_label), found=shown(classes))
+    if pos_label in classes:
+        return classes.index(pos_label)
+    if len(classes) > 1 or isinstance(pos_label, str) != isinstance(classes[0], str):
+        raise InputError("metrics.positive_unknown", label=repr(pos_label), found=shown(classes))
+    return None
+
+
+def flag_positives(truth: Labels, pos_label: Any) -> Flags:
+    code = find_positive(truth, pos_label)
+    if code == 1 and len(truth.classes) == 2:
+        return truth.codes.astype(np.uint8, copy=False).view(bool)
+    return np.zeros(len(truth.codes), bool) if code is None else truth.codes == code
+
+
+def check_binary(classes: tuple[Label, ...], remedy: str) -> None:
+    if len(classes) > 2:
+        raise InputError("metrics.not_binary", found=shown(classes), remedy=Message(remedy))
+
+
+def follow_columns(rows: Scored, labels: Any, width: int) -> Labels:
+    """The true classes as column numbers. Columns follow ``labels``, or the sorted classes."""
+    found = rows.truth.classes
+    if labels is not None:
+        classes = read_labels(labels, found)
+        if unlisted := sorted(set(found) - set(classes)):
+            raise InputError("metrics.labels_incomplete", unlisted=shown(unlisted))
+    else:
+        classes = rows.given if len(rows.given) == width else found
+    if len(classes) != width:
+        key = "metrics.columns" if labels is None else "metrics.columns_and_labels"
+        raise InputError(key, width=width, count=len(classes), classes=shown(classes))
+    return recode(rows.truth, classes)
+
+
+def shown(classes: Any) -> list[str]:
+    """As they would be typed, which tells 1 from "1"."""
+    return [repr(label) for label in classes]

@@ -1,0 +1,255 @@
+"""Precision, recall and F-scores: of the positive class, of each class, or averaged."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Collection
+from itertools import compress
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlaudit.core import formulas
+from mlaudit.core.counts import Confusion
+from mlaudit.core.labels import default_positive
+from mlaudit.core.types import Label, Labels, Values
+from mlaudit.messages import InputError, Message
+from mlaudit.metrics.averages import counted, mean_over_classes
+from mlaudit.metrics.inputs import (
+    Decisions,
+    check_binary,
+    find_positive,
+    read_decisions,
+    read_labels,
+    shown,
+)
+from mlaudit.metrics.notices import caution, check_choice
+
+Average: TypeAlias = Literal["binary", "micro", "macro", "weighted"] | None
+ZeroDivision: TypeAlias = Literal["warn"] | float
+
+MEASURES = ("precision", "recall", "f-score")
+
+
+class ClassCounts(NamedTuple):
+    """The classes that were asked for, each against the rest."""
+
+    classes: tuple[Label, ...]
+    counts: Confusion
+
+    def measure(
+        self,
+        name: str,
+        average: Average,
+        zero_division: ZeroDivision,
+        beta: float = 1.0,
+        *,
+        quiet: bool = False,
+    ) -> Values:
+        """One of ``MEASURES``: a float, or without an average an array."""
+        counts = self.counts
+        if average == "micro":
+            counts = Confusion(*(part.sum(keepdims=True) for part in counts))
+        # An F-score runs from precision at a beta of 0 to recall at infinity.
+        beta = {"precision": 0, "recall": math.inf}.get(name, beta)
+        values = formulas.precision(counts) if beta == 0 else formulas.fbeta(counts, beta)
+        support, gaps = counts.actual, np.isnan(values)
+        if zero_division == "warn":
+            if not quiet and (np.count_nonzero(gaps) or not np.count_nonzero(support)):
+                self._explain(name, beta, gaps, support, average)
+        else:
+            values[gaps] = zero_division
+            if average is not None and math.isnan(zero_division) and not gaps.all():
+                values, support = values[~gaps], support[~gaps]
+            if average == "weighted" and not np.count_nonzero(support):
+                average = "macro"  # as in scikit-learn
+        if average is None:
+            return values
+        if average in ("binary", "micro"):
+            return float(values[0])
+        return mean_over_classes(values, support, average)
+
+    def _explain(
+        self, name: str, beta: float, gaps: Values, support: Values, average: Average
+    ) -> None:
+        cause = {0: "never_predicted", math.inf: "never_true"}.get(beta, "never_seen")
+        reaching = counted(support, average)
+        blamed = gaps & reaching
+        if not reaching.any():
+            cause, blamed = "never_true", ~reaching
+        if classes := shown(compress(self.classes, np.broadcast_to(blamed, len(self.classes)))):
+            caution(
+                "metrics.zero_division",
+                measure=name,
+                cause=Message(f"metrics.cause.{cause}", classes=classes),
+            )
+
+
+def count_classes(rows: Decisions, labels: Any) -> ClassCounts:
+    """The classes in ``labels``, or all of them. Every row counts, whatever its classes."""
+    counts = rows.tally()
+    if labels is None:
+        return ClassCounts(rows.classes, counts)
+    listed = read_labels(labels, rows.classes)
+    index = {label: code for code, label in enumerate(rows.classes)}
+    codes = np.array([index.get(label, -1) for label in listed])
+    return ClassCounts(listed, Confusion(*(part[codes] * (codes >= 0) for part in counts)))
+
+
+def check_zero_division(zero_division: Any) -> None:
+    if zero_division not in ("warn", 0, 1) and zero_division == zero_division:
+        choices = ["'warn'", "0", "1", "np.nan"]
+        raise InputError(
+            "metrics.choice", name="zero_division", value=repr(zero_division), choices=choices
+        )
+
+
+def _check_beta(beta: Any) -> None:
+    if not (isinstance(beta, numbers.Real) and float(beta) >= 0):
+        raise InputError("metrics.beta", value=repr(beta))
+
+
+def _read(
+    y_true: Any,
+    y_pred: Any,
+    labels: Any,
+    pos_label: Any,
+    average: Average,
+    sample_weight: Any,
+    zero_division: ZeroDivision,
+) -> ClassCounts:
+    check_choice("average", average, ("binary", "micro", "macro", "weighted", None))
+    check_zero_division(zero_division)
+    rows = read_decisions(y_true, y_pred, sample_weight)
+    if average != "binary":
+        if pos_label not in (None, 1):
+            caution("metrics.positive_ignored", label=repr(pos_label))
+        return count_classes(rows, labels)
+    check_binary(rows.classes, "metrics.remedy.average")
+    code = find_positive(Labels(rows.classes, rows.truth), pos_label)
+    if code is None:
+        absent = default_positive(rows.classes) if pos_label is None else pos_label
+        return count_classes(rows, [absent])
+    picked = slice(code, code + 1)
+    tp, fp, fn = rows.tally()
+    return ClassCounts(rows.classes[picked], Confusion(tp[picked], fp[picked], fn[picked]))
+
+
+def precision_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    average: Average = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: ZeroDivision = "warn",
+) -> Values:
+    """The share of the flagged rows that are positive.
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> precision_score(["spam", "ham", "ham"], ["spam", "spam", "ham"], pos_label="spam")
+    0.5
+    """
+    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return classes.measure("precision", average, zero_division)
+
+
+def recall_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    average: Average = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: ZeroDivision = "warn",
+) -> Values:
+    """The share of the positives that were flagged.
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> recall_score([1, 1, 1, 1, 0], [1, 1, 1, 0, 0])
+    0.75
+    """
+    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return classes.measure("recall", average, zero_division)
+
+
+def f1_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    labels: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    average: Average = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: ZeroDivision = "warn",
+) -> Values:
+    """The harmonic mean of precision and recall.
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> f1_score([0, 1, 2, 2], [0, 2, 1, 2], average="macro")
+    0.5
+    """
+    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return classes.measure("f-score", average, zero_division)
+
+
+def fbeta_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float,
+    labels: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    average: Average = "binary",
+    sample_weight: ArrayLike | None = None,
+    zero_division: ZeroDivision = "warn",
+) -> Values:
+    """The F-score in which recall matters ``beta`` times as much as precision.
+
+    The options are those of `precision_recall_fscore_support`.
+
+    >>> fbeta_score([1, 0, 0, 0], [1, 1, 1, 1], beta=2)
+    0.625
+    """
+    _check_beta(beta)
+    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    return classes.measure("f-score", average, zero_division, float(beta))
+
+
+def precision_recall_fscore_support(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float = 1.0,
+    labels: ArrayLike | None = None,
+    pos_label: Label | None = None,
+    average: Average = None,
+    warn_for: Collection[str] = MEASURES,
+    sample_weight: ArrayLike | None = None,
+    zero_division: ZeroDivision = "warn",
+) -> tuple[Values, Values, Values, Values]:
+    """Each class's precision, recall, F-score and true rows; with an average, floats and None.
+
+    ``average`` is ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the counts of the
+    classes in ``labels``, ``"macro"`` for their mean, or ``"weighted"`` for their mean by size.
+    A value of 0/0 is NaN with a warning, and so is a mean over it. ``zero_division`` puts 0 or 1
+    in its place, or with ``np.nan`` leaves it out of the mean.
+
+    >>> precision, recall, f1, support = precision_recall_fscore_support([0, 1, 1], [0, 0, 1])
+    >>> precision.tolist(), recall.tolist(), support.tolist()
+    ([0.5, 1.0], [1.0, 0.5], [1, 2])
+    """
+    _check_beta(beta)
+    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    precision, recall, f_score = (
+        classes.measure(name, average, zero_division, float(beta), quiet=name not in warn_for)
+        for name in MEASURES
+    )
+    return precision, recall, f_score, classes.counts.actual if average is None else None
