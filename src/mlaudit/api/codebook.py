@@ -105,15 +105,15 @@ def make_codebook(
     also: Iterable[Label] = (),
 ) -> Codebook:
     """``binary`` demands two classes; ``also`` adds classes that are predicted but never true."""
-    counts = _add(piece.classes for piece in pieces)
+    counts = add_counts(piece.classes for piece in pieces)
     where = pieces[0].where
     if len({isinstance(label, str) for label in counts}) > 1:
-        raise InputError("input.mixed_classes", where=where, classes=_described(counts))
+        raise InputError("rows.mixed_classes", where=where, classes=_described(counts))
     if len(counts) < 2:
-        key = "input.one_class" if counts else "input.no_rows"
+        key = "rows.one_class" if counts else "rows.no_rows"
         raise InputError(key, where=where, classes=_described(counts))
     if len(counts) > MOST_CLASSES:
-        raise InputError("input.many_classes", where=where, count=len(counts), most=MOST_CLASSES)
+        raise InputError("rows.many_classes", where=where, count=len(counts), most=MOST_CLASSES)
     findings = _check_strays(pieces, counts, binary or positive is not None)
     classes = sort_values({*counts, *also})
     chosen = None
@@ -125,7 +125,9 @@ def make_codebook(
     groups = sort_values({value for piece in pieces for value in piece.groups})
     subgroups, levels = {}, {}
     for name in pieces[0].by:
-        subgroups[name], levels[name] = _levels(name, _add(piece.by[name] for piece in pieces))
+        subgroups[name], levels[name] = _levels(
+            name, add_counts(piece.by[name] for piece in pieces)
+        )
     return Codebook(task, {v: code for code, v in enumerate(groups)}, subgroups, levels, findings)
 
 
@@ -133,7 +135,7 @@ def sort_values(values: Iterable[Label]) -> list[Label]:
     return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
-def _add(counters: Iterable[Counter[Any]]) -> Counter[Any]:
+def add_counts(counters: Iterable[Counter[Any]]) -> Counter[Any]:
     total: Counter[Any] = Counter()
     for counter in counters:
         total.update(counter)
@@ -141,7 +143,7 @@ def _add(counters: Iterable[Counter[Any]]) -> Counter[Any]:
 
 
 def _described(counts: Counter[Label]) -> list[Message]:
-    return [Message("input.class_rows", label=c, rows=counts[c]) for c in sort_values(counts)]
+    return [Message("rows.class_rows", label=c, rows=counts[c]) for c in sort_values(counts)]
 
 
 def _known_positive(pair: Sequence[Label]) -> Label | None:
@@ -165,7 +167,7 @@ def _positive(classes: list[Label], wanted: Any, where: Message, counts: Counter
     if chosen is None:
         rarer = str(min(classes, key=counts.__getitem__))
         raise InputError(
-            "input.positive_needed" if wanted is None else "input.positive_unknown",
+            "rows.positive_needed" if wanted is None else "rows.positive_unknown",
             where=where,
             classes=_described(counts),
             wanted=wanted,
@@ -184,7 +186,7 @@ def _check_strays(pieces: Sequence[Census], counts: Counter[Label], binary: bool
     where = seen.get(stray, pieces[0].where)
     few = sum(rows for _, rows in ranked[2:]) <= _MOST_STRAY_ROWS < ranked[1][1]
     if binary or (few and _known_positive([ranked[0][0], ranked[1][0]]) is not None):
-        raise InputError("input.third_class", where=where, label=stray, classes=_described(counts))
+        raise InputError("rows.third_class", where=where, label=stray, classes=_described(counts))
     if rows > _MOST_STRAY_ROWS or pieces[0].target is None or "row" not in where.values:
         return []
     evidence = {"label": stray, "rows": rows, "row": where.values["row"]}
@@ -203,7 +205,7 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
             _span(values[start], values[end]) for start, end in zip(starts, ends, strict=True)
         ]
     elif len(values) > MOST_SUBGROUPS:
-        raise InputError("input.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
+        raise InputError("rows.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
     else:
         names, codes = [str(value) for value in values], np.arange(len(values))
     levels: dict[Label | None, int] = dict(zip(values, codes.tolist(), strict=True))

@@ -15,10 +15,12 @@ import numpy as np
 from mlaudit.core.arrays import as_weights, check_aligned
 from mlaudit.core.labels import encode
 from mlaudit.core.types import Floats, Ints, Label, Labels, Values
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, Message
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
+
+_ROLES = {"target": "target", "groups": "group", "weight": "weight"}
 
 
 @dataclass(frozen=True)
@@ -44,20 +46,27 @@ class Sample:
         """An array with an entry for every row as given, cut down to the rows that take part."""
         return values if self.row is None else values[self.row]
 
+    def kept_labels(self, labels: Labels) -> Labels:
+        return _take(labels, self.row)
+
+    def named_table(self, column: str, what: str) -> Table:
+        """The table, which there must be for ``what`` to be given as a column's name."""
+        return _table_for(self.table, column, what)
+
     def keys(self, column: Any, what: str) -> Labels:
         """A column or values of any type as codes, with -1 for missing."""
         if isinstance(column, str):
-            return _table_for(self.table, column, what).keys(column)
+            return self.named_table(column, what).keys(column)
         from mlaudit.api.frames import as_table
 
-        return _take(as_table(column, what).keys(what), self.row)
+        return self.kept_labels(as_table(column, what).keys(what))
 
     def complete_keys(self, column: Any, what: str) -> Labels:
         """Like ``keys``, where every row needs a value."""
         keys = self.keys(column, what)
         if keys.codes.min(initial=0) < 0:
             name = column if isinstance(column, str) else what
-            raise InputError("input.missing_key", where=self.where(name, keys.codes.argmin()))
+            raise InputError("rows.missing_key", where=self.where(name, keys.codes.argmin()))
         return keys
 
     def row_number(self, index: Any) -> int:
@@ -66,16 +75,14 @@ class Sample:
             return self.table.row_number(int(index))
         return int(index if self.row is None else self.row[index])
 
-    def where(self, column: str, index: Any = None) -> Any:
+    def where(self, column: str, index: Any = None) -> Message:
         """Words for a column, or for one cell of it."""
-        from mlaudit.messages import Message
-
         kind = "values" if self.table is None else "table"
         source = None if self.table is None else self.table.name
         if index is None:
-            return Message(f"input.column_of_{kind}", source=source, column=column)
+            return Message(f"rows.column_of_{kind}", source=source, column=column)
         row = self.row_number(index)
-        return Message(f"input.cell_of_{kind}", source=source, column=column, row=row)
+        return Message(f"rows.cell_of_{kind}", source=source, column=column, row=row)
 
 
 def subgroup_columns(by: Any) -> dict[str, Any]:
@@ -108,23 +115,20 @@ def gather(
     """Read the rows' facts. ``aligned`` holds other inputs that must pair up with them."""
     by = subgroup_columns(by)
     given = {"target": target, "groups": groups, "weight": weight}
-    named = {**given, **{f"by[{name}]": column for name, column in by.items()}}
-    values = {what: column for what, column in named.items() if not isinstance(column, str)}
-    if table is not None and any(column is not None for column in values.values()):
-        values["data"] = range(len(table) + sum(table.record({}).left_out.values()))
-    if any(column is not None for column in (values := {**values, **(aligned or {})}).values()):
-        check_aligned(**values)
-    names = {
-        what: _table_for(table, column, what).column(column) if isinstance(column, str) else what
-        for what, column in named.items()
-        if column is not None
-    }
-    role_of = {"target": "target", "groups": "group", "weight": "weight"}
-    roles = {
-        names[what]: role_of.get(what, "subgroup")
-        for what, column in reversed(named.items())
+    given = {what: column for what, column in given.items() if column is not None}
+    columns = given | {f"by[{name}]": column for name, column in by.items()}
+    values = {what: column for what, column in columns.items() if not isinstance(column, str)}
+    if table is not None:
+        values["data"] = range(len(table) + sum(table.left_out.values()))
+    check_aligned(**{**values, **(aligned or {})})
+    spelt = {
+        what: _table_for(table, column, what).column(column)
+        for what, column in columns.items()
         if isinstance(column, str)
     }
+    names = {what: spelt.get(what, what) for what in given}
+    # A column with two parts to play is recorded under the first.
+    roles = {name: _ROLES.get(what, "subgroup") for what, name in reversed(spelt.items())}
 
     if table is not None and isinstance(target, str):
         table = table.keep_labelled(target)
@@ -145,17 +149,14 @@ def gather(
     if group_pattern is not None:
         group = _stems(sample, group, group_pattern, names.get("groups", ""))
     subgroups = {
-        names[f"by[{name}]"] if name == column else name: sample.keys(column, "by")
-        for name, column in by.items()
-        if isinstance(column, str)
-    } | {name: sample.keys(col, "by") for name, col in by.items() if not isinstance(col, str)}
-    names = {what: name for what, name in names.items() if what in given}
+        spelt.get(f"by[{name}]", name): sample.keys(column, "by") for name, column in by.items()
+    }
     return Sample(table, labels, row, weights, group, subgroups, roles, names)
 
 
 def _table_for(table: Table | None, column: str, what: str) -> Table:
     if table is None:
-        raise InputError("input.name_without_table", what=what, column=column)
+        raise InputError("rows.name_without_table", what=what, column=column)
     return table
 
 
@@ -170,7 +171,7 @@ def _weights(table: Table | None, weight: Any, row: Ints | None) -> Floats:
         if weights.min(initial=0) < 0:
             at = int((weights < 0).argmax())
             where = Sample(table, Labels((), np.empty(0, int)), row).where(weight, at)
-            raise InputError("input.negative_weight", where=where, value=weights[at])
+            raise InputError("rows.negative_weight", where=where, value=weights[at])
         return weights
     weights = as_weights(weight, "weight")
     return weights if row is None else weights[row]
@@ -179,11 +180,11 @@ def _weights(table: Table | None, weight: Any, row: Ints | None) -> Floats:
 def _stems(sample: Sample, group: Labels | None, pattern: str, column: str) -> Labels:
     """Each value cut down to the pattern's first capture, or to its whole match."""
     if group is None:
-        raise InputError("input.pattern_without_groups")
+        raise InputError("rows.pattern_without_groups")
     try:
         search = re.compile(pattern).search
     except re.error as error:
-        raise InputError("input.bad_pattern", pattern=pattern, cause=error.msg) from None
+        raise InputError("rows.bad_pattern", pattern=pattern, cause=error.msg) from None
     stems: dict[str, int] = {}
     codes = np.empty(len(group.classes), dtype=np.intp)
     for code, value in enumerate(group.classes):
@@ -191,6 +192,6 @@ def _stems(sample: Sample, group: Labels | None, pattern: str, column: str) -> L
         stem = match and match[1 if match.re.groups else 0]
         if not stem:
             where = sample.where(column, (group.codes == code).argmax())
-            raise InputError("input.pattern_misses", where=where, pattern=pattern, value=value)
+            raise InputError("rows.pattern_misses", where=where, pattern=pattern, value=value)
         codes[code] = stems.setdefault(stem, len(stems))
     return Labels(tuple(stems), codes[group.codes])

@@ -26,6 +26,14 @@ from mlaudit.stats.results import (
 )
 
 FORMAT = 1
+MetricReason = Literal[
+    "asked",
+    "rare_positives",
+    "costly_false_positives",
+    "common_positives",
+    "multiclass",
+    "hard_labels",
+]
 
 
 @dataclass(frozen=True)
@@ -81,10 +89,7 @@ class Verdict:
     """The models that cannot be told apart, ``best`` first; empty unless there are two or more."""
     basis: Literal["cv", "test"]
     """The part that ranked the models."""
-    metric_reason: Literal[
-        "asked", "rare_positives", "costly_false_positives", "common_positives", "multiclass",
-        "hard_labels",
-    ]  # fmt: skip
+    metric_reason: MetricReason
     ranking: list[str]
     """Every model that did not fail, best first."""
     skilled: list[str]

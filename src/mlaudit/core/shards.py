@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import add
 from typing import Any, Generic, TypeVar
 
 from mlaudit.core.predictions import Predictions
@@ -24,7 +26,7 @@ class Shards(Generic[T]):
 
     def __init__(self, pieces: Iterable[Any], jobs: int | None = None) -> None:
         self.pieces = list(pieces)
-        self.jobs = jobs or os.cpu_count() or 1
+        self.jobs = jobs if jobs and jobs > 0 else os.cpu_count() or 1
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -41,6 +43,10 @@ class Shards(Generic[T]):
     def collect(self, function: Callable[..., U], *args: Any) -> list[U]:
         """Apply ``function`` to each piece and bring back the results, which should be small."""
         return self.map(function, *args).gather()
+
+    def total(self, function: Callable[..., Any], *args: Any) -> Any:
+        """The sum of ``function`` over the pieces, added in order as the results arrive."""
+        return reduce(add, self._run(function, self._calls(args)))
 
     def gather(self) -> list[T]:
         return self.pieces
@@ -59,7 +65,7 @@ class Shards(Generic[T]):
 
         return self._like(self._run(regroup, [(index,) for index in range(count)]))
 
-    def _like(self, pieces: list[Any]) -> Shards[Any]:
+    def _like(self, pieces: Iterable[Any]) -> Shards[Any]:
         return Shards(pieces, self.jobs)
 
     def _calls(self, args: tuple[Any, ...]) -> list[tuple[Any, ...]]:
@@ -68,17 +74,18 @@ class Shards(Generic[T]):
             for index, piece in enumerate(self.pieces)
         ]
 
-    def _run(self, function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> list[Any]:
+    def _run(self, function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> Iterator[Any]:
         def call(index: int) -> Any:
             args, calls[index] = calls[index], ()
             return function(*args)
 
         if len(calls) == 1 or self.jobs == 1:
-            return [call(index) for index in range(len(calls))]
+            yield from map(call, range(len(calls)))
+            return
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(self.jobs) as threads:
-            return list(threads.map(call, range(len(calls))))
+            yield from threads.map(call, range(len(calls)))
 
 
 def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:

@@ -10,7 +10,9 @@ A language's catalog is the TOML files in its folder, merged under dotted keys. 
 
 from __future__ import annotations
 
+import locale
 import math
+import os
 import re
 import string
 import warnings
@@ -66,6 +68,13 @@ def say(key: str, lang: str, /, **values: Any) -> str:
 def warn(key: str, /, stacklevel: int = 3, **values: Any) -> None:
     """Raise a Python warning; by default it points at whoever called our caller."""
     warnings.warn(Message(key, **values).render(keywords=True), MlauditWarning, stacklevel)
+
+
+def default_language() -> str:
+    """Chinese in a Chinese locale, and English in any other."""
+    names = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    name = next(filter(None, names), None) or locale.getlocale()[0] or ""
+    return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
 @cache

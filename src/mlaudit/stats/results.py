@@ -44,6 +44,21 @@ class Threshold:
 
 
 @dataclass(frozen=True)
+class OperatingPoint:
+    """A threshold and its counts on the rows that chose it."""
+
+    threshold: float
+    """The lowest score that is flagged; infinite when it is best to flag nothing."""
+    midpoint: float
+    """Halfway down to the next score, as pROC reports it. It flags the same rows."""
+    met: bool
+    tp: float
+    fp: float
+    fn: float
+    tn: float
+
+
+@dataclass(frozen=True)
 class Cuts:
     """Exact counts at a few hundred thresholds at most, from the highest score down.
 

@@ -1,0 +1,197 @@
+"""Which columns of ``audit_scores`` belong to which model, and what each one holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from os.path import commonprefix
+from typing import Any, Literal
+
+import numpy as np
+
+from mlaudit.api.inputs import Sample
+from mlaudit.core.arrays import as_array, as_scores, check_probabilities
+from mlaudit.core.labels import drop_absent, encode
+from mlaudit.core.types import Floats, Label, Labels, Values
+from mlaudit.messages import InputError
+
+Kind = Literal["score", "pred", "proba", "any"]
+Request = dict[str, dict[Kind, Any]]
+"""For each model, its columns' names or values."""
+
+MOST_MODELS = 200
+# An equals sign inside brackets, or after < or >, is part of a column's name: P(y=1), p>=0.5.
+_NAMED = re.compile(
+    r"(=?[^=(\[]+(?:[(\[][^)\]]*[)\]][^=(\[]*)*(?<![<>])|\[[^\]]*\][^=]*)=(.+)", re.S
+)
+
+
+@dataclass
+class Answers:
+    """One model's columns on one piece of the rows."""
+
+    pred: Labels | None = None
+    score: Floats | None = None
+    """A vector, or a matrix with a column for each class."""
+    proba: Floats | None = None
+    headings: list[Any] | None = None
+    """The names of a matrix's columns, if it has any."""
+    columns: dict[Kind, str] = field(default_factory=dict)
+
+
+def make_request(by_kind: dict[Kind, Any], has_table: bool) -> Request:
+    request: Request = {}
+    for kind, given in by_kind.items():
+        for name, column in _entries(kind, given, has_table):
+            if kind in request.setdefault(name, {}):
+                raise InputError("scores.name_twice", name=name)
+            request[name][kind] = column
+    if not request:
+        raise InputError("scores.no_predictions")
+    if len(request) > MOST_MODELS:
+        raise InputError("scores.many_models", count=len(request), most=MOST_MODELS)
+    return request
+
+
+def named_columns(request: Request) -> list[str]:
+    return [
+        name for model in request.values() for column in model.values() for name in _names(column)
+    ]
+
+
+def given_values(request: Request) -> dict[str, Any]:
+    """The columns that came as values, under the names that errors call them by."""
+    return {
+        _what(name, kind): column
+        for name, model in request.items()
+        for kind, column in model.items()
+        if not _names(column)
+    }
+
+
+def read_answers(sample: Sample, name: str, columns: dict[Kind, Any]) -> Answers:
+    answers = Answers()
+    for kind, column in columns.items():
+        names = _names(column)
+        what = ", ".join(names) or _what(name, kind)
+        table = sample.named_table(names[0], kind) if names else None
+        if kind == "any":
+            kind = "score" if table is not None else _recognise(column, what, sample.labels.classes)
+        answers.columns[kind] = what
+        if kind == "pred":
+            answers.pred = (
+                table.labels(what, like=sample.labels.classes)
+                if table is not None
+                else drop_absent(sample.kept_labels(encode(column, what)))
+            )
+            continue
+        if table is not None:
+            vectors = [table.numbers(each) for each in names]
+            values = vectors[0] if len(names) == 1 else np.column_stack(vectors)
+            headings = [table.column(each) for each in names]
+        else:
+            values = sample.kept(_as_floats(as_scores(column, what, columns_allowed=True), what))
+            headings = list(getattr(column, "columns", ()))
+        if values.ndim == 2 or kind == "proba":
+            answers.headings = headings if any(isinstance(h, str) for h in headings) else None
+        if kind == "proba":
+            _check_probabilities(sample, values, what)
+        setattr(answers, kind, values)
+    return answers
+
+
+def match_headings(headings: Sequence[Any], classes: Sequence[Label]) -> list[Label] | None:
+    """The class of each column; ``p_cat`` and ``P(cat)`` name "cat". None if a class has none."""
+    from mlaudit.tables import match_label
+
+    texts = [str(heading) for heading in headings]
+    shared = [commonprefix(each) for each in (texts, [text[::-1] for text in texts])]  # noqa: RUF071
+    start, end = (len(re.sub(r"[^\W_]*$", "", text)) for text in shared)  # up to a separator
+    for head, tail in (0, 0), (start, end), (start, 0), (0, end), (len(shared[0]), end):
+        stems = [text[head : len(text) - tail] for text in texts]
+        found = [match_label(stem, classes) for stem in stems]
+        if sorted(map(classes.index, (c for c in found if c is not None))) == [
+            *range(len(classes))
+        ]:
+            return [
+                _unseen_class(stem, classes) if label is None else label
+                for label, stem in zip(found, stems, strict=True)
+            ]
+    return None
+
+
+def _unseen_class(name: str, classes: Sequence[Label]) -> Label:
+    return int(name) if not isinstance(classes[0], str) and re.fullmatch(r"-?\d+", name) else name
+
+
+def _what(name: str, kind: str) -> str:
+    return name if kind == "any" else f"{kind}[{name}]"
+
+
+def _names(column: Any) -> list[str]:
+    return column.names if isinstance(column, _Named) else []
+
+
+@dataclass(frozen=True)
+class _Named:
+    """Names of columns, as opposed to values that happen to be text."""
+
+    names: list[str]
+
+
+def _entries(kind: str, given: Any, table: bool) -> Iterator[tuple[str, Any]]:
+    if given is None:
+        return
+    if isinstance(given, Mapping):
+        for name, column in given.items():
+            listed = table and kind == "proba" and _is_texts(column)
+            named = _split(kind, column) if isinstance(column, str) else None
+            yield str(name), named or (_Named(list(column)) if listed else column)
+    elif isinstance(given, str) or (table and _is_texts(given)):
+        for text in [given] if isinstance(given, str) else given:
+            found = _NAMED.fullmatch(text)
+            column = _split(kind, found[2] if found else text)
+            default = column.names[0] if len(column.names) == 1 else "model"
+            yield found[1].strip() if found else default, column
+    else:
+        name = getattr(given, "name", None)
+        yield name if name and isinstance(name, str) else "model", given
+
+
+def _is_texts(given: Any) -> bool:
+    return isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
+
+
+def _split(kind: str, text: str) -> _Named:
+    return _Named(re.split("[,，]", text) if kind == "proba" else [text])
+
+
+def _recognise(column: Any, what: str, classes: Sequence[Label]) -> Kind:
+    """Values given without a kind: classes if they can only be classes, and otherwise scores."""
+    values = as_array(column, what)
+    if values.ndim == 2:
+        return "score"
+    if values.dtype.kind not in "biuf":
+        return "pred" if len(values) and isinstance(values[0], str) else "score"
+    # 0 and 1 are scores as well as classes, and draw a finding of their own.
+    numeric = not isinstance(classes[0], str) and not {0, 1} >= {*classes}
+    if numeric and len(classes) > 2:
+        return "pred" if (values == np.round(values)).all() else "score"
+    return "pred" if numeric and np.isin(values, classes).all() else "score"
+
+
+def _as_floats(values: Values, what: str) -> Floats:
+    if values.dtype.kind in "iu" and np.abs(values, dtype=float).max(initial=0) > 2**53:
+        raise InputError("scores.huge_integers", what=what)
+    return np.asarray(values, dtype=float)
+
+
+def _check_probabilities(sample: Sample, values: Floats, what: str) -> None:
+    try:
+        check_probabilities(values, what)
+    except InputError as error:
+        found = error.message.values
+        where = sample.where(what, found["position"])
+        key = "scores.row_sum" if error.message.key.endswith("sums") else "scores.not_probability"
+        raise InputError(key, where=where, value=found["value"]) from None

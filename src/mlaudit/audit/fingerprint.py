@@ -1,0 +1,42 @@
+"""Hashes that tell whether two audits saw the same rows, however those were partitioned.
+
+They guard against mix-ups, not against forgery.
+"""
+
+from __future__ import annotations
+
+import hashlib
+
+import numpy as np
+
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Values
+
+
+def fingerprints(rows: Shards[Predictions]) -> tuple[str, str]:
+    """Of the true classes alone, and of everything in the rows."""
+    sizes = np.array(rows.collect(len))
+    sums = rows.total(_sums, rows.each((sizes.cumsum() - sizes).tolist()))
+    labels, everything = (part.astype("<u8").tobytes() for part in (sums[:1], sums))
+    return hashlib.sha256(labels).hexdigest()[:16], hashlib.sha256(everything).hexdigest()[:16]
+
+
+def _sums(rows: Predictions, start: int) -> Values:
+    """Each column's bits, times an odd number that depends on the row's place; sums wrap around."""
+    places = np.arange(start + 1, start + len(rows) + 1, dtype=np.uint64)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):  # from SplitMix64
+        places *= np.uint64(multiplier)
+        places ^= places >> np.uint64(31)
+    places |= np.uint64(1)
+    given = [(output.predicted, output.scores) for output in rows.outputs.values()]
+    columns = [rows.truth, *(c for pair in given for c in pair), rows.weight, rows.group, rows.fold]
+    return np.concatenate([places @ _bits(c) for c in columns if c is not None])
+
+
+def _bits(column: Values) -> Values:
+    column = column[:, None] if column.ndim == 1 else column
+    if column.dtype.kind != "f":
+        return column.astype(np.uint64) + np.uint64(1)
+    bits = column.view(np.uint64)
+    return bits ^ (bits >> np.uint64(32))

@@ -1,0 +1,202 @@
+"""Pass or fail for a build, only where the data can tell."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from mlaudit.audit.record import Part, Record
+from mlaudit.audit.verdict import rows_needed
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.records import Estimate
+from mlaudit.messages import InputError, Message
+from mlaudit.stats.paired import separate_difference
+from mlaudit.stats.question import metric_key
+
+Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """One demand: a metric, or its difference from another model's, against a limit."""
+
+    kind: Literal["require", "against", "baseline"]
+    metric: str
+    at_least: bool
+    limit: float
+    outcome: Outcome
+    value: float = math.nan
+    low: float = math.nan
+    """The one-sided confidence bounds."""
+    high: float = math.nan
+    other: str | None = None
+    rows_to_settle: int | None = None
+    reason: str | None = None
+
+    def words(self) -> Message:
+        values = vars(self) | {
+            "sign": ">=" if self.at_least else "<=",
+            "reason": Message(f"reason.{self.reason or 'not_computable'}"),
+            "bound": self.low if self.at_least == (self.outcome != "failed") else self.high,
+        }
+        outcome = (
+            "too_close"
+            if self.outcome == "inconclusive" and not self.rows_to_settle
+            else self.outcome
+        )
+        return Message(f"gate.{outcome}", demand=Message(f"gate.{self.kind}", **values), **values)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """True in a boolean context only when it passed, so ``assert gate, gate`` explains itself."""
+
+    passed: bool
+    model: str
+    part: Literal["cv", "test"]
+    level: float
+    checks: list[Check]
+    obstacles: list[str]
+    """untrusted, untrusted_baseline or failed_model: each alone stops the gate."""
+    same_rows: bool = False
+    """The baseline audit judged the same rows, so a paired test would have more power."""
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        return "\n".join(message.render(keywords=True) for message in self.words())
+
+    def words(self) -> list[Message]:
+        where = Message(f"gate.part_{self.part}")
+        key = "gate.open" if self.passed else "gate.shut"
+        return [
+            Message(key, model=self.model, part=where, level=self.level * 100),
+            *(Message(f"gate.{obstacle}", model=self.model) for obstacle in self.obstacles),
+            *(check.words() for check in self.checks),
+            *([Message("gate.same_rows")] if self.same_rows else []),
+        ]
+
+
+def run_gate(
+    record: Record,
+    model: str | None,
+    require: Sequence[str],
+    against: str | None,
+    baseline: Record | None,
+    margin: float | None,
+) -> Gate:
+    demands = [_parse(text) for text in require]
+    _check_usage(bool(demands), against is not None, baseline is not None, margin)
+    name = _pick(record, model, against)
+    part = record.models[name].reported
+    obstacles = ["untrusted"] if record.verdict.status == "untrusted" else []
+    if baseline is not None and baseline.verdict.status == "untrusted":
+        obstacles.append("untrusted_baseline")
+    checks = []
+    if part is None:
+        obstacles.append("failed_model")
+    else:
+        for key, at_least, limit in demands:
+            if key not in part.metrics:
+                raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
+            check = Check("require", key, at_least, limit, "undefined")
+            checks.append(_judge(check, part.metrics[key], record))
+        if margin is not None:
+            checks.append(_no_worse(record, name, part, against, baseline, margin))
+    passed = not obstacles and all(check.outcome == "passed" for check in checks)
+    same_rows = baseline is not None and baseline.run.labels_hash == record.run.labels_hash
+    return Gate(passed, name, _read_part(record), record.run.level, checks, obstacles, same_rows)
+
+
+def _parse(text: str) -> tuple[str, bool, float]:
+    plain = unicodedata.normalize("NFKC", text).replace("≥", ">=").replace("≤", "<=")
+    found = re.fullmatch(r"([\w -]+)([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+))(%?)\s*", plain)
+    if not found:
+        raise InputError("gate.bad_requirement", text=text)
+    key, limit = metric_key(found[1]), float(found[3] + ("e-2" if found[4] else ""))
+    if not METRICS[key].lowest <= limit <= METRICS[key].highest:
+        raise InputError(
+            "gate.out_of_range", text=text, low=METRICS[key].lowest, high=METRICS[key].highest
+        )
+    return key, found[2] == ">", limit
+
+
+def _check_usage(demands: bool, against: bool, baseline: bool, margin: float | None) -> None:
+    if against and baseline:
+        raise InputError("gate.both")
+    if (against or baseline) != (margin is not None):
+        raise InputError("gate.margin_needed" if margin is None else "gate.margin_alone")
+    if margin is not None and not 0 <= margin < math.inf:
+        raise InputError("gate.bad_margin", margin=margin)
+    if not demands and margin is None:
+        raise InputError("gate.nothing_asked")
+
+
+def _pick(record: Record, model: str | None, against: str | None) -> str:
+    """The model to judge: the one named, else the best of those that it is not set against."""
+    for name in (model, against):
+        if name is not None and name not in record.models:
+            raise InputError("audit.no_such_model", name=name, known=list(record.models))
+    # A challenger that failed must stop the gate, not hand its place to the baseline.
+    real = [name for name, result in record.models.items() if not result.baseline]
+    rivals = [*(name for name in record.verdict.ranking if name in real), *real]
+    chosen = model or next((name for name in rivals if name != against), None)
+    if chosen is None or chosen == against:
+        raise InputError("gate.against_itself", name=against)
+    return chosen
+
+
+def _read_part(record: Record) -> Literal["cv", "test"]:
+    return "test" if record.models[record.verdict.best].test else "cv"
+
+
+def _no_worse(
+    record: Record, name: str, part: Part, against: str | None, old: Record | None, margin: float
+) -> Check:
+    key = record.verdict.metric
+    higher = METRICS[key].higher_is_better
+    check = Check(
+        "against", key, higher, 0 - margin if higher else margin, "undefined", other=against
+    )
+    if old is not None:
+        if (old.task.positive, len(old.task.classes)) != (
+            record.task.positive,
+            len(record.task.classes),
+        ):
+            raise InputError("gate.other_task", old=old.task.classes, new=record.task.classes)
+        if old.run.level != record.run.level:
+            raise InputError("gate.other_level", old=old.run.level, new=record.run.level)
+        before = old.models[old.verdict.best].reported
+        assert before is not None
+        check = replace(check, kind="baseline", other=old.verdict.best)
+        return _judge(check, separate_difference(part.metrics[key], before.metrics[key]), record)
+    for found in record.comparisons:
+        if ({found.a, found.b}, found.metric, found.part) == (
+            {name, against},
+            key,
+            _read_part(record),
+        ):
+            return _judge(check, found.difference, record, flip=found.a != name)
+    return replace(check, reason="model_failed")
+
+
+def _judge(check: Check, found: Estimate, record: Record, flip: bool = False) -> Check:
+    if found.one_sided is None or math.isnan(found.value):
+        return replace(check, reason=found.reason)
+    value, (low, high) = found.value, found.one_sided
+    if flip:
+        value, low, high = 0 - value, 0 - high, 0 - low
+    check = replace(check, value=value, low=low, high=high)
+    above, under = low >= check.limit, high <= check.limit
+    if above if check.at_least else under:
+        return replace(check, outcome="passed")
+    if high < check.limit or low > check.limit:
+        return replace(check, outcome="failed")
+    reach = value - low if value > check.limit else high - value
+    rows = rows_needed(record.task.rows, abs(value - check.limit), reach, 1 - record.run.level)
+    return replace(check, outcome="inconclusive", rows_to_settle=rows)

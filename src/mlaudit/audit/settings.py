@@ -1,0 +1,42 @@
+"""The choices that shape an audit's conclusions, checked before any work is done."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from mlaudit.core.records import Task
+from mlaudit.messages import InputError
+from mlaudit.stats.measure import audit_keys
+from mlaudit.stats.question import check_level, check_seed, metric_key
+from mlaudit.stats.thresholds import Rule, parse_rule
+
+
+@dataclass(frozen=True)
+class Settings:
+    metric: str | None = None
+    threshold: Rule | None = None
+    level: float = 0.95
+    seed: int = 0
+
+    def check(self, task: Task) -> None:
+        """Refuse what only a binary task can have."""
+        if len(task.classes) == 2:
+            return
+        if self.threshold is not None:
+            raise InputError("audit.threshold_multiclass", count=len(task.classes))
+        if self.metric not in (None, "macro_f1", *audit_keys(binary=False)):
+            raise InputError("audit.metric_multiclass", metric=self.metric, count=len(task.classes))
+
+
+def parse_settings(
+    *, metric: Any = None, threshold: Any = None, level: Any = 0.95, seed: Any = 0
+) -> Settings:
+    # KS is a maximum, and has no influence to test two models with.
+    deciding = [key for key in audit_keys(binary=True) if key != "ks"]
+    return Settings(
+        None if metric is None else metric_key(metric, deciding),
+        None if threshold is None else parse_rule(threshold),
+        check_level(level),
+        check_seed(seed),
+    )

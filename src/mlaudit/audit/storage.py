@@ -1,0 +1,77 @@
+"""``audit.json``: strict JSON, in which an undefined number is null."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+from mlaudit.audit.record import FORMAT, Record
+from mlaudit.messages import InputError
+
+
+def to_plain(value: Any) -> Any:
+    """Dicts, lists and scalars. Optional fields that hold nothing are left out."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        whole = bool(value) and type(value[0]) is int and set(map(type, value)) == {int}
+        return list(value) if whole else [to_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: to_plain(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value):
+        return {
+            field.name: to_plain(item)
+            for field in dataclasses.fields(value)
+            if (item := getattr(value, field.name)) is not None or field.default is not None
+        }
+    return value
+
+
+def to_json(record: Record) -> str:
+    return json.dumps(to_plain(record), ensure_ascii=False, allow_nan=False)
+
+
+def read_record(path: Path) -> Record:
+    try:
+        plain = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError("audit.unreadable", path=str(path), cause=error.strerror) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError("audit.not_an_audit", path=str(path), cause=str(error)) from None
+    found = plain.get("format") if isinstance(plain, dict) else None
+    if type(found) is int and found > FORMAT:
+        raise InputError("audit.newer_format", path=str(path), found=found, known=FORMAT)
+
+    import cattrs
+    from cattrs.preconf.json import make_converter
+
+    converter = make_converter()
+    converter.register_structure_hook(float, _number)
+    try:
+        record = converter.structure(plain, Record)
+    except cattrs.BaseValidationError as error:
+        cause = cattrs.transform_error(error)[0]
+        raise InputError("audit.not_an_audit", path=str(path), cause=cause) from None
+    if fault := _inconsistency(record):
+        raise InputError("audit.not_an_audit", path=str(path), cause=fault)
+    return record
+
+
+def _number(value: Any, _: type) -> Any:
+    """Whole counts stay integers, so that a loaded audit saves to the same bytes."""
+    if value is None or type(value) in (int, float):
+        return math.nan if value is None else value
+    raise ValueError(value)
+
+
+def _inconsistency(record: Record) -> str | None:
+    """The path of a field that points at something that the record does not hold."""
+    verdict = record.verdict
+    for name in (verdict.best, *verdict.ranking, *verdict.tied):
+        part = getattr(record.models.get(name), verdict.basis, None)
+        if part is None or verdict.metric not in part.metrics:
+            return f"$.models.{name}.{verdict.basis}"
+    return None if record.format == FORMAT else "$.format"

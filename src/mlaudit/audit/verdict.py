@@ -1,0 +1,125 @@
+"""Which metric decides, which model leads, and whether the lead means anything."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+from mlaudit.audit.record import MetricReason, Verdict
+from mlaudit.audit.settings import Settings
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.records import Estimate, Finding
+from mlaudit.core.study import Study
+from mlaudit.messages import InputError, Message
+from mlaudit.stats.assessment import Assessment
+from mlaudit.stats.distributions import quantile
+from mlaudit.stats.intervals import bounds
+from mlaudit.stats.measure import offers
+from mlaudit.stats.paired import separates
+from mlaudit.stats.population import Population
+from mlaudit.stats.results import Comparison
+
+_RARE = 0.1
+_POWER = 0.8
+_MOST_ROWS_TO_SUGGEST = 10**10
+
+
+def deciding_metric(population: Population, settings: Settings) -> tuple[str, MetricReason]:
+    macro_f1 = "macro_f1" if population.binary else "f1"
+    if settings.metric is not None:
+        return macro_f1 if settings.metric == "macro_f1" else settings.metric, "asked"
+    if not all(has.scores for has in offers(population.rows).values()):
+        return macro_f1, "hard_labels"
+    if not population.binary:
+        return "roc_auc", "multiclass"
+    if population.mass[1] < _RARE * population.mass.sum():
+        return "average_precision", "rare_positives"
+    rule = settings.threshold
+    if rule is not None and rule.kind == "cost" and rule.number > 0.5:
+        return "average_precision", "costly_false_positives"
+    return "roc_auc", "common_positives"
+
+
+def rank(study: Study, basis: Assessment) -> list[str]:
+    """Best first. Equal scores go to the simpler model, and undefined ones come last."""
+    readings = {name: each[basis.metric] for name, each in basis.readings.items()}
+    if not any(reading.defined for reading in readings.values()):
+        reason = Message(f"reason.{next(iter(readings.values())).reason}")
+        raise InputError("audit.metric_undefined", metric=basis.metric, reason=reason)
+    sign = -1 if METRICS[basis.metric].higher_is_better else 1
+
+    def place(name: str) -> tuple[float, bool, float]:
+        reading, model = readings[name], study.models[name]
+        score = round(sign * reading.value, 12) if reading.defined else math.inf
+        return score, not model.baseline, math.inf if model.complexity is None else model.complexity
+
+    return sorted(readings, key=place)
+
+
+def reach_verdict(
+    study: Study,
+    basis: Assessment,
+    reason: MetricReason,
+    ranking: list[str],
+    comparisons: Sequence[Comparison],
+    findings: Sequence[Finding],
+) -> Verdict:
+    best = ranking[0]
+    contenders = [name for name in ranking if not study.models[name].baseline]
+    skilled = [name for name in contenders if _beats_chance(basis, name, len(contenders))]
+    close = [
+        found
+        for found in comparisons
+        if (found.a, found.part, found.metric) == (best, basis.part, basis.metric)
+        and found.b in contenders
+        and not math.isnan(found.difference.value)
+        and not separates(found, basis.level)
+    ]
+    status: Literal["untrusted", "no_skill", "single", "tie", "winner"] = (
+        "tie" if close else "winner"
+    )
+    if len(contenders) == 1:
+        status = "single"
+    if not skilled or best not in contenders:
+        status, close = "no_skill", []
+    if any(finding.severity == "blocking" for finding in findings):
+        status = "untrusted"
+    tied = [best, *(found.b for found in close)] if close else []
+    complexity = {n: c for n in tied if (c := study.models[n].complexity) is not None}
+    lead = close[0].difference if close else None
+    return Verdict(
+        status,
+        basis.metric,
+        best,
+        tied,
+        basis.part,
+        reason,
+        ranking,
+        skilled,
+        simplest=min(tied, key=complexity.__getitem__)
+        if 0 < len(complexity) == len(tied)
+        else None,
+        rows_to_settle=_rows_to_separate(lead, study.task.rows, basis.level) if lead else None,
+        optimistic=len(contenders) > 1 and not (study.cv and study.test),
+    )
+
+
+def rows_needed(rows: int, distance: float, reach: float, tail: float) -> int | None:
+    """Rows at which a bound that now lies ``reach`` away would probably fit within ``distance``."""
+    if not distance > 1e-12 or not reach > 0:
+        return None
+    needed = rows * ((1 + quantile(1 - _POWER) / quantile(tail)) * reach / distance) ** 2
+    return int(float(f"{needed:.2g}")) if needed < _MOST_ROWS_TO_SUGGEST else None
+
+
+def _rows_to_separate(lead: Estimate, rows: int, level: float) -> int | None:
+    reach = lead.value - lead.low if lead.value > 0 else lead.high - lead.value
+    return rows_needed(rows, abs(lead.value), reach, (1 - level) / 2)
+
+
+def _beats_chance(basis: Assessment, name: str, models: int) -> bool:
+    """On AUC or balanced accuracy, whose chance level is known, with Bonferroni's correction."""
+    key, chance = basis.skill_metric(name)
+    reading = basis.readings[name][key]
+    return reading.defined and bounds(reading, (1 - basis.level) / 2 / models)[0] > chance

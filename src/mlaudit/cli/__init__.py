@@ -1,0 +1,42 @@
+"""The ``mlaudit`` command."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from mlaudit.cli.parser import make_parser, spoken_language
+from mlaudit.messages import InputError, Message
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    lang = spoken_language(arguments)
+    try:
+        options = vars(make_parser(lang).parse_args(arguments or ["--help"]))
+    except SystemExit as stop:
+        return int(stop.code or 0) if arguments else BAD_INPUT
+    try:
+        from mlaudit.cli.commands import run
+
+        return run(options, lang)
+    except InputError as error:
+        return _complain(error.message, lang, BAD_INPUT)
+    except MemoryError:
+        return _complain(Message("cli.out_of_memory"), lang, BAD_INPUT)
+    except KeyboardInterrupt:
+        return _complain(Message("cli.interrupted"), lang, INTERRUPTED)
+    except BrokenPipeError:  # whoever was reading, such as `head`, has had enough
+        sys.stdout = None
+        return 0
+
+
+def _complain(message: Message, lang: str, status: int) -> int:
+    from mlaudit.report.terminal import printable
+
+    print(f"mlaudit: {printable(message.render(lang))}", file=sys.stderr)
+    return status

@@ -1,0 +1,126 @@
+"""The commands and their flags. Only the standard library loads here, so that help is instant."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from mlaudit import __version__
+from mlaudit.messages import LANGUAGES, catalog, default_language
+
+
+def _text(argument: str) -> str:
+    """Under an ASCII locale, Python leaves the bytes of a Chinese name undecoded."""
+    return argument.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _one(metavar: str, kind: Any = _text, **more: Any) -> dict[str, Any]:
+    return {"metavar": metavar, "type": kind, **more}
+
+
+def _many(metavar: str) -> dict[str, Any]:
+    return _one(metavar, action="append")
+
+
+_SWITCH: dict[str, Any] = {"action": "store_true"}
+_SHARED = {
+    "--positive": _one("CLASS"),
+    "--metric": _one("KEY"),
+    "--threshold": _one("RULE"),
+    "--groups": _one("COL"),
+    "--group-pattern": _one("REGEX"),
+    "--by": _many("COL"),
+    "--weight": _one("COL"),
+    "--level": _one("0.95", float),
+    "--seed": _one("0", int),
+    "--jobs": _one("N", int),
+    "--scheduler": _one("ADDRESS"),
+}
+_READING = {"--encoding": _one("NAME"), "--sheet": _one("NAME"), "--no-header": _SWITCH}
+_VERDICT_OUTPUT = {"--lang": {"choices": LANGUAGES}, "--json": _SWITCH}
+_OUTPUT = {"--out": _one("DIR", Path), **_VERDICT_OUTPUT}
+COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
+    "demo": {"output": _OUTPUT},
+    "models": {
+        "input": {
+            "table": _one("TABLE", str),
+            "--target": _one("COL", required=True),
+            "--model": _many("NAME|module:attr"),
+            "--drop": _many("COL"),
+            "--allow": _many("COL"),
+        },
+        "splits": {
+            "--cv": _one("10", int),
+            "--repeats": _one("1", int),
+            "--test-size": _one("0.3", float),
+            "--test": _one("TABLE", str),
+            "--time": _one("COL"),
+        },
+        "audit": _SHARED | {"--importance": _SWITCH, "--learning-curve": _SWITCH},
+        "fitting": {"--fit-timeout": _one("SECONDS", float), "--no-cache": _SWITCH},
+        "reading": _READING,
+        "output": _OUTPUT
+        | {"--save-predictions": _one("FILE", Path), "--save-model": _one("FILE", Path)},
+    },
+    "scores": {
+        "input": {
+            "table": _one("TABLE", str),
+            "--label": _one("COL", required=True),
+            "--score": _many("[NAME=]COL"),
+            "--pred": _many("[NAME=]COL"),
+            "--proba": _many("NAME=COL,COL,..."),
+            "--fold": _one("COL"),
+        },
+        "audit": _SHARED,
+        "reading": _READING,
+        "output": _OUTPUT,
+    },
+    "report": {"input": {"audit": _one("AUDIT.json", Path)}, "output": _OUTPUT},
+    "gate": {
+        "input": {"audit": _one("AUDIT.json", Path)},
+        "demands": {
+            "--model": _one("NAME"),
+            "--require": _many("'recall>=0.8'"),
+            "--against": _one("NAME"),
+            "--baseline": _one("OLD.json", Path),
+            "--margin": _one("M", float),
+        },
+        "output": _VERDICT_OUTPUT,
+    },
+}
+
+
+def spoken_language(arguments: Sequence[str]) -> str:
+    """Known before the real parser is built, whose help is in this language."""
+    early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    early.add_argument("--lang", nargs="?")
+    lang = early.parse_known_args(arguments)[0].lang
+    return lang if lang in LANGUAGES else default_language()
+
+
+def make_parser(lang: str) -> argparse.ArgumentParser:
+    """Flags that were not given are absent from the result, so defaults live in the library."""
+    words = catalog(lang)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the console may lack some characters
+        sys.stdout.reconfigure(errors="backslashreplace")
+    shared: dict[str, Any] = {"argument_default": argparse.SUPPRESS, "allow_abbrev": False}
+    parser = argparse.ArgumentParser(
+        "mlaudit", description=words["help.about"], epilog=words["help.exit"], **shared
+    )
+    parser.add_argument("--version", action="version", version=f"mlaudit {__version__}")
+    parser.add_argument("--lang", choices=LANGUAGES, help=words["help.flag.lang"])
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, sections in COMMANDS.items():
+        about = words[f"help.command.{name}"]
+        command = commands.add_parser(name, help=about, description=about, **shared)
+        for section, flags in sections.items():
+            group = command.add_argument_group(words[f"help.section.{section}"])
+            for flag, settings in flags.items():
+                key = flag.lstrip("-")
+                text = words.get(f"help.{name}.{key}") or words[f"help.flag.{key}"]
+                group.add_argument(flag, help=text.replace("%", "%%"), **settings)
+    return parser

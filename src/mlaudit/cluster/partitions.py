@@ -1,0 +1,6 @@
+def is_dask(data):
+    return False
+
+
+def split(*a):
+    return None

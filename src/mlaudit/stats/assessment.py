@@ -1,0 +1,139 @@
+"""All models measured on one part of the rows: the folds, or the test set."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
+
+from mlaudit.stats import curves, paired
+from mlaudit.stats.confusion_readings import confusion_matrix
+from mlaudit.stats.folds import CrossValidation
+from mlaudit.stats.intervals import Reading, estimate
+from mlaudit.stats.measure import Measured, audit_keys, measure, offers
+from mlaudit.stats.population import Population
+from mlaudit.stats.ranked import Ranked
+from mlaudit.stats.reliability import calibrate
+from mlaudit.stats.results import Calibration, Comparison, Cuts, DecisionCurve, Gains, Line
+from mlaudit.stats.thresholds import pick_dial
+
+
+@dataclass(frozen=True)
+class Charts:
+    """The data behind one model's charts."""
+
+    roc: Line | None = None
+    pr: Line | None = None
+    cuts: Cuts | None = None
+    calibration: Calibration | None = None
+    gains: Gains | None = None
+    decision_curve: DecisionCurve | None = None
+
+
+class Assessment:
+    """``thresholds`` marks each model's curves; without it there are no charts."""
+
+    def __init__(
+        self,
+        source: Population | CrossValidation,
+        metric: str,
+        level: float,
+        thresholds: dict[str, float] | None,
+    ) -> None:
+        self.cv = source if isinstance(source, CrossValidation) else None
+        self.population = source.first if isinstance(source, CrossValidation) else source
+        self.part: Literal["cv", "test"] = "cv" if self.cv else "test"
+        self.metric, self.level = metric, level
+        self.offers = offers(self.population.rows)
+        self.fixed: dict[str, Measured] = {}
+        """With the scores taken as fixed, whether or not they come from folds."""
+        self.readings: dict[str, dict[str, Reading]] = {}
+        self.charts: dict[str, Charts] = {}
+        keys = audit_keys(self.population.binary)
+        if self.cv:
+            self.cv.score(keys)
+        for name in self.offers:
+            self._assess(name, keys, None if thresholds is None else thresholds.get(name, math.nan))
+
+    def compare(self, a: str, b: str) -> list[Comparison]:
+        """On the deciding metric; hard labels also get McNemar's test of their accuracies."""
+        found = [self._compare(a, b, self.metric, self.fixed)]
+        if not (
+            self.cv or self.metric == "accuracy" or self.offers[a].scores or self.offers[b].scores
+        ):
+            accuracies = {
+                name: measure(self.population, name, ["accuracy"], paired="accuracy")
+                for name in (a, b)
+            }
+            found.append(self._compare(a, b, "accuracy", accuracies))
+        return found
+
+    def skill_metric(self, name: str) -> tuple[str, float]:
+        """A metric that does not move with the classes' shares, and what guessing scores on it."""
+        if self.offers[name].scores:
+            return "roc_auc", 0.5
+        return "balanced_accuracy", 1 / len(self.population.present)
+
+    def forget_rows(self) -> None:
+        """Free the rows' influences, once all comparisons are made."""
+        for measured in self.fixed.values():
+            measured.influence = None
+
+    def _compare(self, a: str, b: str, key: str, fixed: dict[str, Measured]) -> Comparison:
+        first, second = (estimate(self.readings[n][key], self.level, gated=True) for n in (a, b))
+        gap = paired.paired_gap(self.population, key, fixed[a], fixed[b])
+        if self.cv:
+            gap = self.cv.gap(a, b, key, gap, first.value - second.value)
+        found = paired.paired_test((a, b), key, gap, (first, second), self.level)
+        return replace(found, part="cv") if self.cv else paired.with_mcnemar(found, self.population)
+
+    def _assess(self, name: str, keys: list[str], threshold: float | None) -> None:
+        population, has = self.population, self.offers[name]
+        outlines: list[curves.Outline] = []
+        mark = partial(self._outline, name, threshold, outlines)
+        reuse = threshold is not None and not (population.binary and has.finer_scores)
+        fixed = self.fixed[name] = measure(
+            population,
+            name,
+            keys,
+            paired=self.metric if len(self.offers) > 1 else None,
+            by_class=not population.binary,
+            visit=mark if reuse else None,
+        )
+        self.readings[name] = {
+            key: self.cv.across(name, key, reading) if self.cv else reading
+            for key, reading in fixed.readings.items()
+        }
+        if threshold is None or not has.scores or len(population.present) < 2:
+            return
+        if not reuse:
+            mark(Ranked(population.rows, partial(pick_dial, name)))
+        calibration = calibrate(population, name, self.level) if has.probabilities else None
+        if not population.binary:
+            self.charts[name] = Charts(*curves.macro_lines(outlines), calibration=calibration)
+            return
+        (shape,) = outlines
+        cuts = curves.cuts(shape)
+        if math.isnan(threshold) and cuts.chosen is not None:  # predict need not follow the scores
+            assert fixed.matrix is not None
+            if not math.isclose(cuts.tp[cuts.chosen], fixed.matrix[1, 1]) or not math.isclose(
+                cuts.fp[cuts.chosen], fixed.matrix[0, 1]
+            ):
+                cuts = replace(cuts, chosen=None)
+        self.charts[name] = Charts(
+            *curves.lines(cuts, population, self.level),
+            cuts,
+            calibration,
+            curves.gains(shape),
+            curves.decision_curve(shape) if has.probabilities else None,
+        )
+
+    def _outline(
+        self, name: str, threshold: float | None, outlines: list[curves.Outline], ranked: Ranked
+    ) -> None:
+        assert threshold is not None
+        flagged = math.nan
+        if self.population.binary and math.isnan(threshold):
+            flagged = float(self.population.rows.total(confusion_matrix, name, 2)[:, 1].sum())
+        outlines.append(curves.outline(ranked, threshold, flagged))

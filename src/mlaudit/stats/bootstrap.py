@@ -1,0 +1,161 @@
+"""A seeded bootstrap that resamples counts, so that scores are sorted once for all replicates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlaudit.core.counts import Confusion, Forecast, Ranking
+from mlaudit.core.formulas import METRICS, ratio, weighted_sum
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.sorting import sort_order
+from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.stats.confusion_readings import confusion_value
+from mlaudit.stats.measure import losses
+from mlaudit.stats.population import Population
+
+_DRAWS_A_BLOCK = 1 << 17
+# Drawing a cell's count outright costs about as much as drawing this many of its rows.
+_ROWS_A_CELL = 12
+
+
+class Statistic(NamedTuple):
+    """A metric as a function of how much each cell holds, for any leading axes."""
+
+    cells: Ints
+    """Each row's cell."""
+    size: int
+    of: Callable[[Values], Values]
+    weighs: bool = True
+    """False when ``of`` wants plain counts, and applies the weights itself."""
+
+
+def metric_statistic(
+    rows: Predictions, population: Population, name: str, key: str, options: dict[str, Any]
+) -> Statistic:
+    metric, output = METRICS[key], rows.outputs[name]
+    if metric.needs is Forecast:
+        loss = losses(rows, name, key)
+        return Statistic(
+            np.arange(len(rows)), len(rows), lambda n: ratio(weighted_sum(n, loss), n.sum(axis=-1))
+        )
+    if metric.needs is Confusion:
+        classes = population.classes
+        assert output.predicted is not None
+        return Statistic(
+            rows.truth.astype(np.intp) * classes + output.predicted,
+            classes**2,
+            lambda n: confusion_value(
+                key, Confusion.from_matrix(n.reshape(-1, classes, classes)), population
+            ),
+        )
+    scores = output.scores
+    assert scores is not None
+    if population.binary:
+        return _ranking_statistic(rows.truth == 1, scores, key, options)
+    each = [
+        _ranking_statistic(rows.truth == code, scores[:, code], key, options)
+        for code in population.judged
+    ]
+    return Statistic(
+        np.arange(len(rows)),
+        len(rows),
+        lambda n: np.mean([one.of(_tally(one, one.cells[None], n)) for one in each], axis=0),
+    )
+
+
+def callable_statistic(call: Callable[[Ints], float], rows: int) -> Statistic:
+    """``call`` takes the positions of a resample's rows."""
+    positions = np.arange(rows)
+
+    def of(counts: Values) -> Values:
+        return np.array([call(positions.repeat(times.astype(np.intp))) for times in counts], float)
+
+    return Statistic(positions, rows, of, weighs=False)
+
+
+def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: Any) -> Statistic:
+    """The negatives between two positives' scores are one cell, however many they are."""
+    order = sort_order(scores)[::-1]
+    ordered, positive = scores[order], is_positive[order]
+    run = np.r_[0, (ordered[1:] != ordered[:-1]).cumsum()]
+    holds_positive = np.bincount(run[positive], minlength=run[-1] + 1) > 0
+    steps = int(holds_positive.sum())
+    step = (holds_positive.cumsum() - holds_positive)[run]
+    tied = holds_positive[run] & ~positive
+    ties = bool(tied.any())
+    # The cells: positives by step, negatives above each step and under the last, tied negatives.
+    cells = np.empty(len(order), np.intp)
+    cells[order] = step + np.where(positive, 0, np.where(tied, 2 * steps + 1, steps))
+
+    def of(counts: Values) -> Values:
+        pos, above = counts[:, :steps], counts[:, steps : 2 * steps]
+        neg = counts[:, 2 * steps + 1 :] if ties else np.broadcast_to(0.0, pos.shape)
+        tp, fp = pos.cumsum(axis=1), (above + neg if ties else above).cumsum(axis=1)
+        ranks = Ranking(pos, neg, tp, fp, tp[:, -1], fp[:, -1] + counts[:, 2 * steps])
+        return METRICS[key].formula(ranks, **options)
+
+    return Statistic(cells, (3 if ties else 2) * steps + 1, of)
+
+
+def _tally(statistic: Statistic, cells: Ints, amounts: Values | None) -> Values:
+    """Add up ``amounts`` by cell, separately along the first axis."""
+    count = len(cells if amounts is None else amounts)
+    slots = cells if count == 1 else cells + np.arange(count)[:, None] * statistic.size
+    flat = None if amounts is None else amounts.ravel()
+    return np.bincount(slots.ravel(), flat, count * statistic.size).reshape(count, -1)
+
+
+def observed(statistic: Statistic, rows: Predictions) -> float:
+    weight = rows.weight[None] if statistic.weighs and rows.weight is not None else None
+    return float(statistic.of(_tally(statistic, statistic.cells[None], weight))[0])
+
+
+def resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
+    """``count`` replicates of each statistic, all on the same resamples of rows or of groups."""
+    only = statistics[0] if len(statistics) == 1 else None
+    if (
+        only
+        and rows.weight is None
+        and rows.group is None
+        and only.size * _ROWS_A_CELL <= len(rows)
+    ):
+        shares = np.bincount(only.cells, minlength=only.size) / len(rows)
+        width = only.size
+
+        def block(rng: np.random.Generator, size: int) -> Values:
+            return [only.of(rng.multinomial(len(rows), shares, size))]
+    else:
+        width = max(len(rows), *(statistic.size for statistic in statistics))
+
+        def block(rng: np.random.Generator, size: int) -> Values:
+            drawn = _draw(rng, rows, size)
+            return [one.of(_tally(one, *drawn(one))) for one in statistics]
+
+    # Each block has its own stream, so the result does not depend on the number of threads.
+    step = _DRAWS_A_BLOCK // width + 1
+    blocks = Shards[int](range(0, count, step), None if statistics[0].weighs else 1)
+    return np.concatenate(
+        blocks.collect(lambda at: block(np.random.default_rng([seed, at]), min(step, count - at))),
+        axis=1,
+    )
+
+
+def _draw(
+    rng: np.random.Generator, rows: Predictions, size: int
+) -> Callable[[Statistic], tuple[Ints, Values | None]]:
+    """Draw ``size`` resamples. The result gives any statistic's cells and amounts in them."""
+    weight, group = rows.weight, rows.group
+    units = len(rows) if group is None else int(group.max()) + 1
+    picks = rng.integers(units, size=(size, units))
+    if group is None:
+        amounts = None if weight is None else weight[picks]
+        return lambda one: (one.cells.take(picks), amounts if one.weighs else None)
+    times = _tally(Statistic(group, units, np.asarray), picks, None)[:, group]
+    return lambda one: (
+        one.cells[None],
+        times * weight if one.weighs and weight is not None else times,
+    )

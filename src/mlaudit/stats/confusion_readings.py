@@ -1,0 +1,195 @@
+"""Metrics of hard predictions, with variances from the derivative of each formula."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from mlaudit.core.counts import Confusion
+from mlaudit.core.formulas import METRICS, Metric, ratio
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.tally import tally_matrix
+from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.stats.intervals import Reading, undefined
+from mlaudit.stats.population import Population, kish, tally_by_group, weighted
+
+PER_CLASS_KEYS = ("precision", "recall", "f1")
+_STEP = 1e-30
+_BLOCK_CELLS = 1 << 16
+# Set by simulation; see docs/methods.md.
+_CORRELATION_TRIALS_PER_UNIT = 1.4
+_MEAN_TRIALS_PER_UNIT = 0.85
+
+
+def confusion_value(key: str, counts: Confusion, population: Population) -> Values:
+    """A metric as audits report it: averages leave out the classes that have no rows here."""
+    if key == "balanced_accuracy" and not population.binary:
+        key = "recall"
+    values = METRICS[key].formula(counts)
+    return values[..., population.judged].mean(axis=-1) if METRICS[key].per_class else values
+
+
+def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:
+    predicted = rows.outputs[name].predicted
+    assert predicted is not None
+    weight = None if rows.weight is None else rows.weight**power
+    if not len(rows):
+        return np.zeros((classes, classes), dtype=np.int64)
+    return tally_matrix(rows.truth, predicted, classes, weight)
+
+
+class Tallied:
+    """One model's hard predictions, counted."""
+
+    def __init__(self, population: Population, name: str) -> None:
+        self.population = population
+        self.name = name
+        self.matrix = population.rows.total(confusion_matrix, name, population.classes)
+        self.counts = Confusion.from_matrix(self.matrix.astype(float))
+
+    def reading(self, key: str) -> Reading:
+        metric, population = METRICS[key], self.population
+        value = float(confusion_value(key, self.counts, population))
+        if math.isnan(value):
+            return undefined(self._why_undefined(key))
+        slopes = self._slopes(key)
+        if population.group_codes:
+            by_group = sum(
+                count @ slope for count, slope in zip(self._by_group, slopes, strict=True)
+            )
+            variance = population.group_variance(by_group)
+        else:
+            true, predicted, squares = self._squares
+            variance = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
+        plain = metric.trials is not None and (population.binary or not metric.per_class)
+        method = "wilson" if plain else "influence_score"
+        if math.isinf(metric.highest):
+            method = "log_scale"
+        size = self._size(metric)
+        return Reading(
+            value, float(variance), size, method, metric.lowest, metric.highest, population.df
+        )
+
+    def influence(self, key: str) -> Shards[Floats]:
+        return self.population.rows.map(_row_influence, self.name, self._slopes(key))
+
+    def per_class(self) -> list[dict[str, Reading]]:
+        """Each class against the rest, for the metrics that depend on its own counts alone."""
+        population = self.population
+        table: list[dict[str, Reading]] = [{} for _ in range(population.classes)]
+        nudged = np.array(self.counts)[:, None] + 1j * _STEP * np.eye(3)[..., None]
+        for key in PER_CLASS_KEYS:
+            metric = METRICS[key]
+            with np.errstate(invalid="ignore"):
+                slopes = metric.formula(Confusion(*nudged)).imag / _STEP
+            if population.group_codes:
+                variances = population.group_variance(
+                    (np.array(self._by_group) * slopes[:, None]).sum(0)
+                )
+            else:
+                variances = (np.array(self._square_counts) * slopes**2).sum(axis=0)
+            sizes = self._class_sizes(metric)
+            method = "influence_score" if metric.trials is None else "wilson"
+            for code, value in enumerate(metric.formula(self.counts).tolist()):
+                table[code][key] = (
+                    undefined("nothing_flagged" if key == "precision" else "absent_class")
+                    if math.isnan(value)
+                    else Reading(
+                        value, float(variances[code]), float(sizes[code]), method, df=population.df
+                    )
+                )
+        return table
+
+    @cached_property
+    def _square_matrix(self) -> Values:
+        population = self.population
+        if not population.weighted:
+            return self.matrix
+        return population.rows.total(confusion_matrix, self.name, population.classes, 2)
+
+    @cached_property
+    def _square_counts(self) -> Confusion:
+        return Confusion.from_matrix(self._square_matrix)
+
+    @cached_property
+    def _squares(self) -> tuple[Ints, Ints, Values]:
+        true, predicted = np.nonzero(self._square_matrix)
+        return true, predicted, self._square_matrix[true, predicted]
+
+    @cached_property
+    def _by_group(self) -> Confusion:
+        population = self.population
+        shape = population.group_codes, population.classes
+        return Confusion(*population.rows.total(_group_counts, self.name, *shape))
+
+    def _slopes(self, key: str) -> Floats:
+        """The metric's derivative in each class's tp, fp and fn, exact by a complex step."""
+        flat = np.concatenate(self.counts)
+        step = _STEP * flat.max()
+        block = _BLOCK_CELLS // len(flat) + 1
+        slopes = []
+        for start in range(0, len(flat), block):
+            nudged = flat + 1j * step * np.eye(min(block, len(flat) - start), len(flat), start)
+            with np.errstate(invalid="ignore"):  # of classes that the average leaves out
+                value = confusion_value(
+                    key, Confusion(*np.split(nudged, 3, axis=1)), self.population
+                )
+            slopes.append(value.imag / step)
+        return np.concatenate(slopes).reshape(3, -1)
+
+    def _class_sizes(self, metric: Metric) -> Values:
+        """The units behind each class's value: a proportion's trials, else the class's own."""
+        if metric.trials is None:
+            return _MEAN_TRIALS_PER_UNIT * np.nan_to_num(self.population.class_units, nan=1)
+        if self.population.group_codes:
+            return kish(metric.trials(self._by_group))
+        return ratio(metric.trials(self.counts) ** 2, metric.trials(self._square_counts))
+
+    def _size(self, metric: Metric) -> float:
+        population = self.population
+        if math.isinf(metric.highest):  # a ratio of rates: used only when the upper one is zero
+            flagged = self.counts.fp[1] / population.mass[0]
+            lower_rate = flagged if metric.higher_is_better else 1 - flagged
+            return float(population.class_units[1] * lower_rate)
+        if metric.lowest < 0:  # what the largest class holds says little about agreement
+            units = population.class_units[population.present]
+            return _CORRELATION_TRIALS_PER_UNIT * max(float(units.sum() - units.max()), 1)
+        sizes = self._class_sizes(metric)
+        if np.ndim(sizes) == 0:
+            return float(sizes)
+        sizes = sizes[population.judged if metric.per_class else population.present]
+        return float(len(sizes) ** 2 / (1 / sizes).sum())
+
+    def _why_undefined(self, key: str) -> str:
+        if len(self.population.present) < 2:
+            return "one_class"
+        if not self.population.binary:
+            return "class_never_predicted" if key == "precision" else "constant_prediction"
+        if not self.counts.flagged[1]:
+            return "nothing_flagged"
+        if not self.counts.flagged[0]:
+            return "everything_flagged"
+        return "no_false_positive" if METRICS[key].higher_is_better else "no_true_negative"
+
+
+def _cell_influence(slopes: Floats, true: Ints, predicted: Ints) -> Values:
+    of_tp, of_fp, of_fn = slopes
+    return np.where(true == predicted, of_tp[true], of_fn[true] + of_fp[predicted])
+
+
+def _row_influence(rows: Predictions, name: str, slopes: Floats) -> Floats:
+    predicted = rows.outputs[name].predicted
+    assert predicted is not None
+    return weighted(_cell_influence(slopes, rows.truth, predicted), rows)
+
+
+def _group_counts(rows: Predictions, name: str, groups: int, classes: int) -> Floats:
+    predicted = rows.outputs[name].predicted
+    assert predicted is not None
+    right = rows.truth == predicted
+    hits, errors = weighted(right * 1.0, rows), weighted(~right * 1.0, rows)
+    tallies = (rows.truth, hits), (predicted, errors), (rows.truth, errors)
+    return np.array([tally_by_group(rows, *tally, groups, classes) for tally in tallies])

@@ -1,0 +1,158 @@
+"""A ranking of any length, reduced to the few hundred exact points that charts need."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mlaudit.core.counts import Ranking
+from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.stats.distributions import quantile
+from mlaudit.stats.intervals import wilson
+from mlaudit.stats.population import Population
+from mlaudit.stats.ranked import ByClass, Ranked
+from mlaudit.stats.results import Cuts, DecisionCurve, Gains, Line
+
+_MOST_CUTS = 250
+_ALONG_ROC = np.arange(1, 121) / 60
+"""Even steps in the sum of the two rates, which runs from 0 to 2 along a ROC curve."""
+_NEAR_TOP = np.geomspace(1e-5, 0.1, 30)
+"""Shares of the rows; precision changes fastest among the highest scores."""
+_TENTHS = np.arange(1, 11) / 10
+_RISKS = np.r_[0.001, 0.002, 0.005, np.arange(1, 100) / 100]
+_GRID = np.arange(101) / 100
+_SLACK = 1 - 1e-12
+
+
+class Outline(NamedTuple):
+    """The cells of a ranking on either side of every landmark."""
+
+    ranks: Ranking
+    cells: int
+    """In the whole ranking."""
+    chosen: int | None
+    """Among the kept cells; -1 for flagging nothing."""
+
+
+def outline(ranked: Ranked, threshold: float = math.nan, flagged: float = math.nan) -> Outline:
+    """The operating point is where ``threshold`` falls, or else where ``flagged`` rows are."""
+    parts = ranked.collect(_landmarks, threshold, flagged)
+    pos, neg, tp, fp, thresholds = np.concatenate([part[0] for part in parts], axis=1)
+    ranks = Ranking(pos, neg, tp, fp, *parts[0][1], thresholds)
+    chosen = None
+    if not math.isnan(threshold):
+        chosen = int(np.count_nonzero(thresholds >= threshold)) - 1
+    elif not math.isnan(flagged):
+        chosen = int(_reaching(tp + fp, flagged)) if flagged else -1
+    return Outline(ranks, sum(part[2] for part in parts), chosen)
+
+
+def _reaching(running: Values, targets: Values) -> Values:
+    """The first cell whose running total reaches each target, or else the last."""
+    return np.minimum(np.searchsorted(running, targets * _SLACK), len(running) - 1)
+
+
+def _chart_cells(ranks: Ranking) -> Values:
+    total = ranks.positives + ranks.negatives
+    along = ranks.tp / ranks.positives + ranks.fp / ranks.negatives
+    ends = [0, len(along) - 1]
+    return np.r_[
+        ends, _reaching(along, _ALONG_ROC), _reaching(ranks.tp + ranks.fp, _NEAR_TOP * total)
+    ]
+
+
+def _landmarks(
+    ranks: Ranking, _: ByClass, threshold: float, flagged: float
+) -> tuple[Floats, tuple[float, float], int]:
+    assert ranks.thresholds is not None
+    count = len(ranks.pos)
+    cells = np.arange(min(count, _MOST_CUTS))
+    if count > _MOST_CUTS:
+        masses = np.r_[_TENTHS * (ranks.positives + ranks.negatives), flagged]
+        under = count - np.searchsorted(ranks.thresholds[::-1], np.r_[_RISKS, threshold])
+        marks = np.r_[_chart_cells(ranks), _reaching(ranks.tp + ranks.fp, masses), under]
+        cells = np.unique(np.r_[marks - 1, marks].clip(0, count - 1))
+    columns = np.array([column[cells] for column in (*ranks[:4], ranks.thresholds)], dtype=float)
+    return columns, (float(ranks.positives), float(ranks.negatives)), count
+
+
+def cuts(shape: Outline) -> Cuts:
+    ranks, count, chosen = shape
+    assert ranks.thresholds is not None
+    cells = np.arange(len(ranks.pos))
+    if count > _MOST_CUTS:
+        cells = _chart_cells(ranks)
+        # A large tie is a straight stretch of the curve, which must start in the right place.
+        span = ranks.pos[cells] / ranks.positives + ranks.neg[cells] / ranks.negatives
+        starts = cells[(span > _ALONG_ROC[0] / 2) & (ranks.pos[cells] * ranks.neg[cells] > 0)] - 1
+        cells = np.unique(np.r_[cells, starts, chosen or 0].clip(0))
+    return Cuts(
+        [math.nan, *ranks.thresholds[cells].tolist()],
+        [0.0, *ranks.tp[cells].tolist()],
+        [0.0, *ranks.fp[cells].tolist()],
+        complete=len(cells) == count,
+        chosen=None if chosen is None else int(np.searchsorted(cells, chosen, side="right")),
+    )
+
+
+def lines(points: Cuts, population: Population, level: float) -> tuple[Line, Line]:
+    """The ROC and precision-recall curves through ``points``, with pointwise bands."""
+    tp, fp = np.array(points.tp), np.array(points.fp)
+    negative_units, positive_units = population.class_units
+    z = quantile((1 - level) / 2, population.df)
+    fpr, recall, precision, flagged = _rates(tp, fp)
+    rows_a_unit = (1 - precision) * tp[-1] / positive_units + precision * fp[-1] / negative_units
+    recall_bounds = wilson(recall, positive_units, z)
+    return (
+        _banded(fpr, recall, wilson(fpr, negative_units, z), recall_bounds),
+        _banded(recall, precision, recall_bounds, wilson(precision, flagged / rows_a_unit, z)),
+    )
+
+
+def _rates(tp: Floats, fp: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The cut that flags nothing has no precision, so it borrows the next one's."""
+    flagged = np.r_[tp[1] + fp[1], (tp + fp)[1:]]
+    return fp / fp[-1], tp / tp[-1], np.r_[tp[1], tp[1:]] / flagged, flagged
+
+
+def _banded(x: Floats, y: Floats, x_bounds: ByClass, y_bounds: ByClass) -> Line:
+    """Add to y's own noise what the noise in x does to y along the curve."""
+    moved = np.array([np.interp(bound, x, y) for bound in x_bounds]) - y
+    low = y - np.hypot(y - y_bounds[0], moved.min(axis=0).clip(max=0))
+    high = y + np.hypot(y_bounds[1] - y, moved.max(axis=0).clip(min=0))
+    return Line(x.tolist(), y.tolist(), low.clip(0, 1).tolist(), high.clip(0, 1).tolist())
+
+
+def macro_lines(shapes: Sequence[Outline]) -> tuple[Line, Line]:
+    """The mean over classes of each one's curves against the rest."""
+    recalls, precisions = [], []
+    for points in map(cuts, shapes):
+        fpr, recall, precision, _ = _rates(np.array(points.tp), np.array(points.fp))
+        recalls.append(np.interp(_GRID, fpr, recall))
+        precisions.append(precision[_reaching(recall, _GRID)])
+    return (
+        Line([0.0, *_GRID.tolist()], [0.0, *np.mean(recalls, axis=0).tolist()]),
+        Line(_GRID.tolist(), np.mean(precisions, axis=0).tolist()),
+    )
+
+
+def gains(shape: Outline) -> Gains:
+    ranks = shape.ranks
+    flagged = np.r_[0, ranks.tp + ranks.fp]
+    captured = np.interp(_TENTHS * flagged[-1], flagged, np.r_[0, ranks.tp]) / ranks.positives
+    return Gains(_TENTHS.tolist(), captured.tolist(), (np.diff(captured, prepend=0) * 10).tolist())
+
+
+def decision_curve(shape: Outline) -> DecisionCurve:
+    """The ranking's scores must be probabilities."""
+    ranks = shape.ranks
+    assert ranks.thresholds is not None
+    total = ranks.positives + ranks.negatives
+    flagged = len(ranks.pos) - np.searchsorted(ranks.thresholds[::-1], _RISKS)
+    odds = _RISKS / (1 - _RISKS)
+    benefit = (np.r_[0, ranks.tp][flagged] - odds * np.r_[0, ranks.fp][flagged]) / total
+    flag_all = (ranks.positives - odds * ranks.negatives) / total
+    return DecisionCurve(_RISKS.tolist(), benefit.tolist(), flag_all.tolist())

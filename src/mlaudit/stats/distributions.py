@@ -1,0 +1,42 @@
+"""Tail areas and quantiles. SciPy takes a while to import, so it loads only when needed."""
+
+from __future__ import annotations
+
+import math
+from statistics import NormalDist
+
+
+def quantile(tail: float, df: float = math.inf) -> float:
+    """The point of Student's t, or of the normal, that has ``tail`` above it."""
+    if math.isinf(df):
+        return -NormalDist().inv_cdf(tail)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(df, tail))
+
+
+def two_sided_p(statistic: float, df: float = math.inf) -> float:
+    if math.isinf(df):
+        return math.erfc(abs(statistic) / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return 2 * float(stdtr(df, -abs(statistic)))
+
+
+def clopper_pearson(share: float, trials: float, tail: float) -> tuple[float, float]:
+    """Exact binomial bounds, each of which misses with probability ``tail`` at most."""
+    from scipy.special import betaincinv
+
+    hits, misses = share * trials, (1 - share) * trials
+    return (
+        float(betaincinv(hits, misses + 1, tail)) if hits > 0 else 0.0,
+        float(betaincinv(hits + 1, misses, 1 - tail)) if misses > 0 else 1.0,
+    )
+
+
+def sign_test(first: int, second: int) -> float:
+    """The exact two-sided p-value that two outcomes are equally likely."""
+    from scipy.special import betainc
+
+    fewer, more = sorted((first, second))
+    return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0

@@ -1,0 +1,103 @@
+"""Cross-validated figures: means over folds with Nadeau and Bengio's (2003) corrected variance."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mlaudit.core.counts import Forecast
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.study import Fold
+from mlaudit.core.types import Flags
+from mlaudit.stats.intervals import Reading
+from mlaudit.stats.measure import offers, point_values
+from mlaudit.stats.population import Population
+
+# With fewer positives in a fold, the fold's average precision runs far too high.
+FEWEST_POSITIVES_A_FOLD = 25
+
+FoldScores = dict[str, list[float]]
+
+
+def in_folds(rows: Predictions, chosen: Flags) -> Flags:
+    return chosen[rows.fold]
+
+
+class CrossValidation:
+    """Out-of-fold predictions, by fold and by repeat."""
+
+    def __init__(self, everything: Population, folds: Sequence[Fold]) -> None:
+        self._everything = everything
+        self.folds = folds
+        repeat = np.array([fold.repeat for fold in folds])
+        self._repeats = [everything]
+        if repeat.any():
+            self._repeats = [everything.where(in_folds, repeat == r) for r in np.unique(repeat)]
+        self.first = self._repeats[0]
+        """The first repeat, in which each row counts once."""
+        self.width = int(np.count_nonzero(repeat == repeat.min()))
+        self._overlap = sum(f.test_rows for f in folds) / max(sum(f.train_rows for f in folds), 1)
+        self.scores: dict[str, FoldScores] = {}
+        self.complete_folds = 0
+        """How many folds hold every class."""
+
+    def score(self, keys: Sequence[str]) -> None:
+        """Fill in ``scores``, for each model and each of ``keys`` that it offers."""
+        everything = self._everything
+        for name, has in offers(everything.rows).items():
+            self.scores[name] = {key: [] for key in keys if not has.lacks(key)}
+        for index in range(len(self.folds)):
+            fold = everything.where(in_folds, np.arange(len(self.folds)) == index)
+            complete = len(fold.present) == max(len(everything.present), 2)
+            self.complete_folds += complete
+            for name, scores in self.scores.items():
+                defined = [key for key in scores if complete or _needs_no_class(key)]
+                values = point_values(fold, name, defined)
+                for key, series in scores.items():
+                    series.append(values.get(key, math.nan))
+
+    def across(self, name: str, key: str, fixed: Reading) -> Reading:
+        """The cross-validated reading. ``fixed`` takes the first repeat's scores as given."""
+        if not fixed.defined:
+            return fixed
+        if not self._must_pool(name, key):
+            return self._mean(self.scores[name][key], fixed)
+        again = [point_values(repeat, name, [key])[key] for repeat in self._repeats[1:]]
+        return self._pooled(replace(fixed, value=float(np.mean([fixed.value, *again]))))
+
+    def gap(self, a: str, b: str, key: str, fixed: Reading, difference: float) -> Reading:
+        """The same for a difference between two models."""
+        if not fixed.defined:
+            return fixed
+        if self._must_pool(a, key) or self._must_pool(b, key):
+            return self._pooled(replace(fixed, value=difference))
+        return self._mean(np.subtract(self.scores[a][key], self.scores[b][key]).tolist(), fixed)
+
+    def _must_pool(self, name: str, key: str) -> bool:
+        if len(self.folds) < 2 or np.isnan(self.scores[name][key]).any():
+            return True
+        rarest = self.first.counts[self.first.judged].min()
+        return key == "average_precision" and rarest < FEWEST_POSITIVES_A_FOLD * self.width
+
+    def _mean(self, scores: list[float], fixed: Reading) -> Reading:
+        mean = math.fsum(scores) / len(scores)
+        variance = float(np.var(scores, ddof=1)) * (1 / len(scores) + self._overlap)
+        floor = replace(fixed, value=mean)
+        return replace(
+            floor, variance=variance, method="corrected_t", df=len(scores) - 1, floor=floor
+        )
+
+    def _pooled(self, fixed: Reading) -> Reading:
+        """Pooling leaves no spread to correct, so the variance is raised by the same factor."""
+        factor = 1 + self.width * self._overlap
+        return replace(
+            fixed, variance=fixed.variance * factor, size=fixed.size / factor, pooled=True
+        )
+
+
+def _needs_no_class(key: str) -> bool:
+    return key == "accuracy" or METRICS[key].needs is Forecast

@@ -1,0 +1,330 @@
+"""``mlaudit.stats``: an audit's intervals and tests, one call at a time."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from mlaudit.core.counts import Ranking
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.records import Estimate
+from mlaudit.core.types import Floats, Ints, Label
+from mlaudit.messages import InputError, Message, warn
+from mlaudit.stats import bootstrap, curves, paired
+from mlaudit.stats.intervals import Reading, estimate, undefined
+from mlaudit.stats.measure import measure
+from mlaudit.stats.question import Question, check_count, check_level, check_seed, metric_key, pose
+from mlaudit.stats.ranked import Ranked
+from mlaudit.stats.ranking_readings import RANKING_KEYS
+from mlaudit.stats.reliability import calibrate
+from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
+from mlaudit.stats.thresholds import choose, parse_rule, pick_dial
+
+MetricLike = str | Callable[..., float]
+_MOST_REPLICATES = 10**7
+
+
+def interval(
+    metric: MetricLike,
+    y_true: Any,
+    y_pred: Any,
+    *,
+    positive: Label | None = None,
+    labels: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    groups: Any = None,
+    level: float = 0.95,
+    method: Literal["delong", "wilson", "clopper_pearson", "bootstrap"] | None = None,
+    replicates: int = 1000,
+    seed: int = 0,
+    **options: Any,
+) -> Estimate:
+    """A metric's value and confidence interval.
+
+    ``metric`` is a key such as ``"roc_auc"``, or a function of ``(y_true, y_pred)``, which is
+    bootstrapped. ``y_pred`` holds what the metric needs: scores, probabilities (a column for each
+    of ``labels``, by default the sorted classes), or classes. With ``threshold``, scores stand in
+    for classes. Rows that share a value of ``groups`` count as one independent unit. ``options``
+    go to the metric: ``max_fpr`` and ``standardized`` for ``partial_auc``, and ``specificity`` for
+    ``sensitivity_at_specificity``.
+
+    >>> found = interval("accuracy", [1] * 10 + [0] * 10, [1] * 9 + [0] * 11)
+    >>> print(f"{found.value} ({found.low:.4f} to {found.high:.4f}, {found.method})")
+    0.95 (0.7639 to 0.9911, wilson)
+    """
+    metric, level = _resolve(metric, options), check_level(level)
+    given = {"y_pred": y_pred}
+    question = pose(
+        metric, y_true, given,
+        positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
+    )  # fmt: skip
+    if method == "bootstrap" or not _closed_form(metric):
+        values, draws = _bootstrap(metric, question, y_true, given, options, replicates, seed)
+        if isinstance(metric, str) and method is None:
+            return _warned(estimate(_bootstrap_reading(values[0], draws[0], question), level))
+        _check_method(metric, method, "bootstrap")
+        return _warned(_percentiles(values[0], draws[0], level))
+    assert isinstance(metric, str)
+    reading = measure(question.population, "y_pred", [metric]).readings[metric]
+    if reading.defined and method is not None:
+        others = {"delong_score": ["delong"], "wilson": ["wilson", "clopper_pearson"]}
+        _check_method(metric, method, *others.get(reading.method, []), "bootstrap")
+        reading = replace(reading, method=method)
+    return _warned(estimate(reading, level))
+
+
+def compare(
+    metric: MetricLike,
+    y_true: Any,
+    a: Any,
+    b: Any,
+    *,
+    positive: Label | None = None,
+    labels: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    groups: Any = None,
+    level: float = 0.95,
+    method: Literal["delong", "mcnemar", "bootstrap"] | None = None,
+    replicates: int = 1000,
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
+    """Model ``a``'s metric less model ``b``'s on the same rows, with a two-sided paired test.
+
+    The test is DeLong's for ``roc_auc`` and McNemar's exact one for ``accuracy``. The other
+    arguments are those of ``interval``.
+
+    >>> y = [0] * 5 + [1] * 5
+    >>> a, b = [1, 2, 3, 4, 6, 5, 7, 8, 9, 10], [1, 5, 3, 8, 6, 2, 7, 4, 9, 10]
+    >>> found = compare("roc_auc", y, a, b)
+    >>> print(f"{found.difference.value:.2f}, p = {found.p_value:.3f}, {found.method}")
+    0.28, p = 0.099, paired_delong
+    """
+    metric, level = _resolve(metric, options), check_level(level)
+    given = {"a": a, "b": b}
+    question = pose(
+        metric, y_true, given,
+        positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
+    )  # fmt: skip
+    key = metric if isinstance(metric, str) else getattr(metric, "__name__", "custom")
+    population = question.population
+    if method == "bootstrap" or key == "ks" or not _closed_form(metric):
+        _check_method(metric, method, "bootstrap")
+        values, draws = _bootstrap(metric, question, y_true, given, options, replicates, seed)
+        gaps = draws[0] - draws[1]
+        difference = _warned(_percentiles(values[0] - values[1], gaps, level))
+        tail = (min(np.sum(gaps <= 0), np.sum(gaps >= 0)) + 1) / (len(gaps) + 1)
+        p_value = math.nan if math.isnan(difference.low) else min(2 * float(tail), 1.0)
+        return Comparison("a", "b", key, difference, p_value, "bootstrap")
+    first, second = (measure(population, name, [key], paired=key) for name in given)
+    ends = estimate(first.readings[key], level), estimate(second.readings[key], level)
+    gap = paired.paired_gap(population, key, first, second)
+    found = paired.with_mcnemar(paired.paired_test(("a", "b"), key, gap, ends, level), population)
+    if gap.defined:
+        _check_method(metric, method, found.method.removeprefix("paired_"), "bootstrap")
+    if math.isnan(found.p_value):
+        _warned(found.difference)
+    return found
+
+
+def compare_unpaired(
+    metric: MetricLike,
+    y_true_a: Any,
+    a: Any,
+    y_true_b: Any,
+    b: Any,
+    *,
+    weights: tuple[Any, Any] = (None, None),
+    groups: tuple[Any, Any] = (None, None),
+    level: float = 0.95,
+    **settings: Any,
+) -> Comparison:
+    """A metric on one set of rows less the same on another, independent set.
+
+    ``roc_auc`` gets the unpaired DeLong test. ``weights`` and ``groups`` are pairs, and
+    ``settings`` are those of ``interval``.
+    """
+    sides = list(zip((y_true_a, y_true_b), (a, b), weights, groups, strict=True))
+    key = metric_key(metric) if isinstance(metric, str) else getattr(metric, "__name__", "custom")
+    first, second = (
+        interval(metric, y, scores, weight=weight, groups=group, level=level, **settings)
+        for y, scores, weight, group in sides
+    )
+    if key != "roc_auc" or first.se is None or second.se is None:
+        return paired.unpaired_test(("a", "b"), key, first, second, level)
+    units = [len(y) if group is None else len(set(group)) for y, _, _, group in sides]
+    found = paired.unpaired_delong((first, second), units, level)
+    if math.isnan(found.p_value):
+        _warned(found.difference)
+    return found
+
+
+def best_threshold(
+    rule: str, y_true: Any, scores: Any, *, positive: Label | None = None, weight: Any = None
+) -> OperatingPoint:
+    """The threshold that a rule of ``--threshold`` picks on these rows.
+
+    The counts come from the rows that chose it, so they flatter it; an audit judges it on others.
+
+    >>> best_threshold("recall>=0.9", [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).threshold
+    0.4
+    """
+    question = _binary("roc_auc", y_true, scores, positive, weight, None)
+    rows, mass = question.rows, question.population.mass
+    threshold, met = choose(question.population.rows, "scores", parse_rule(rule))
+    is_positive, values = pick_dial("scores", rows)
+    flagged = values >= threshold
+    tp, fp = (float(np.sum(flagged & side if rows.weight is None else rows.weight[flagged & side]))
+              for side in (is_positive, ~is_positive))  # fmt: skip
+    under = values[~flagged].max(initial=-math.inf)
+    midpoint = float(threshold / 2 + under / 2) if math.isfinite(under) else threshold
+    return OperatingPoint(
+        threshold, midpoint, met, tp, fp, float(mass[1] - tp), float(mass[0] - fp)
+    )
+
+
+def band(
+    curve: Literal["roc", "pr"],
+    y_true: Any,
+    scores: Any,
+    *,
+    positive: Label | None = None,
+    weight: Any = None,
+    groups: Any = None,
+    level: float = 0.95,
+) -> Line:
+    """A ROC or precision-recall curve, thinned to a few hundred points, with a pointwise band."""
+    if curve not in ("roc", "pr"):
+        raise InputError("stats.curve", curve=curve)
+    population = _binary("roc_auc", y_true, scores, positive, weight, groups).population
+    points = curves.cuts(curves.outline(Ranked(population.rows, partial(pick_dial, "scores"))))
+    return curves.lines(points, population, check_level(level))[curve == "pr"]
+
+
+def calibration(
+    y_true: Any,
+    probabilities: Any,
+    *,
+    positive: Label | None = None,
+    labels: Any = None,
+    weight: Any = None,
+    groups: Any = None,
+    level: float = 0.95,
+) -> Calibration:
+    """The reliability curve, and the slope and intercepts of the recalibrating regression."""
+    given = {"probabilities": probabilities}
+    question = pose(
+        "brier", y_true, given, positive=positive, labels=labels, weight=weight, groups=groups
+    )
+    return calibrate(question.population, "probabilities", check_level(level))
+
+
+def _binary(
+    key: str, y_true: Any, scores: Any, positive: Any, weight: Any, groups: Any
+) -> Question:
+    question = pose(
+        key, y_true, {"scores": scores}, positive=positive, weight=weight, groups=groups
+    )
+    if len(question.population.present) != 2:
+        raise InputError("stats.needs_two_classes", count=len(question.population.present))
+    return question
+
+
+def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
+    if callable(metric):
+        return metric
+    key = metric_key(metric)
+    try:
+        inspect.signature(METRICS[key].formula).bind(None, **options)
+    except TypeError as error:
+        raise InputError("stats.options", metric=key, cause=str(error)) from None
+    for name in options.keys() & {"max_fpr", "specificity"}:
+        if not 0 < options[name] <= 1:
+            raise InputError("stats.rate", what=name, value=options[name])
+    return key
+
+
+def _closed_form(metric: MetricLike) -> bool:
+    return isinstance(metric, str) and (
+        METRICS[metric].needs is not Ranking or metric in RANKING_KEYS
+    )
+
+
+def _check_method(metric: MetricLike, method: str | None, *allowed: str) -> None:
+    if method is not None and method not in allowed:
+        name = getattr(metric, "__name__", metric)
+        raise InputError("stats.method", method=method, metric=name, allowed=allowed)
+
+
+def _warned(found: Estimate) -> Estimate:
+    if found.reason is not None:
+        warn("stats.undefined", stacklevel=4, reason=Message(f"reason.{found.reason}"))
+    return found
+
+
+def _bootstrap(
+    metric: MetricLike,
+    question: Question,
+    y_true: Any,
+    given: dict[str, Any],
+    options: dict[str, Any],
+    replicates: int,
+    seed: int,
+) -> tuple[list[float], Floats]:
+    """Each model's value, and its replicates on the resamples where all models have one."""
+    rows, population = question.rows, question.population
+    count, seed = check_count(replicates, "replicates", 20, _MOST_REPLICATES), check_seed(seed)
+    statistics: Sequence[bootstrap.Statistic]
+    if not isinstance(metric, str):
+        calls = [_on_rows(metric, question, y_true, values, options) for values in given.values()]
+        statistics = [bootstrap.callable_statistic(call, len(rows)) for call in calls]
+    elif METRICS[metric].needs is Ranking and len(population.present) < 2:
+        return [math.nan] * len(given), np.empty((len(given), 0))
+    else:
+        statistics = [
+            bootstrap.metric_statistic(rows, population, n, metric, options) for n in given
+        ]
+    values = [bootstrap.observed(statistic, rows) for statistic in statistics]
+    draws = bootstrap.resample(statistics, rows, count, seed)
+    defined = np.isfinite(draws).all(axis=0)
+    if not defined.all() and np.isfinite(values).all():
+        warn("stats.replicates_lost", stacklevel=4, lost=count - int(defined.sum()), count=count)
+    return values, draws[:, defined]
+
+
+def _on_rows(
+    metric: Callable[..., float], question: Question, y_true: Any, y_pred: Any, options: Any
+) -> Callable[[Ints], float]:
+    columns = [np.asarray(column) for column in (y_true, y_pred)]
+    truth, predicted = columns if question.kept is None else (c[question.kept] for c in columns)
+    weight = question.rows.weight
+
+    def call(rows: Ints) -> float:
+        weighing = {} if weight is None else {"sample_weight": weight[rows]}
+        return metric(truth[rows], predicted[rows], **weighing, **options)
+
+    return call
+
+
+def _percentiles(value: float, draws: Floats, level: float) -> Estimate:
+    if math.isnan(value) or len(draws) < 2:
+        return Estimate(value, math.nan, math.nan, "none", reason="not_computable")
+    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]).tolist()
+    return Estimate(value, low, high, "bootstrap", se=float(draws.std(ddof=1)))
+
+
+def _bootstrap_reading(value: float, draws: Floats, question: Question) -> Reading:
+    """Percentiles have no width on perfectly separated scores; a score interval has."""
+    if math.isnan(value) or len(draws) < 2:
+        return undefined("one_class")
+    population = question.population
+    size = float(population.class_units.min())
+    return Reading(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=population.df)

@@ -1,0 +1,126 @@
+"""Whether two figures differ."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.records import Estimate
+from mlaudit.core.types import Values
+from mlaudit.stats.distributions import quantile, sign_test, two_sided_p
+from mlaudit.stats.intervals import Reading, estimate
+from mlaudit.stats.measure import Measured
+from mlaudit.stats.population import Population
+from mlaudit.stats.results import Comparison
+
+_ROUNDING = 1e-24
+_TEST_NAMES = {"delong": "paired_delong", "wald": "paired_influence"}
+
+
+def paired_gap(population: Population, key: str, first: Measured, second: Measured) -> Reading:
+    """The first model's figure less the second's, on the same rows."""
+    a, b = first.readings[key], second.readings[key]
+    if first.influence is None or second.influence is None:
+        return Reading(math.nan, reason=a.reason or b.reason)
+    variance = population.variance(first.influence, less=second.influence)
+    span = METRICS[key].highest - METRICS[key].lowest
+    if key in ("roc_auc", "gini"):
+        return Reading(a.value - b.value, variance, a.size, "delong", -span, span, a.df)
+    # Unlike DeLong's, these variances run low on small samples, so they get Student's t.
+    df = min(a.df, max(min(a.size, b.size) - 1, 1))
+    return Reading(a.value - b.value, variance, a.size, "wald", -span, span, df)
+
+
+def paired_test(
+    names: tuple[str, str], key: str, gap: Reading, ends: tuple[Estimate, Estimate], level: float
+) -> Comparison:
+    """``ends`` are the two figures' own estimates, used when the gap shows no variance."""
+    if not gap.defined:
+        return Comparison(*names, key, estimate(gap, level), math.nan, "none")
+    method = _TEST_NAMES.get(gap.method, gap.method)
+    tests = [
+        (gap.value / math.sqrt(reading.variance), reading.df)
+        for reading in (gap, gap.floor)
+        if reading is not None and reading.variance > _ROUNDING
+    ]
+    if not tests and gap.value**2 > _ROUNDING:
+        difference = replace(separate_difference(*ends), reason="no_variance")
+        return Comparison(*names, key, difference, math.nan, method)
+    statistic, df = max(tests, key=lambda test: two_sided_p(*test), default=(0.0, math.inf))
+    difference = replace(estimate(gap, level, gated=True), method=method)
+    p_value = two_sided_p(statistic, df)
+    return Comparison(
+        *names, key, difference, p_value, method, statistic, None if math.isinf(df) else df
+    )
+
+
+def with_mcnemar(comparison: Comparison, population: Population) -> Comparison:
+    """Accuracies of independent, equally weighted rows have an exact test (McNemar 1947)."""
+    if comparison.metric != "accuracy" or population.weighted or population.group_codes:
+        return comparison
+    only_a, only_b = population.rows.total(_discordant, comparison.a, comparison.b).tolist()
+    return replace(
+        comparison,
+        p_value=sign_test(only_a, only_b),
+        method="mcnemar",
+        statistic=None,
+        df=None,
+        discordant=(only_a, only_b),
+    )
+
+
+def unpaired_delong(ends: tuple[Estimate, Estimate], units: list[int], level: float) -> Comparison:
+    """AUCs from different rows, with Welch's degrees of freedom as in pROC."""
+    variances = np.square([end.se or 0.0 for end in ends])
+    spread = float((variances**2 / np.maximum(np.subtract(units, 1), 1)).sum())
+    variance = float(variances.sum())
+    df = variance**2 / spread if spread else math.inf
+    gap = Reading(ends[0].value - ends[1].value, variance, math.nan, "unpaired_delong", -1, 1, df)
+    return paired_test(("a", "b"), "roc_auc", gap, ends, level)
+
+
+def unpaired_test(
+    names: tuple[str, str], key: str, a: Estimate, b: Estimate, level: float
+) -> Comparison:
+    """Figures from different rows, given their intervals at ``level``."""
+    difference = separate_difference(a, b)
+    toward_zero = difference.low if difference.value > 0 else difference.high
+    reach = abs(difference.value - toward_zero)
+    statistic = quantile((1 - level) / 2) * difference.value / reach if reach else 0.0
+    return Comparison(*names, key, difference, two_sided_p(statistic), difference.method, statistic)
+
+
+def separate_difference(a: Estimate, b: Estimate) -> Estimate:
+    """Square and add the two intervals' arms, which keeps their skew (Newcombe 1998)."""
+    value = a.value - b.value
+
+    def combine(of_a: tuple[float, float], of_b: tuple[float, float]) -> tuple[float, float]:
+        return (
+            value - math.hypot(a.value - of_a[0], of_b[1] - b.value),
+            value + math.hypot(of_a[1] - a.value, b.value - of_b[0]),
+        )
+
+    return Estimate(
+        value,
+        *combine((a.low, a.high), (b.low, b.high)),
+        "newcombe",
+        se=None if a.se is None or b.se is None else math.hypot(a.se, b.se),
+        one_sided=combine(a.one_sided, b.one_sided) if a.one_sided and b.one_sided else None,
+        reason=a.reason or b.reason,
+    )
+
+
+def separates(comparison: Comparison, level: float) -> bool:
+    """Whether the two differ by more than noise."""
+    if math.isnan(comparison.p_value):
+        return comparison.difference.low > 0 or comparison.difference.high < 0
+    return comparison.p_value < 1 - level
+
+
+def _discordant(rows: Predictions, a: str, b: str) -> Values:
+    first, second = (rows.outputs[name].predicted == rows.truth for name in (a, b))
+    return np.array([np.count_nonzero(first > second), np.count_nonzero(second > first)])

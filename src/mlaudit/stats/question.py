@@ -1,0 +1,163 @@
+"""The arguments of ``mlaudit.stats``, checked and coded."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
+from mlaudit.core.counts import Confusion, Forecast, Ranking
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.labels import default_positive, drop_absent, encode, recode, unite
+from mlaudit.core.predictions import Output, Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Ints, Label, Labels
+from mlaudit.messages import InputError
+from mlaudit.stats.population import Population
+
+_ALIASES = {
+    "auc": "roc_auc",
+    "ap": "average_precision",
+    "pr_auc": "average_precision",
+    "sensitivity": "recall",
+    "ppv": "precision",
+    "f1_macro": "macro_f1",
+    "matthews_corrcoef": "mcc",
+    "cohen_kappa": "kappa",
+    "brier_score_loss": "brier",
+}
+
+
+def metric_key(name: str, known: Any = METRICS) -> str:
+    """Our key for a metric's name, as this package or scikit-learn spells it."""
+    key = str(name).strip().lower().replace("-", "_").replace(" ", "_").removesuffix("_score")
+    key = _ALIASES.get(key, key)
+    if key not in known:
+        raise InputError("stats.metric_unknown", name=name, known=", ".join(known))
+    return key
+
+
+def check_level(level: Any) -> float:
+    if not isinstance(level, numbers.Real) or not 0.5 <= float(level) < 1:
+        raise InputError("stats.level", level=level)
+    return float(level)
+
+
+def check_count(value: Any, what: str, least: int, most: int) -> int:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError("stats.count", what=what, value=value, least=least, most=most)
+    return int(value)
+
+
+def check_seed(seed: Any) -> int:
+    return check_count(seed, "seed", 0, 2**32 - 1)
+
+
+@dataclass(frozen=True)
+class Question:
+    """Rows of one or two models, ready to be measured."""
+
+    rows: Predictions
+    population: Population
+    kept: Ints | None
+    """Positions of the rows of weight above zero, if any row lacks it."""
+
+
+def pose(
+    metric: str | Callable[..., float],
+    y_true: Any,
+    given: dict[str, Any],
+    *,
+    positive: Label | None = None,
+    labels: Any = None,
+    threshold: float | None = None,
+    weight: Any = None,
+    groups: Any = None,
+) -> Question:
+    """``given`` maps each model's argument name to its labels, scores or probabilities."""
+    check_aligned(y_true=y_true, **given, weight=weight, groups=groups)
+    weights = None if weight is None else as_weights(weight, "weight")
+    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
+    if kept is not None and not len(kept):
+        raise InputError("stats.no_weight")
+
+    def keep(values: Any) -> Any:
+        return values if kept is None else values[kept]
+
+    def coded(values: Any, what: str) -> Labels:
+        column = encode(values, what)
+        return column if kept is None else drop_absent(Labels(column.classes, column.codes[kept]))
+
+    truth = coded(y_true, "y_true")
+    group = None if groups is None else coded(groups, "groups").codes
+    classes, outputs = truth.classes, {}
+    if isinstance(metric, str):
+        needs = METRICS[metric].needs
+        if needs is Confusion and threshold is None:
+            truth, *columns = unite(truth, *(coded(v, what) for what, v in given.items()))
+            classes = _order(metric, truth.classes, labels, positive)
+            for what, column in zip(given, columns, strict=True):
+                outputs[what] = Output(recode(column, classes).codes)
+        else:
+            classes = _order(metric, classes, labels, positive)
+            columns_for = truth.classes if labels is None else _listed(labels)
+            for what, values in given.items():
+                scores = keep(as_scores(values, what, columns_allowed=True))
+                outputs[what] = _scored(scores, what, needs, classes, columns_for, threshold)
+    rows = Predictions(recode(truth, classes).codes, outputs, keep(weights), group)
+    return Question(rows, Population(Shards([rows]), max(len(classes), 2)), kept)
+
+
+def _listed(labels: Any) -> tuple[Label, ...]:
+    column = encode(labels, "labels")
+    return tuple(column.classes[code] for code in column.codes)
+
+
+def _order(key: str, found: tuple[Label, ...], labels: Any, positive: Any) -> tuple[Label, ...]:
+    """The classes; when there are two, the negative one first."""
+    classes = found if labels is None else _listed(labels)
+    if not set(found) <= set(classes) or len(set(classes)) < len(classes):
+        raise InputError("stats.labels", found=found, labels=classes)
+    if len(classes) > 2:
+        if positive is not None or METRICS[key].binary_only:
+            raise InputError("stats.two_classes", classes=classes)
+        return classes
+    symmetric = METRICS[key].needs is Confusion and not METRICS[key].per_class
+    if positive is None:
+        positive = default_positive(sorted(classes))
+    if positive is None and symmetric:
+        return classes
+    if positive is None or (len(classes) == 2 and positive not in classes):
+        raise InputError("stats.positive", classes=classes, positive=positive)
+    return (next((label for label in classes if label != positive), math.nan), positive)
+
+
+def _scored(
+    scores: Any,
+    what: str,
+    needs: type,
+    classes: tuple[Label, ...],
+    columns_for: tuple[Label, ...],
+    threshold: float | None,
+) -> Output:
+    if scores.dtype.kind in "iu" and np.abs(scores, dtype=float).max() > 2**53:
+        scores = np.unique(scores, return_inverse=True)[1].reshape(scores.shape)  # floats would tie
+    scores = scores.astype(float, copy=False)
+    if needs is Forecast:
+        check_probabilities(scores, what)
+    columns = 1 if scores.ndim == 1 else scores.shape[1]
+    if columns != len(columns_for) and (columns > 1 or len(classes) > 2):
+        raise InputError("stats.columns", what=what, columns=columns, classes=columns_for)
+    if columns == 2:
+        scores = scores[:, columns_for.index(classes[1])]
+    if needs is Ranking or needs is Forecast:
+        return Output(None, scores, scores if needs is Forecast else None)
+    if len(classes) > 2:
+        raise InputError("stats.two_classes", classes=classes)
+    assert threshold is not None
+    return Output((scores >= threshold).view(np.uint8))

@@ -1,0 +1,230 @@
+"""ROC AUC and average precision with their influences, and the metrics that follow from them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mlaudit.core import formulas
+from mlaudit.core.counts import Ranking
+from mlaudit.core.formulas import METRICS, weighted_sum
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Flags, Floats, Values
+from mlaudit.stats.intervals import Reading, undefined
+from mlaudit.stats.population import Population
+from mlaudit.stats.ranked import ByClass, Ranked
+
+# Both are set by simulation; see docs/methods.md.
+_AUC_TRIALS_PER_UNIT = 1.8
+_PRECISION_OPTIMISM = 0.33
+
+AREAS = ("roc_auc", "average_precision")
+RANKING_KEYS = (*AREAS, "gini", "ks")
+
+
+@dataclass
+class RankingReadings:
+    readings: dict[str, Reading] = field(default_factory=dict)
+    per_class: dict[int, dict[str, Reading]] = field(default_factory=dict)
+    influence: Shards[Floats] | None = None
+
+
+def pick_scores(name: str, positive: int, rows: Predictions) -> tuple[Flags, Floats]:
+    scores = rows.outputs[name].scores
+    assert scores is not None
+    return rows.truth == positive, scores if scores.ndim == 1 else scores[:, positive]
+
+
+def read_ranking(
+    population: Population,
+    name: str,
+    keys: Collection[str],
+    paired: str | None = None,
+    visit: Callable[[Ranked], None] | None = None,
+) -> RankingReadings:
+    """Measure ``keys``, keeping the influence of ``paired``. ``visit`` sees each ranking."""
+    if len(population.present) < 2:
+        return RankingReadings({key: undefined("one_class") for key in keys})
+    areas = [key for key in AREAS if key in keys or (key == "roc_auc" and {"gini", "ks"} & {*keys})]
+    paired_area = "roc_auc" if paired == "gini" else paired
+    # Summing over groups or over classes needs each row's influence; a cell's is enough otherwise.
+    by_row = bool(population.group_codes) or not population.binary
+    sent = [key for key in areas if by_row or key == paired_area]
+    result = RankingReadings()
+    totals: dict[str, Shards[Floats]] = {}
+    for positive in population.judged.tolist():
+        ranked = Ranked(population.rows, partial(pick_scores, name, positive), returns=bool(sent))
+        if visit is not None:
+            visit(ranked)
+        result.per_class[positive], influences = _one_against_rest(
+            population, positive, ranked, areas, sent, with_ks="ks" in keys
+        )
+        for key, influence in influences.items():
+            totals[key] = influence.drain(np.add, totals[key]) if key in totals else influence
+    if population.binary:
+        result.readings = result.per_class[1]
+        result.readings |= {"gini": _gini(result.readings["roc_auc"])} if "gini" in keys else {}
+    else:
+        for key in areas:
+            totals[key] = totals[key].drain(np.divide, len(population.judged))
+            each = [readings[key] for readings in result.per_class.values()]
+            result.readings[key] = replace(macro(each), variance=population.variance(totals[key]))
+    if paired_area in totals:
+        kept = totals[paired_area]
+        result.influence = kept.drain(np.multiply, 2) if paired == "gini" else kept
+    result.readings = {key: result.readings[key] for key in keys}
+    return result
+
+
+def ranking_values(population: Population, name: str, keys: Collection[str]) -> dict[str, float]:
+    """The values alone, which is all that a fold needs."""
+    each = []
+    for positive in population.judged.tolist():
+        ranked = Ranked(population.rows, partial(pick_scores, name, positive))
+        values = _values(ranked.collect(_stretch_sums, AREAS, "ks" in keys))
+        each.append(values | {"gini": 2 * values["roc_auc"] - 1})
+    return {key: math.fsum(values[key] for values in each) / len(each) for key in keys}
+
+
+def macro(each: list[Reading]) -> Reading:
+    """The mean of several classes' readings. Its variance is left for the caller to supply."""
+    return replace(
+        each[0],
+        value=float(np.mean([reading.value for reading in each])),
+        size=len(each) ** 2 / sum(1 / reading.size for reading in each),
+        optimism=float(np.mean([reading.optimism for reading in each])),
+    )
+
+
+def _one_against_rest(
+    population: Population,
+    positive: int,
+    ranked: Ranked,
+    areas: list[str],
+    sent: list[str],
+    with_ks: bool,
+) -> tuple[dict[str, Reading], dict[str, Shards[Floats]]]:
+    sums = ranked.collect(_stretch_sums, areas, with_ks)
+    rows = _against_rest(population.row_units, positive)
+    # DeLong's variance divides by n - 1 within each class.
+    scale = tuple(math.sqrt(count / max(count - 1, 1)) for count in rows)
+    values = _values(sums)
+    pulls = np.array([part.get("pull", (0, 0)) for part in sums])
+    below = ranked.each(list(pulls[::-1].cumsum(axis=0)[::-1] - pulls))
+    variances: dict[str, float] = {}
+    if not population.group_codes:
+        parts = ranked.collect(
+            _stretch_variances, {key: values[key] for key in areas}, scale, below
+        )
+        variances = {key: math.fsum(part[key] for part in parts) for key in areas}
+    influences = {}
+    for key in sent:
+        send = ranked.finish_to_rows if key == sent[-1] else ranked.to_rows
+        influences[key] = send(_influence, key, values[key], scale, below)
+        if population.group_codes:
+            variances[key] = population.variance(influences[key])
+    negatives, positives = _against_rest(population.class_units, positive)
+    readings = {
+        key: area_reading(key, values[key], variances[key], positives, negatives, population.df)
+        for key in areas
+    }
+    if with_ks:
+        size = 1 / (1 / positives + 1 / negatives)
+        readings["ks"] = Reading(values["ks"], size=size, method="kolmogorov")
+    return readings, influences
+
+
+def area_reading(
+    key: str, value: float, variance: float, positives: float, negatives: float, df: float
+) -> Reading:
+    if key == "roc_auc":
+        size = _AUC_TRIALS_PER_UNIT * min(positives, negatives)
+        return Reading(value, variance, size, "delong_score", df=df)
+    # One negative at the very top would cost about this much, and a sample often has none.
+    optimism = _PRECISION_OPTIMISM * value * math.log(positives) / positives
+    return Reading(value, variance, positives, "influence_score", df=df, optimism=optimism)
+
+
+def _against_rest(units: Floats, positive: int) -> tuple[float, float]:
+    return float(np.nansum(np.delete(units, positive))), float(units[positive])
+
+
+def _gini(auc: Reading) -> Reading:
+    return replace(auc, value=2 * auc.value - 1, variance=4 * auc.variance, lowest=-1.0)
+
+
+def _stretch_sums(
+    ranks: Ranking, _: ByClass, areas: Collection[str], with_ks: bool
+) -> dict[str, Any]:
+    ranks = _cells_with_positives(ranks) if len(areas) > 1 else ranks
+    sums: dict[str, Any] = {key: float(METRICS[key].formula(ranks)) for key in areas}
+    if "average_precision" in areas:
+        sums["pull"] = [pull.sum() for pull in _pulls(ranks)]
+    if with_ks:
+        sums["ks"] = float(formulas.ks(ranks))
+    return sums
+
+
+def _values(sums: list[dict[str, Any]]) -> dict[str, float]:
+    """Areas add up over the stretches; KS is their largest."""
+    merges: dict[str, Any] = dict.fromkeys(AREAS, math.fsum) | {"ks": max}
+    return {
+        key: min(merge(part[key] for part in sums), 1.0)
+        for key, merge in merges.items()
+        if key in sums[0]
+    }
+
+
+def _cells_with_positives(ranks: Ranking) -> Ranking:
+    cells = np.flatnonzero(ranks.pos != 0)
+    pos, neg, tp, fp = (counts.take(cells) for counts in ranks[:4])
+    return Ranking(pos, neg, tp, fp, ranks.positives, ranks.negatives)
+
+
+def _pulls(ranks: Ranking) -> ByClass:
+    """What one more negative or positive above a cell does to the precision of its positives."""
+    step = ranks.pos / np.square(ranks.tp + ranks.fp, dtype=float)
+    return -step * ranks.tp, step * ranks.fp
+
+
+def _influence(
+    ranks: Ranking, _: ByClass, key: str, value: float, scale: tuple[float, float], below: Values
+) -> ByClass:
+    """The influence of a negative, and of a positive, of weight 1 in each cell."""
+    positives, negatives = float(ranks.positives), float(ranks.negatives)
+    if key == "roc_auc":  # a row's placement among the other class (DeLong et al. 1988)
+        of_negative = ranks.pos * -0.5
+        of_negative += ranks.tp
+        of_negative -= value * positives
+        of_negative *= scale[0] / (positives * negatives)
+        of_positive = ranks.neg * 0.5
+        of_positive -= ranks.fp
+        of_positive += (1 - value) * negatives
+        of_positive *= scale[1] / (positives * negatives)
+        return of_negative, of_positive
+    of_negative, of_positive = (pull[::-1].cumsum()[::-1] for pull in _pulls(ranks))
+    of_positive += ranks.tp / (ranks.tp + ranks.fp)
+    return (
+        (of_negative + below[0]) * (scale[1] / positives),
+        (of_positive + (below[1] - value)) * (scale[1] / positives),
+    )
+
+
+def _stretch_variances(
+    ranks: Ranking, squares: ByClass, values: dict[str, float], scale: Any, below: Values
+) -> dict[str, float]:
+    return {
+        key: sum(
+            float(weighted_sum(weights, np.square(influence, out=influence)))
+            for weights, influence in zip(
+                squares, _influence(ranks, squares, key, value, scale, below), strict=True
+            )
+        )
+        for key, value in values.items()
+    }
