@@ -1,0 +1,277 @@
+"""The ``data`` and ``test`` of ``audit_models``, read into rows that models can be fitted on."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlaudit.api.codebook import Codebook, make_codebook, take_census
+from mlaudit.api.frames import as_table
+from mlaudit.api.inputs import Sample, column_names, gather, subgroup_columns
+from mlaudit.core.arrays import as_array, comes_from
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.records import Finding, Source
+from mlaudit.core.types import Ints, Values
+from mlaudit.fitting.contest import Views
+from mlaudit.fitting.dataset import Dataset, take_rows
+from mlaudit.fitting.layout import Layout, as_frame, as_matrix, form_of, without_rows
+from mlaudit.messages import InputError
+
+if TYPE_CHECKING:
+    from mlaudit.tables import Table
+
+_PLAIN_TYPES = ("number", "boolean")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns, or values, that are not features."""
+
+    target: Any
+    groups: Any = None
+    group_pattern: str | None = None
+    time: Any = None
+    weight: Any = None
+    by: Any = ()
+    drop: Sequence[Any] = ()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    views: Views
+    layouts: dict[Dataset, Layout]
+    """How new rows are put into the form of each view."""
+    rows: Predictions
+    """The training table's rows, then the test table's."""
+    codebook: Codebook
+    samples: list[Sample]
+    names: dict[str, str]
+    """What to call the groups, time and weight."""
+    sources: list[Source] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One of the two tables."""
+
+    given: Any
+    """The user's own object, or None for a file."""
+    table: Table | None
+    """None for a matrix of numbers."""
+    sample: Sample
+    roles: Roles
+
+    @property
+    def given_rows(self) -> int:
+        if self.given is not None:
+            return int(self.given.shape[0])
+        assert self.table is not None
+        return len(self.table) + sum(self.table.left_out.values())
+
+    @property
+    def position(self) -> Ints:
+        return np.arange(len(self.sample)) if self.sample.row is None else self.sample.row
+
+    def times(self) -> Values:
+        if isinstance(self.roles.time, str):
+            return self.sample.named_table(self.roles.time, "time").times(self.roles.time)
+        return self.sample.kept(as_table(self.roles.time, "time").times("time"))
+
+    def features(self, layout: Layout) -> Any:
+        if layout.like is not None:
+            assert self.table is not None
+            return layout.from_table(self.table)
+        if self.given is None:
+            assert self.table is not None
+            return layout.arrange(self.table.frame)
+        return take_rows(layout.arrange(self.given), self.position)
+
+
+def read_inputs(data: Any, test: Any, roles: Roles, positive: Any, **reading: Any) -> Inputs:
+    """``reading`` holds the keywords of ``read_table``."""
+    parts = [first := _read(data, "data", roles, None, reading)]
+    if test is not None:
+        test, test_roles = _test_roles(test, roles)
+        parts.append(_read(test, "test", test_roles, first, reading))
+    codebook = make_codebook([take_census(part.sample) for part in parts], positive)
+    rows = _concatenate([codebook.code(part.sample) for part in parts], parts)
+    role_of = _column_roles(first)
+    given, typed = _layouts(first, [name for name, role in role_of.items() if role == "feature"])
+    time, labels = _time_ranks(parts), _own_labels(first, rows.truth, codebook)
+
+    def dataset(layout: Layout) -> Dataset:
+        own, *outside = (part.features(layout) for part in parts)
+        if outside and outside[0].shape[1:] != own.shape[1:]:
+            raise InputError("model.test_shape", shape=str(outside[0].shape), own=str(own.shape))
+        as_series = isinstance(roles.target, str) or comes_from("pandas", roles.target, "Series")
+        return Dataset(
+            own,
+            outside[0] if outside else None,
+            rows.truth,
+            codebook.task.classes,
+            labels,
+            first.position,
+            first.given_rows,
+            rows.weight,
+            rows.group,
+            time,
+            None
+            if layout.like is None
+            else {n: layout.like.types[n] for n in layout.columns or ()},
+            target_as_series=as_series and layout.form == "pandas",
+        )
+
+    own_view = dataset(given)
+    typed_view = own_view if typed is given else dataset(typed)
+    names = dict(first.sample.names)
+    if roles.time is not None:
+        names["time"] = next((name for name, role in role_of.items() if role == "time"), "time")
+    tables = [part.sample.table for part in parts if part.sample.table is not None]
+    return Inputs(
+        Views(own_view, typed_view),
+        {own_view: given, typed_view: typed},
+        rows,
+        codebook,
+        [part.sample for part in parts],
+        names,
+        [table.record(role_of) for table in tables],
+        [*(finding for table in tables for finding in table.findings), *codebook.findings],
+    )
+
+
+def _read(data: Any, what: str, roles: Roles, first: _Part | None, reading: Any) -> _Part:
+    named = column_names(
+        roles.target, roles.groups, roles.time, roles.weight, *subgroup_columns(roles.by).values()
+    )
+    like = None if first is None else first.table
+    given = table = None
+    if isinstance(data, str | os.PathLike):
+        from mlaudit.tables import read_table
+
+        table = read_table(data, named=named, like=like, **reading)
+    elif hasattr(data, "columns"):
+        from mlaudit.tables import from_frame
+
+        given = data.collect() if comes_from("polars", data, "LazyFrame") else data
+        table = from_frame(given, name=what, named=named, like=like)
+        given = given if form_of(given) in ("pandas", "polars") else None
+    else:
+        given = as_matrix(data)
+        if not given.shape or 0 in given.shape:
+            raise InputError("model.not_rows", what=what, type=type(data).__name__)
+    time = None if isinstance(roles.time, str) else roles.time
+    sample = gather(
+        table,
+        roles.target,
+        groups=roles.groups,
+        group_pattern=roles.group_pattern,
+        weight=roles.weight,
+        by=roles.by,
+        like=() if first is None else first.sample.labels.classes,
+        aligned={"time": time} | ({} if given is None else {"data": given}),
+    )
+    table = sample.table
+    numeric = (
+        form_of(given) == "sparse" or getattr(getattr(given, "dtype", 0), "kind", "O") in "biuf"
+    )
+    if table is None and (like is not None or not numeric):
+        from mlaudit.tables import from_frame
+
+        kept = given if sample.row is None else take_rows(given, sample.row)
+        table = from_frame(as_frame(kept), name=what, like=like)
+    return _Part(given, table, sample, roles)
+
+
+def _test_roles(test: Any, roles: Roles) -> tuple[Any, Roles]:
+    """Groups and times given as values belong to the training rows, and shape only the folds."""
+    if isinstance(test, tuple) and len(test) == 2:
+        test, roles = test[0], replace(roles, target=test[1])
+    elif not isinstance(roles.target, str):
+        raise InputError("model.test_without_target")
+    per_row = [roles.weight, *subgroup_columns(roles.by).values()]
+    if not all(column is None or isinstance(column, str) for column in per_row):
+        raise InputError("model.test_with_values")
+    if not isinstance(roles.groups, str):
+        roles = replace(roles, groups=None, group_pattern=None)
+    return test, roles if isinstance(roles.time, str) else replace(roles, time=None)
+
+
+def _column_roles(part: _Part) -> dict[str, str]:
+    roles, table = part.roles, part.table
+    if table is None:
+        if len(roles.drop):
+            raise InputError("model.drop_without_table")
+        return {}
+    role_of = dict.fromkeys(table.types, "feature")
+    role_of |= {name: "unused" for name, kind in table.types.items() if kind == "empty"}
+    role_of |= {table.column(str(name)): "unused" for name in roles.drop}
+    role_of |= {table.column(name): "time" for name in column_names(roles.time)}
+    # A subgroup column is still a feature.
+    role_of |= {name: role for name, role in part.sample.roles.items() if role != "subgroup"}
+    if "feature" not in role_of.values():
+        raise InputError("model.no_features", source=table.name)
+    return role_of
+
+
+def _layouts(part: _Part, features: list[str]) -> tuple[Layout, Layout]:
+    """For the user's own models, and for the built-in preprocessing."""
+    form = form_of(part.given)
+    if part.table is None:
+        return (layout := Layout(form)), layout
+    typed = Layout("polars", features, without_rows(part.table, features))
+    if part.given is None:
+        # Most pipelines are written for pandas.
+        return replace(typed, form="pandas") if find_spec("pandas") else typed, typed
+    if form == "array":
+        return Layout(form), typed
+    own_name = dict(zip(part.table.types, part.given.columns, strict=True))
+    return Layout(form, [own_name[name] for name in features]), typed
+
+
+def _own_labels(part: _Part, truth: Ints, codebook: Codebook) -> Values:
+    """Each class as the user's data has it before any tidying, which is how a model knows it."""
+    labels, target = list(codebook.task.classes), part.roles.target
+    if isinstance(target, str) and part.given is not None and part.table is not None:
+        place = list(part.table.types).index(part.table.column(target))
+        target = part.given[part.given.columns[place]]
+    if not isinstance(target, str):
+        codes, firsts = np.unique(truth[: len(part.sample)], return_index=True)
+        spellings = as_array(target, "target")[part.position[firsts]].tolist()
+        own = dict(enumerate(labels)) | dict(zip(codes.tolist(), spellings, strict=True))
+        if len({isinstance(label, str) for label in own.values()}) == 1:
+            labels = list(own.values())
+    return np.array(labels)
+
+
+def _time_ranks(parts: list[_Part]) -> Ints | None:
+    times = [part.times() for part in parts if part.roles.time is not None]
+    if not times:
+        return None
+    ranks = np.unique(np.concatenate(times), return_inverse=True)[1]
+    untimed = sum(len(part.sample) for part in parts) - len(ranks)
+    return np.pad(ranks, (0, untimed), constant_values=len(ranks))
+
+
+def _concatenate(pieces: list[Predictions], parts: list[_Part]) -> Predictions:
+    first = pieces[0]
+    truth = np.concatenate([piece.truth for piece in pieces])
+    group = None
+    if first.group is not None:
+        group = np.concatenate([piece.group for piece in pieces if piece.group is not None])
+        # Test rows that came without groups are each a group of their own.
+        group = np.append(group, int(group.max()) + 1 + np.arange(len(truth) - len(group)))
+    weights = [piece.weight for piece in pieces if piece.weight is not None]
+    return Predictions(
+        truth,
+        {},
+        np.concatenate(weights) if weights else None,
+        group,
+        row=np.concatenate([part.position for part in parts]),
+        by={name: np.concatenate([piece.by[name] for piece in pieces]) for name in first.by},
+    )

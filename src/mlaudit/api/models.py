@@ -1,0 +1,170 @@
+"""``audit_models``: fit models on a table's splits, and audit their predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from mlaudit.api.features import Inputs, Roles, read_inputs
+from mlaudit.api.frames import is_pandas
+from mlaudit.api.options import chosen_options
+from mlaudit.api.result import Audit
+from mlaudit.audit.conclude import conclude
+from mlaudit.audit.settings import parse_settings
+from mlaudit.cluster.connect import connect
+from mlaudit.cluster.executor import remote_workers
+from mlaudit.core.shards import shard
+from mlaudit.core.study import Fold, Study
+from mlaudit.core.types import Ints
+from mlaudit.fitting.choices import choose
+from mlaudit.fitting.contest import Contest, hold_contest, stack
+from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.export import refit
+from mlaudit.fitting.layout import Layout
+from mlaudit.fitting.model import Model
+from mlaudit.fitting.parcels import digest_of
+from mlaudit.fitting.plan import Plan, Scheme, make_plan
+from mlaudit.fitting.runner import Limits, Runner
+
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+
+
+def audit_models(
+    data: Any,
+    target: Any,
+    *,
+    models: Any = None,
+    positive: Any = None,
+    metric: str | None = None,
+    threshold: float | str | None = None,
+    cv: Any = None,
+    repeats: int = 1,
+    test_size: float = 0.3,
+    test: Any = None,
+    groups: Any = None,
+    group_pattern: str | None = None,
+    time: Any = None,
+    weight: Any = None,
+    by: Any = (),
+    drop: str | Sequence[str] = (),
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int | None = None,
+    fit_timeout: float | None = None,
+    cache: bool = False,
+    scheduler: str | None = None,
+    client: Any = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    no_header: bool = False,
+    progress: Callable[[int, int], object] | None = None,
+) -> Audit:
+    """Cross-validate models on the same folds, rank them there, and score them on a hold-out.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> audit_models(X, y, models="logistic").verdict.best
+    'logistic'
+
+    Args:
+        data: A file's path, a pandas or polars frame, an array or a sparse matrix.
+        target: The column of true classes. Like ``groups``, ``time``, ``weight`` and ``by``, it
+            is a column's name or the values themselves.
+        models: Estimators, built-in names or ``"module:attr"`` strings: one, a list, or a dict by
+            name. The default is baseline, logistic, forest and boosting.
+        positive: The positive class of a binary task, where it is not evident.
+        metric: What ranks the models. By default it is chosen to suit the task.
+        threshold: A number, or a rule such as ``"recall>=0.9"``. By default ``predict`` decides.
+        cv: A number of folds, a scikit-learn splitter, or pairs of row indexes. The default is
+            10 folds, or fewer when a class has too few rows.
+        repeats: How many times to cross-validate, each time on other folds.
+        test_size: The share of rows to hold out; 0 for none.
+        test: A second table, or ``(X, y)``, to serve as the hold-out.
+        groups: Rows of one group stay on one side of every split.
+        group_pattern: A regular expression that takes the group from part of a value.
+        time: Hold out the latest rows, and train each fold only on earlier ones.
+        weight: Sampling weights, for fitting and for every metric.
+        by: Columns to break the results down by.
+        drop: Columns that no model may see.
+        level: The intervals' confidence level.
+        seed: For the splits, and for estimators that have no seed of their own.
+        jobs: How many fits run at once. The default is one for each core.
+        fit_timeout: Seconds after which a fit counts as failed. The default is an hour.
+        cache: Keep finished fits on disk, and reuse them.
+        scheduler: A Dask scheduler's address, to run the fits there.
+        client: A Dask client, likewise.
+        encoding: A text file's encoding, where it is not evident.
+        sheet: A workbook's sheet.
+        no_header: The file has no header row; its columns are named 1, 2, 3...
+        progress: Called with the number of fits done and their total.
+    """
+    options = chosen_options(audit_models, locals())
+    if "test" in options:
+        options["test"] = PurePath(options["test"]).name
+    settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
+    seed = settings.seed
+    scheme, limits = Scheme(cv, repeats, test_size, seed), Limits(jobs, fit_timeout)
+    chosen = choose(models, seed)
+    dropped = [drop] if isinstance(drop, str | int) else list(() if drop is None else drop)
+    roles = Roles(target, groups, group_pattern, time, weight, by, dropped)
+    inputs = read_inputs(
+        data, test, roles, positive, encoding=encoding, sheet=sheet, no_header=no_header
+    )
+    settings.check(inputs.codebook.task)
+    plan = make_plan(inputs.views.given, scheme)
+    with (
+        connect(scheduler, client) as cluster,
+        remote_workers(cluster) as remote,
+        Runner(limits, cache=cache, remote=remote, progress=progress) as runner,
+    ):
+        contest = hold_contest(chosen, inputs.views, plan, runner, seed)
+    study = _study(inputs, plan, contest, options, limits.cores)
+    return Audit(
+        conclude(study, settings),
+        study=study,
+        build_model=partial(_build_model, contest.models, inputs.layouts, plan.training),
+        as_pandas=is_pandas(data, target),
+    )
+
+
+def _build_model(
+    models: Mapping[str, Model],
+    layouts: Mapping[Dataset, Layout],
+    rows: Ints,
+    name: str,
+    threshold: float | None,
+) -> Any:
+    return refit(models[name], layouts[models[name].data], rows, threshold)
+
+
+def _study(
+    inputs: Inputs, plan: Plan, contest: Contest, options: dict[str, Any], jobs: int
+) -> Study:
+    count = len(plan.folds)
+    cv = stack(inputs.rows, plan.folds, {name: fits[:count] for name, fits in contest.fits.items()})
+    test = None
+    if plan.holdout is not None:
+        last = {name: fits[count:] for name, fits in contest.fits.items()}
+        test = shard(replace(stack(inputs.rows, [plan.holdout], last), fold=None), jobs)
+    named: dict[str, Any] = {what: inputs.names.get(what) for what in ("groups", "time", "weight")}
+    libraries = {name for model in contest.models.values() for name in model.setup.libraries}
+    data = inputs.views.typed
+    return Study(
+        inputs.codebook.task,
+        replace(plan.design, **named),
+        contest.candidates,
+        shard(cv, jobs),
+        test,
+        [Fold(fold.repeat, len(fold.train), len(fold.test)) for fold in plan.folds],
+        inputs.codebook.subgroups,
+        [*inputs.findings, *plan.findings, *contest.findings],
+        inputs.sources,
+        options,
+        digest_of(data.features, data.outside, np.array(data.classes)[data.truth])[:16],
+        sorted(_DISTRIBUTIONS.get(name, name) for name in libraries - {"mlaudit", "numpy"}),
+    )

@@ -1,0 +1,93 @@
+"""Finished fits on disk, as arrays, so that a run resumes where another stopped.
+
+The cache is only ever a shortcut: whatever goes wrong with it, the fit is simply done again.
+"""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mlaudit.core.predictions import Output
+from mlaudit.fitting.fold import Fit
+
+MOST_BYTES = 1 << 30
+# Counting every file as at least this large also bounds their number.
+_LEAST_FILE_BYTES = 1 << 16
+_FIELDS = ("predicted", "scores", "probabilities")
+
+
+class Cache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._unchecked_bytes = 0
+
+    @classmethod
+    def open(cls) -> Cache | None:
+        """None when there is no folder that we can keep to ourselves."""
+        from platformdirs import user_cache_path
+
+        folder = Path(os.environ.get("MLAUDIT_CACHE_DIR") or user_cache_path("mlaudit")) / "folds"
+        try:
+            folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            folder.mkdir(0o700, exist_ok=True)
+            folder.chmod(0o700)
+        except OSError:
+            return None
+        return cls(folder)
+
+    def get(self, key: str) -> Fit | None:
+        path = self._folder / f"{key}.npz"
+        try:
+            # The archive's checksums catch damage, which surfaces as any of many exceptions.
+            with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                arrays = dict(stored)
+            if arrays.pop("contents").tolist() != [key, *arrays]:
+                return None
+            path.touch()
+        except Exception:
+            return None
+        test, recheck = (
+            Output(*(arrays.get(f"{part}.{name}") for name in _FIELDS))
+            for part in ("test", "recheck")
+        )
+        rechecked = None if recheck.predicted is None else recheck
+        return Fit(test, rechecked, arrays["warnings"].tolist(), str(arrays["environment"]))
+
+    def put(self, key: str, fit: Fit) -> None:
+        arrays: dict[str, Any] = {
+            f"{part}.{name}": values
+            for part in ("test", "recheck")
+            for name in _FIELDS
+            if (values := getattr(getattr(fit, part), name, None)) is not None
+        }
+        arrays |= {"warnings": np.array(fit.warnings, dtype=str), "environment": fit.environment}
+        with suppress(OSError):
+            with tempfile.NamedTemporaryFile(dir=self._folder, suffix=".npz", delete=False) as file:
+                np.savez(file, contents=[key, *arrays], **arrays)
+                self._unchecked_bytes += max(file.tell(), _LEAST_FILE_BYTES)
+            Path(file.name).replace(self._folder / f"{key}.npz")
+        if self._unchecked_bytes > MOST_BYTES // 8:
+            self.prune()
+
+    def prune(self) -> None:
+        """Once something was added, remove the entries used longest ago until the rest fit."""
+        if not self._unchecked_bytes:
+            return
+        self._unchecked_bytes = 0
+        entries = []
+        for path in self._folder.glob("*.npz"):
+            with suppress(OSError):  # Another run may be pruning too.
+                status = path.stat()
+                entries.append((status.st_mtime_ns, max(status.st_size, _LEAST_FILE_BYTES), path))
+        total = 0
+        for _, size, path in sorted(entries, reverse=True):
+            total += size
+            if total > MOST_BYTES:
+                with suppress(OSError):
+                    path.unlink()

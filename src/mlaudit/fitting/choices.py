@@ -1,0 +1,110 @@
+"""The ``models`` argument, in all its forms, as named estimators and built-in names."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from importlib import import_module, invalidate_caches
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone, is_regressor
+from sklearn.pipeline import Pipeline
+
+from mlaudit.fitting.built_in import BASELINE, CLASSIFIERS, DEFAULTS
+from mlaudit.fitting.seeding import fill_seeds
+from mlaudit.fitting.workers import describe
+from mlaudit.messages import InputError
+
+# Families of classifiers, by module, from the simplest to explain and run.
+_FAMILIES = (
+    ("sklearn.dummy",),
+    ("sklearn.linear_model", "sklearn.discriminant_analysis"),
+    ("sklearn.naive_bayes",),
+    ("sklearn.tree",),
+    ("sklearn.svm",),
+    ("sklearn.neighbors",),
+    ("sklearn.ensemble._forest", "sklearn.ensemble._bagging"),
+    ("sklearn.ensemble", "lightgbm", "xgboost", "catboost"),
+    ("sklearn.neural_network",),
+)
+
+
+def choose(models: Any, seed: int) -> dict[str, Any]:
+    """Each name's built-in name, or its estimator as an unfitted and seeded copy."""
+    if models is None:
+        models = DEFAULTS
+    if isinstance(models, Mapping):
+        chosen = {str(name): _resolve(spec, seed) for name, spec in models.items()}
+    else:
+        chosen = {}
+        for spec in models if isinstance(models, list | tuple) else [models]:
+            if not (isinstance(spec, str) and spec in chosen and spec in CLASSIFIERS):
+                model = _resolve(spec, seed)
+                name = spec.rpartition(":")[2] if isinstance(spec, str) else description(model)
+                chosen[_unused(name, chosen)] = model
+    if not chosen:
+        raise InputError("model.none")
+    built_in = [model for model in chosen.values() if isinstance(model, str)]
+    if built_in and BASELINE not in built_in:
+        return {_unused(BASELINE, chosen): BASELINE, **chosen}
+    return chosen
+
+
+def description(estimator: Any) -> str:
+    return type(_classifier(estimator)).__name__
+
+
+def complexity(estimator: Any) -> float | None:
+    module = type(_classifier(estimator)).__module__
+    return next((rank for rank, family in enumerate(_FAMILIES) if module.startswith(family)), None)
+
+
+def _classifier(estimator: Any) -> Any:
+    if isinstance(estimator, Pipeline):
+        return _classifier(estimator.steps[-1][1])
+    if type(estimator).__name__.endswith("SearchCV"):
+        return _classifier(estimator.estimator)
+    return estimator
+
+
+def _unused(name: str, taken: Mapping[str, Any]) -> str:
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return next(free for free in (name, *numbered) if free not in taken)
+
+
+def _resolve(spec: Any, seed: int) -> Any:
+    if isinstance(spec, str) and ":" not in spec:
+        if spec not in CLASSIFIERS:
+            raise InputError("model.unknown", name=spec, known=list(CLASSIFIERS))
+        return spec
+    name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
+    try:
+        # Standard output may be carrying the audit's JSON.
+        with redirect_stdout(sys.stderr):
+            estimator = _load(spec) if isinstance(spec, str) else spec
+            if isinstance(estimator, type) or (callable(estimator) and not _fits(estimator)):
+                estimator = estimator()
+        estimator = clone(estimator, safe=False)
+        fill_seeds(estimator, seed)
+        regressor = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
+    except (Exception, SystemExit) as error:  # The user's module may raise anything.
+        raise InputError("model.not_loaded", name=name, cause=describe(error)) from error
+    if regressor or not _fits(estimator):
+        raise InputError("model.not_a_classifier", name=name, type=description(estimator))
+    return estimator
+
+
+def _fits(estimator: Any) -> bool:
+    return hasattr(estimator, "fit") and hasattr(estimator, "predict")
+
+
+def _load(spec: str) -> Any:
+    module, _, attribute = spec.rpartition(":")
+    # Last, so that a stray file there hides no library; and for good, as workers need it too.
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    invalidate_caches()
+    return attrgetter(attribute)(import_module(module.removesuffix(".py")))

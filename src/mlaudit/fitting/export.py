@@ -1,0 +1,110 @@
+"""The audited model as an ordinary scikit-learn classifier, to be used on new rows."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.fitting.answers import Fitted
+from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.fold import Setup, fit_whole
+from mlaudit.fitting.layout import Layout
+from mlaudit.fitting.model import Model
+from mlaudit.messages import InputError
+
+
+def refit(model: Model, layout: Layout, rows: Ints, threshold: float | None) -> AuditedClassifier:
+    """Fitted on the training ``rows``, this is the very model that was scored on the hold-out."""
+    parts = (model.estimator, model.data.labels, model.setup, layout, threshold)
+    return AuditedClassifier(*parts)._fit(model.data, rows)
+
+
+def _offers(method: str) -> Any:
+    def check(self: AuditedClassifier) -> bool:
+        return hasattr(getattr(self, "estimator_", self.estimator), method)
+
+    return available_if(check)
+
+
+class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A model with its preprocessing and its threshold. ``estimator_`` is the fitted model.
+
+    In a binary task ``labels`` ends with the positive class, which is predicted wherever its
+    probability (or, without one, its score) reaches ``threshold``. With no threshold the model's
+    own ``predict`` decides.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        labels: Values,
+        setup: Setup,
+        layout: Layout,
+        threshold: float | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.labels = labels
+        self.setup = setup
+        self.layout = layout
+        self.threshold = threshold
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit afresh, such as on more rows. The threshold stays."""
+        classes = self.labels.tolist()
+        codes = {label: code for code, label in enumerate(classes)}
+        seen = np.asarray(y).ravel().tolist()
+        if strange := set(seen) - codes.keys():
+            raise InputError("model.strange_class", labels=sorted(map(str, strange)), known=classes)
+        rows = np.arange(len(seen))
+        truth = np.array([codes[label] for label in seen])
+        weight = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        features = self.layout.arrange(X)
+        check_consistent_length(features, truth, weight)
+        return self._fit(
+            Dataset(features, None, truth, classes, self.labels, rows, 0, weight), rows
+        )
+
+    def predict(self, X: Any) -> Values:
+        fitted, features = self._read(X)
+        if self.threshold is None:
+            return self.labels[fitted.predicted(features)]
+        probable = hasattr(self.estimator_, "predict_proba")
+        dial = fitted.probabilities(features) if probable else fitted.decision(features)
+        return self.labels[(dial >= self.threshold).astype(int)]
+
+    @_offers("predict_proba")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of ``classes_``."""
+        fitted, features = self._read(X)
+        shares = fitted.probabilities(features)
+        shares = np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
+        return shares[:, self.labels.argsort()]
+
+    @_offers("decision_function")  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Floats:
+        """As in scikit-learn, a binary score is higher for ``classes_[1]``."""
+        fitted, features = self._read(X)
+        scores = fitted.decision(features)
+        if scores.ndim == 2:
+            return scores[:, self.labels.argsort()]
+        return scores if self.classes_[1] == self.labels[1] else -scores
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.estimator!r}, threshold={self.threshold})"
+
+    def _fit(self, data: Dataset, rows: Ints) -> Self:
+        with threadpool_limits(1):
+            fitted = fit_whole(self.estimator, data, rows, self.setup)
+        self.estimator_, self.codes_ = fitted.estimator, fitted.codes
+        self.classes_ = np.sort(self.labels)
+        return self
+
+    def _read(self, features: Any) -> tuple[Fitted, Any]:
+        check_is_fitted(self)
+        return Fitted(self.estimator_, self.codes_, len(self.labels)), self.layout.arrange(features)

@@ -1,0 +1,150 @@
+"""The one task that every executor runs: fit a model on a split, and predict its test rows."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from mlaudit.core.predictions import Output
+from mlaudit.core.types import Ints, Values
+from mlaudit.fitting.answers import Fitted
+from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.splits import Split
+from mlaudit.fitting.training import (
+    fit,
+    honest_inner_splits,
+    label_set,
+    reproducibly,
+    spell,
+    target_for,
+)
+from mlaudit.fitting.versions import environment
+from mlaudit.fitting.workers import describe
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that shapes a fit, besides the estimator, the data and the split."""
+
+    seed: int
+    labels: Values
+    """What the estimator is shown for each class."""
+    from_zero: bool = False
+    """It accepts only the labels 0, 1, 2... with none skipped."""
+    unit_weights: bool = False
+    """Scale the weights to a mean of 1, so that their unit does not change the regularisation."""
+    head: str | None = None
+    """A hash of a pipeline's preprocessing: models that have the same share it in each split."""
+    libraries: tuple[str, ...] = ()
+    config: dict[str, Any] = field(default_factory=get_config)
+
+
+@dataclass(frozen=True)
+class Fit:
+    test: Output
+    """Its ``scores`` are the decision function's, or None."""
+    recheck: Output | None
+    warnings: list[str]
+    environment: str
+    """Of the process that did the work."""
+
+
+@dataclass(frozen=True)
+class _Features:
+    train: Any
+    tests: list[Any]
+    warnings: list[str] = field(default_factory=list)
+
+
+# The latest preprocessing done in this process.
+_prepared: dict[tuple[int, str, str], _Features] = {}
+
+
+def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
+    with reproducibly(setup.seed, setup.config), _noting_warnings() as noted:
+        tests = [data.take(rows) for rows in (split.test, split.recheck) if rows is not None]
+        key = None if setup.head is None else (id(data), split.digest, setup.head)
+        fitted, features = _fit(estimator, data, split.train, tests, setup, key)
+        if key is not None:
+            fitted = replace(fitted, estimator=fitted.estimator[-1])
+        test, *recheck = (fitted.output(rows) for rows in features.tests)
+    noted = [*features.warnings, *noted]
+    return Fit(test, recheck[0] if recheck else None, noted, environment(setup.libraries))
+
+
+def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:
+    """The same fit, but with every step of a pipeline fitted and kept."""
+    with reproducibly(setup.seed, setup.config):
+        return _fit(estimator, data, rows, [], setup, None)[0]
+
+
+def can_share_head(estimator: Any) -> bool:
+    """A subclass, such as imbalanced-learn's, may do more than run its steps in turn."""
+    return type(estimator) is Pipeline and len(estimator.steps) > 1
+
+
+def forget_preprocessing() -> None:
+    _prepared.clear()
+
+
+def _fit(
+    estimator: Any,
+    data: Dataset,
+    rows: Ints,
+    tests: list[Any],
+    setup: Setup,
+    share_as: tuple[int, str, str] | None,
+) -> tuple[Fitted, _Features]:
+    estimator = classifier = clone(estimator, safe=False)
+    codes = label_set(setup.labels, data.truth[rows], setup.from_zero)
+    features = _Features(data.take(rows), tests)
+    target = target_for(data, features.train, spell(codes, data.truth[rows]))
+    weight = None if data.weight is None else data.weight[rows]
+    if weight is not None and setup.unit_weights:
+        weight = weight / weight.mean()
+    with honest_inner_splits(estimator, data, rows, setup.seed):
+        if can_share_head(estimator):
+            classifier = estimator[-1]
+            shared = _prepared.get(share_as) if share_as else None
+            features = shared or _prepare(estimator, features, target, setup)
+            if share_as:
+                _prepared.clear()
+                _prepared[share_as] = features
+                features = copy.deepcopy(features)  # A classifier may write over its input.
+        fit(classifier, features.train, target, weight)
+    return Fitted(estimator, codes, len(data.classes)), features
+
+
+def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _Features:
+    train, tests = features.train, features.tests
+    # Seeded apart, so that the classifier draws the same numbers whether or not this step ran.
+    with reproducibly(setup.seed, setup.config), _noting_warnings() as noted:
+        for _, step in pipeline.steps[:-1]:
+            if step is None or step == "passthrough":
+                continue
+            if hasattr(step, "fit_transform"):
+                train = step.fit_transform(train, target)
+            else:
+                train = step.fit(train, target).transform(train)
+            tests = [step.transform(rows) for rows in tests]
+    return _Features(train, tests, noted)
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    noted: list[str] = []
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        # These come from imports and garbage collection, so they vary with the process.
+        for category in (ResourceWarning, ImportWarning, DeprecationWarning):
+            warnings.simplefilter("ignore", category)
+        yield noted
+    assert caught is not None
+    noted += dict.fromkeys(describe(w.category(str(w.message))) for w in caught)

@@ -1,0 +1,106 @@
+"""Putting rows into the form that a model was fitted on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from mlaudit.core.arrays import comes_from, is_missing
+from mlaudit.messages import InputError
+
+if TYPE_CHECKING:
+    from mlaudit.tables import Table
+
+Form = Literal["pandas", "polars", "array", "sparse"]
+
+
+def form_of(features: Any) -> Form:
+    if comes_from("pandas", features, "DataFrame"):
+        return "pandas"
+    if comes_from("polars", features, "DataFrame"):
+        return "polars"
+    return "sparse" if issparse(features) else "array"
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    form: Form
+    columns: list[Any] | None = None
+    """For a frame: the columns to take, in order."""
+    like: Table | None = None
+    """A table with no rows, whose types new rows are given first."""
+
+    def arrange(self, features: Any) -> Any:
+        if self.like is not None:
+            from mlaudit.tables import from_frame
+
+            table = from_frame(as_frame(features), name="X", like=self.like)
+            return self.from_table(table)
+        if self.columns is None:
+            matrix = as_matrix(features)
+            return csr_array(matrix) if self.form == "sparse" != form_of(matrix) else matrix
+        frame = as_frame(features)
+        if absent := [name for name in self.columns if name not in frame.columns]:
+            raise InputError("model.absent_columns", columns=absent)
+        return _convert(frame[self.columns], self.form)
+
+    def from_table(self, table: Table) -> Any:
+        names = [table.column(name) for name in self.columns or ()]
+        frame = table.frame[names].rename(dict(zip(names, self.columns or (), strict=True)))
+        return _convert(frame, self.form)
+
+
+def without_rows(table: Table, columns: list[str]) -> Table:
+    """What types new rows like those of ``table``. A saved model must carry none of its rows."""
+    types = {name: table.types[name] for name in columns}
+    return type(table)(table.origin, table.frame[columns].clear(), types, style=table.style)
+
+
+def as_matrix(features: Any) -> Any:
+    """Rows that are not a frame, as something that can be indexed by row."""
+    if form_of(features) == "sparse":
+        return features.tocsr()
+    if comes_from("pandas", features, "Series") or comes_from("polars", features, "Series"):
+        return features
+    try:
+        array = np.asarray(features)
+    except ValueError:
+        raise InputError("input.ragged", what="data") from None
+    # NumPy turns a list's numbers into text if one item is text.
+    mixed = array.dtype.kind in "US" and not isinstance(features, np.ndarray)
+    return np.array(features, dtype=object) if mixed else array
+
+
+def as_frame(features: Any) -> Any:
+    """A frame as it is; other rows as text, in columns named 1, 2, 3..., ready to be typed."""
+    if hasattr(features, "columns"):
+        return features
+    import polars as pl
+
+    cells = np.array(features, dtype=object)
+    columns = cells.reshape(len(cells), -1).T
+    return pl.DataFrame(
+        pl.Series(str(number), [None if is_missing(v) else str(v) for v in column], pl.String)
+        for number, column in enumerate(columns, 1)
+    )
+
+
+def _convert(frame: Any, form: Form) -> Any:
+    """Column by column, since the libraries' own conversions need pyarrow."""
+    if form_of(frame) == form:
+        return frame
+    if form == "pandas":
+        import pandas
+
+        # pandas keeps booleans with gaps as objects, which few estimators take.
+        gapped = {c.name: float for c in frame if c.dtype.to_python() is bool and c.null_count()}
+        return pandas.DataFrame({c.name: c.to_numpy(writable=True) for c in frame.cast(gapped)})
+    import polars as pl
+
+    return pl.DataFrame(
+        pl.Series(name, [None if is_missing(v) else v for v in column], strict=False)
+        for name, column in frame.items()
+    )

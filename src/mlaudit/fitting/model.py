@@ -1,0 +1,106 @@
+"""An estimator with the data that it reads, and what can be told about it before any fit."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.fold import Setup, can_share_head
+from mlaudit.fitting.layout import form_of
+from mlaudit.fitting.parcels import Parcel, digest_of, pack
+from mlaudit.fitting.seeding import parameters
+from mlaudit.fitting.splits import Split
+from mlaudit.fitting.versions import environment
+
+# Libraries whose results follow from their version, their parameters and a seed.
+KNOWN_LIBRARIES = frozenset({"mlaudit", "sklearn", "imblearn", "lightgbm", "xgboost"})
+_DATA_LIBRARIES = frozenset({"mlaudit", "pandas", "polars", "pyarrow", "datetime", "zoneinfo"})
+
+# A fit in the audit's own process must not crash, and must soon return to Python, where Ctrl-C is
+# heard. On small data that holds for all of scikit-learn but libsvm; on more, for these parts.
+_SMALL_ROWS, _SMALL_CELLS = 2_000, 200_000
+_MEDIUM_ROWS, _MEDIUM_CELLS = 50_000, 2_000_000
+_LIBSVM = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+_STEPWISE = frozenset(
+    {"pipeline", "compose", "impute", "preprocessing", "dummy", "naive_bayes", "tree", "ensemble"}
+    | {"linear_model"}
+)
+_LONG_SOLVERS = ("sag", "saga", "liblinear")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    estimator: Any
+    """Unfitted and seeded."""
+    data: Dataset
+    seed: int
+    built_in: bool = False
+
+    @cached_property
+    def parcel(self) -> Parcel | None:
+        return pack(self.estimator)
+
+    @property
+    def libraries(self) -> set[str]:
+        return set() if self.parcel is None else self.parcel.libraries
+
+    @property
+    def known(self) -> bool:
+        """Whether it holds none of the user's own code."""
+        return self.parcel is not None and self.libraries <= KNOWN_LIBRARIES
+
+    @cached_property
+    def setup(self) -> Setup:
+        labels = self.data.labels
+        # scikit-learn takes fractions for a regression target.
+        if self.built_in or (labels.dtype.kind == "f" and (labels % 1).any()):
+            labels = np.arange(len(labels))
+        from_zero = "xgboost" in self.libraries
+        head = pack(self.estimator.steps[:-1]) if can_share_head(self.estimator) else None
+        frame = type(self.data.features).__module__.partition(".")[0]
+        libraries = {"numpy", "scipy", "sklearn"} | (self.libraries & KNOWN_LIBRARIES)
+        return Setup(
+            self.seed,
+            labels,
+            from_zero,
+            unit_weights=self.built_in,
+            head=digest_of(head.digest, labels.tolist(), from_zero, self.seed) if head else None,
+            libraries=tuple(sorted(libraries | ({frame} & _DATA_LIBRARIES))),
+        )
+
+    def cache_key(self, split: Split) -> str | None:
+        """None when something could change the result without changing the key."""
+        return self._identity and digest_of(self._identity, split.digest)
+
+    @cached_property
+    def _identity(self) -> str | None:
+        if self.parcel is None or not self.known or self.data.parcel is None:
+            return None
+        if self.data.parcel.libraries - _DATA_LIBRARIES - KNOWN_LIBRARIES:
+            return None  # The cells hold objects, whose code may change.
+        versions = environment(self.setup.libraries)
+        return digest_of(self.parcel.digest, self.data.digest, self.setup, versions)
+
+    @property
+    def can_travel(self) -> bool:
+        return self.parcel is not None and self.data.parcel is not None
+
+    @cached_property
+    def safe_in_process(self) -> bool:
+        if self.parcel is None or not self.libraries <= {"mlaudit", "sklearn"}:
+            return False
+        if any(name.partition(":")[2] in _LIBSVM for name in self.parcel.code):
+            return False
+        features, rows = self.data.features, self.data.own_rows
+        cells = features.nnz if form_of(features) == "sparse" else math.prod(features.shape)
+        if rows <= _SMALL_ROWS and cells <= _SMALL_CELLS:
+            return True
+        parts = {name.split(".")[1] for name in self.parcel.modules if name.startswith("sklearn.")}
+        solvers = [v for name, v in parameters(self.estimator).items() if name.endswith("solver")]
+        stepwise = parts <= _STEPWISE and not any(solver in _LONG_SOLVERS for solver in solvers)
+        return stepwise and rows <= _MEDIUM_ROWS and cells <= _MEDIUM_CELLS

@@ -1,0 +1,170 @@
+"""The built-in preprocessing: any table, array or sparse matrix into numbers, learned in fit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest, f_classif
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    OneHotEncoder,
+    StandardScaler,
+    TargetEncoder,
+)
+
+from mlaudit.core.types import Floats, Values
+from mlaudit.fitting.layout import form_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Categories and words become dense columns, so their number is capped: for each column of the
+# table, for all of them together, and in a long table by the memory that they take.
+_MOST_LEVELS, _MOST_WORDS, _LEAST_WIDTH = 64, 300, 8
+_MOST_COLUMNS, _MOST_CELLS = 1000, 50_000_000
+_RARE_LEVEL_ROWS, _RARE_WORD_ROWS = 3, 5
+_MOST_TARGET_ENCODED_CLASSES = 20
+_MOST_DENSIFIED = 300
+# Chinese has no spaces, so each of its characters is a word.
+_WORD = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]{2,}"
+
+
+class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Imputes, scales and encodes.
+
+    ``types`` names the columns to use and gives their types; it is None for a matrix.
+    ``independent_rows`` allows steps that split the rows at random.
+    ``dense`` says that the classifier cannot take a sparse matrix.
+    """
+
+    def __init__(
+        self,
+        types: dict[str, str] | None = None,
+        independent_rows: bool = True,
+        dense: bool = False,
+    ) -> None:
+        self.types = types
+        self.independent_rows = independent_rows
+        self.dense = dense
+
+    def fit(self, features: Any, target: Any) -> Self:
+        self.fit_transform(features, target)
+        return self
+
+    def fit_transform(self, features: Any, target: Any) -> Any:
+        if self.types is not None:
+            self.steps_ = self._for_table(self.types, features, target)
+        elif form_of(features) == "sparse":
+            self.steps_ = self._for_sparse(*features.shape)
+        else:
+            self.steps_ = _for_numbers(_flat)
+        with config_context(transform_output="default"):
+            return self.steps_.fit_transform(features, target)
+
+    def transform(self, features: Any) -> Any:
+        with config_context(transform_output="default"):
+            return self.steps_.transform(features)
+
+    def _for_table(self, types: dict[str, str], frame: pl.DataFrame, target: Any) -> Any:
+        def of_type(*kinds: str) -> list[str]:
+            return [name for name, kind in types.items() if kind in kinds]
+
+        texts = of_type("text")
+        levels = {name: frame[name].n_unique() for name in of_type("category", "text")}
+        # A text whose values recur, such as a postcode, is a category too.
+        categories = [
+            name for name in levels if name not in texts or levels[name] <= len(frame) / 2
+        ]
+        room = min(_MOST_COLUMNS, _MOST_CELLS // len(frame))
+        width = max(_LEAST_WIDTH, room // max(1, len(categories) + len(texts)))
+        most_levels = min(width, _MOST_LEVELS)
+        one_hot = OneHotEncoder(
+            handle_unknown="infrequent_if_exist",
+            min_frequency=_RARE_LEVEL_ROWS,
+            max_categories=most_levels,
+            sparse_output=False,
+        )
+        parts = [
+            ("numbers", _for_numbers(_numbers), of_type("number", "boolean")),
+            ("dates", _for_numbers(_calendar), of_type("date")),
+            ("categories", _after(_levels, one_hot), categories),
+        ]
+        if self.independent_rows and len(np.unique(target)) <= _MOST_TARGET_ENCODED_CLASSES:
+            crowded = [name for name in categories if levels[name] > most_levels]
+            parts.append(("rates", _after(_levels, TargetEncoder(), StandardScaler()), crowded))
+        for index, name in enumerate(texts):
+            words = TfidfVectorizer(
+                token_pattern=_WORD,
+                min_df=min(_RARE_WORD_ROWS, len(frame)),
+                max_features=min(width, _MOST_WORDS),
+            )
+            parts.append((f"words{index}", _after(_documents, words), [name]))
+        return ColumnTransformer([part for part in parts if part[2]], sparse_threshold=0)
+
+    def _for_sparse(self, rows: int, columns: int) -> Any:
+        steps = [MaxAbsScaler()]
+        if self.dense:
+            most = max(_LEAST_WIDTH, min(_MOST_DENSIFIED, _MOST_CELLS // rows))
+            steps += [SelectKBest(_relevance, k=min(columns, most)), FunctionTransformer(_dense)]
+        return _after(_finite_sparse, *steps)
+
+
+def _after(convert: Any, *steps: Any) -> Any:
+    return make_pipeline(FunctionTransformer(convert), *steps)
+
+
+def _for_numbers(convert: Any) -> Any:
+    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
+    return _after(convert, imputer, StandardScaler())
+
+
+def _flat(array: Any) -> Floats:
+    numbers = np.asarray(array, dtype=float).reshape(len(array), -1)
+    return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _numbers(frame: pl.DataFrame) -> Floats:
+    return _flat(np.column_stack([column.cast(float).to_numpy() for column in frame]))
+
+
+def _calendar(frame: pl.DataFrame) -> Floats:
+    parts = [
+        part.cast(float).to_numpy()
+        for dates in (column.dt for column in frame)
+        for part in (dates.epoch("s"), dates.month(), dates.weekday(), dates.hour())
+    ]
+    return np.column_stack(parts)
+
+
+def _levels(frame: pl.DataFrame) -> Values:
+    return np.column_stack([column.cast(str).fill_null("").to_numpy() for column in frame])
+
+
+def _documents(frame: pl.DataFrame) -> list[str]:
+    # One word that every row has, since a vocabulary may not be empty.
+    return [f"__ {text or ''}" for text in frame.to_series()]
+
+
+def _finite_sparse(matrix: Any) -> Any:
+    matrix = matrix.tocsr().astype(float)
+    matrix.data[~np.isfinite(matrix.data)] = 0
+    return matrix
+
+
+def _relevance(matrix: Any, target: Any) -> Floats:
+    used = np.flatnonzero(abs(matrix).sum(axis=0))
+    scores = np.zeros(matrix.shape[1])
+    scores[used] = f_classif(matrix[:, used], target)[0]
+    return scores
+
+
+def _dense(matrix: Any) -> Values:
+    return matrix.toarray()

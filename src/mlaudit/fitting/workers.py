@@ -1,0 +1,211 @@
+"""A process that runs one call at a time, so that a crash or a hang has exactly one culprit.
+
+It is a plain child interpreter. Unlike a pool's workers it never imports the user's script, can be
+started by a daemonic Dask worker, keeps its data between calls, and ends when its parent does.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING, Any, Literal, Protocol
+
+if TYPE_CHECKING:
+    from mlaudit.fitting.parcels import Parcel
+
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+        "NUMEXPR_NUM_THREADS", "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT",
+    ),
+    "1",
+)  # fmt: skip
+_LOAD_SECONDS = 600
+_IDLE_SECONDS = 300
+_LONGEST_TEXT = 300
+# Clock times, folders, addresses, stack traces and dumps of the data: none belongs in an audit.
+_NOISE = re.compile(
+    r"\[\d\d:\d\d:\d\d\] |(?<![\w:/])(?:[A-Za-z]:)?(?:[/\\][\w.@+-]+)+[/\\](?=\w)| at 0x[0-9a-f]+"
+    r"|(?:Stack trace:|array=|Below are more details).*"
+)
+
+FaultKind = Literal["raised", "not_finite", "crashed", "timed_out"]
+
+
+class Fault(Exception):
+    """Why a call has no result."""
+
+    def __init__(self, kind: FaultKind, cause: str) -> None:
+        super().__init__(kind, cause)
+        self.kind = kind
+        self.cause = cause
+
+    @classmethod
+    def of(cls, error: BaseException) -> Fault:
+        return error if isinstance(error, cls) else cls("raised", describe(error))
+
+
+def describe(error: BaseException) -> str:
+    """An exception or warning as one short line that is the same on every run."""
+    text = _NOISE.sub("", " ".join(str(error).split())).strip()
+    short = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+    return f"{type(error).__name__}: {short}" if short else type(error).__name__
+
+
+class Worker(Protocol):
+    def call(
+        self, function: Callable[..., Any], parcels: Sequence[Parcel], args: Any, seconds: float
+    ) -> Any:
+        """``function(*unpacked parcels, *args)``, or a ``Fault``. Each parcel is sent once."""
+
+    def close(self) -> None:
+        """Stop for good, even in the middle of another thread's call."""
+
+
+class LocalWorker:
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._loaded: set[str] = set()
+        self._closed = False
+        self._starting = threading.Lock()
+        self._calling = threading.Lock()
+
+    def call(
+        self, function: Callable[..., Any], parcels: Sequence[Parcel], args: Any, seconds: float
+    ) -> Any:
+        with self._calling:
+            try:
+                return self._attempt(function, parcels, args, seconds)
+            except Fault as fault:
+                if fault.kind != "crashed":
+                    raise
+            # One death may be the system's doing; a second, in a fresh process, is the call's.
+            return self._attempt(function, parcels, args, seconds)
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            process = self._process
+        if process is not None:
+            _kill(process)
+            with self._calling:
+                _release(process)
+
+    def _attempt(
+        self, function: Callable[..., Any], parcels: Sequence[Parcel], args: Any, seconds: float
+    ) -> Any:
+        process = self._running()
+        for parcel in parcels:
+            if parcel.digest not in self._loaded:
+                _ask(process, (_load, [], (parcel.digest, parcel.content)), _LOAD_SECONDS)
+                self._loaded.add(parcel.digest)
+        return _ask(process, (function, [parcel.digest for parcel in parcels], args), seconds)
+
+    def _running(self) -> subprocess.Popen[bytes]:
+        with self._starting:
+            if self._closed:
+                raise Fault("crashed", "closed")
+            if self._process is None or self._process.poll() is not None:
+                if self._process is not None:
+                    _release(self._process)
+                self._loaded.clear()
+                self._process = subprocess.Popen(
+                    [sys.executable, "-c", _START, *map(str, sys.path)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env={**os.environ, **_ONE_THREAD, "PYTHONHASHSEED": "0"},
+                    start_new_session=True,  # Ctrl-C is for the parent to handle.
+                )
+            return self._process
+
+
+def _ask(process: subprocess.Popen[bytes], request: Any, seconds: float) -> Any:
+    assert process.stdin and process.stdout
+    late = threading.Event()
+
+    def expire() -> None:
+        late.set()
+        _kill(process)
+
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        pickle.dump(pickle.dumps(request), process.stdin)
+        process.stdin.flush()
+        answer = pickle.load(process.stdout)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        process.wait()
+        if late.is_set():
+            raise Fault("timed_out", f"{seconds:g} s") from None
+        code = process.returncode
+        raise Fault("crashed", f"exit {code}" if code >= 0 else f"signal {-code}") from None
+    finally:
+        timer.cancel()
+    if isinstance(answer, Fault):
+        raise answer
+    return answer
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        process.kill()
+    elif process.returncode is None:
+        with suppress(OSError):  # It has just ended by itself.
+            os.killpg(process.pid, signal.SIGKILL)  # With whatever the model started.
+
+
+def _release(process: subprocess.Popen[bytes]) -> None:
+    with suppress(OSError), process:
+        pass
+
+
+# What follows runs in the child.
+
+_unpacked: dict[str, Any] = {}
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # A model's chatter must reach neither our pipe nor the audit's standard output.
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    with suppress(queue.Empty, OSError):
+        while True:
+            pickle.dump(_answer(waiting.get(timeout=_IDLE_SECONDS)), answers)
+            answers.flush()
+    os._exit(0)
+
+
+def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes]) -> None:
+    """Runs beside the fit, so that the parent's death ends even a fit that hangs."""
+    try:
+        while True:
+            waiting.put(pickle.load(requests))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: bytes) -> Any:
+    try:
+        function, digests, args = pickle.loads(request)
+        return function(*(_unpacked[digest] for digest in digests), *args)
+    except BaseException as error:
+        return Fault.of(error)
+
+
+def _load(digest: str, content: bytes) -> None:
+    _unpacked[digest] = pickle.loads(content)
