@@ -51,15 +51,17 @@ def test_binary_outputs_and_fold_scores_equal_scikit_learns(studied, numbers, po
         ours = out_of_fold(study, name)
         labels = np.array(study.task.classes)[ours.predicted]
         assert labels.tolist() == cross_val_predict(model, X, y, cv=FIVE).tolist()
+        for metric in ("roc_auc", "accuracy"):
+            theirs = cross_val_score(model, X, y, cv=FIVE, scoring=metric)
+            assert fold_scores(audit, name, metric) == pytest.approx(theirs, abs=1e-12)
+        if name == "weighted":
+            continue  # For scores, cross_val_predict recodes the labels that class_weight names.
         if hasattr(model, "predict_proba"):
             theirs = cross_val_predict(model, X, y, cv=FIVE, method="predict_proba")
             assert ours.probabilities == pytest.approx(theirs[:, side], abs=1e-12)
         if hasattr(model, "decision_function"):
             theirs = cross_val_predict(model, X, y, cv=FIVE, method="decision_function")
             assert ours.scores == pytest.approx(theirs if side else -theirs, abs=1e-12)
-        for metric in ("roc_auc", "accuracy"):
-            theirs = cross_val_score(model, X, y, cv=FIVE, scoring=metric)
-            assert fold_scores(audit, name, metric) == pytest.approx(theirs, abs=1e-12)
 
 
 def test_multiclass_outputs_equal_scikit_learns(studied):
@@ -77,14 +79,14 @@ def test_multiclass_outputs_equal_scikit_learns(studied):
         assert fold_scores(audit, name, "f1") == pytest.approx(theirs, abs=1e-12)
 
 
-def test_a_pipeline_gets_the_frame_and_labels_as_the_user_has_them(studied, numbers):
+def test_a_pipeline_gets_the_frame_and_labels_as_the_user_has_them(numbers):
     X = pd.DataFrame({" size ": numbers[0][:, 0], "kind": pd.Categorical(["a", "?", "b"] * 50)})
     y = pd.Series([" no", " yes"]).iloc[numbers[1]].reset_index(drop=True)
     columns = make_column_transformer((OneHotEncoder(), ["kind"]), ("passthrough", [" size "]))
     model = make_pipeline(columns, LogisticRegression(class_weight={" yes": 3}))
-    audit, study = studied(X.assign(y=y), "y", models={"m": model}, cv=FIVE, test_size=0)
-    theirs = cross_val_predict(model, X, y, cv=FIVE, method="predict_proba")
-    assert out_of_fold(study, "m").probabilities == pytest.approx(theirs[:, 1], abs=1e-12)
+    audit = audit_models(X.assign(y=y), "y", models={"m": model}, cv=FIVE, test_size=0)
+    theirs = cross_val_score(model, X, y, cv=FIVE, scoring="neg_log_loss")
+    assert fold_scores(audit, "m", "log_loss") == pytest.approx(-theirs, abs=1e-12)
     assert set(audit.best_model().predict(X)) == {" no", " yes"}
 
 

@@ -19,13 +19,11 @@ from mlaudit.core.records import Finding, Source
 from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.contest import Views
 from mlaudit.fitting.dataset import Dataset, take_rows
-from mlaudit.fitting.layout import Layout, as_frame, as_matrix, form_of, without_rows
+from mlaudit.fitting.layout import Layout, as_frame, as_matrix, form_of, specimen
 from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
-
-_PLAIN_TYPES = ("number", "boolean")
 
 
 @dataclass(frozen=True)
@@ -93,8 +91,13 @@ class _Part:
         return take_rows(layout.arrange(self.given), self.position)
 
 
-def read_inputs(data: Any, test: Any, roles: Roles, positive: Any, **reading: Any) -> Inputs:
-    """``reading`` holds the keywords of ``read_table``."""
+def read_inputs(
+    data: Any, test: Any, roles: Roles, positive: Any, *, as_given: bool, **reading: Any
+) -> Inputs:
+    """``as_given`` says that the user's own code will read the rows.
+
+    ``reading`` holds the keywords of ``read_table``.
+    """
     parts = [first := _read(data, "data", roles, None, reading)]
     if test is not None:
         test, test_roles = _test_roles(test, roles)
@@ -102,8 +105,10 @@ def read_inputs(data: Any, test: Any, roles: Roles, positive: Any, **reading: An
     codebook = make_codebook([take_census(part.sample) for part in parts], positive)
     rows = _concatenate([codebook.code(part.sample) for part in parts], parts)
     role_of = _column_roles(first)
-    given, typed = _layouts(first, [name for name, role in role_of.items() if role == "feature"])
+    features = [name for name, role in role_of.items() if role == "feature"]
+    given, typed = _layouts(first, features)
     time, labels = _time_ranks(parts), _own_labels(first, rows.truth, codebook)
+    levels = 0 if first.table is None else _count_levels(first.table, features)
 
     def dataset(layout: Layout) -> Dataset:
         own, *outside = (part.features(layout) for part in parts)
@@ -121,14 +126,13 @@ def read_inputs(data: Any, test: Any, roles: Roles, positive: Any, **reading: An
             rows.weight,
             rows.group,
             time,
-            None
-            if layout.like is None
-            else {n: layout.like.types[n] for n in layout.columns or ()},
+            None if layout.like is None else layout.like.types,
+            levels,
             target_as_series=as_series and layout.form == "pandas",
         )
 
-    own_view = dataset(given)
-    typed_view = own_view if typed is given else dataset(typed)
+    typed_view = dataset(typed)
+    own_view = dataset(given) if as_given and given is not typed else typed_view
     names = dict(first.sample.names)
     if roles.time is not None:
         names["time"] = next((name for name, role in role_of.items() if role == "time"), "time")
@@ -155,7 +159,7 @@ def _read(data: Any, what: str, roles: Roles, first: _Part | None, reading: Any)
         from mlaudit.tables import read_table
 
         table = read_table(data, named=named, like=like, **reading)
-    elif hasattr(data, "columns"):
+    elif hasattr(type(data), "columns"):
         from mlaudit.tables import from_frame
 
         given = data.collect() if comes_from("polars", data, "LazyFrame") else data
@@ -224,7 +228,7 @@ def _layouts(part: _Part, features: list[str]) -> tuple[Layout, Layout]:
     form = form_of(part.given)
     if part.table is None:
         return (layout := Layout(form)), layout
-    typed = Layout("polars", features, without_rows(part.table, features))
+    typed = Layout("polars", features, specimen(part.table, features))
     if part.given is None:
         # Most pipelines are written for pandas.
         return replace(typed, form="pandas") if find_spec("pandas") else typed, typed
@@ -232,6 +236,11 @@ def _layouts(part: _Part, features: list[str]) -> tuple[Layout, Layout]:
         return Layout(form), typed
     own_name = dict(zip(part.table.types, part.given.columns, strict=True))
     return Layout(form, [own_name[name] for name in features]), typed
+
+
+def _count_levels(table: Table, features: list[str]) -> int:
+    words = (name for name in features if table.types[name] in ("category", "text"))
+    return sum(table.frame[name].n_unique() for name in words)
 
 
 def _own_labels(part: _Part, truth: Ints, codebook: Codebook) -> Values:

@@ -112,9 +112,9 @@ def audit_models(
     chosen = choose(models, seed)
     dropped = [drop] if isinstance(drop, str | int) else list(() if drop is None else drop)
     roles = Roles(target, groups, group_pattern, time, weight, by, dropped)
-    inputs = read_inputs(
-        data, test, roles, positive, encoding=encoding, sheet=sheet, no_header=no_header
-    )
+    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
+    own_code = scheme.custom or not all(isinstance(choice, str) for choice in chosen.values())
+    inputs = read_inputs(data, test, roles, positive, as_given=own_code, **reading)
     settings.check(inputs.codebook.task)
     plan = make_plan(inputs.views.given, scheme)
     with (

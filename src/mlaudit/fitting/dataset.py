@@ -35,6 +35,8 @@ class Dataset:
     time: Ints | None = None
     types: dict[str, str] | None = None
     """The columns' types, when the features are a table typed by mlaudit."""
+    levels: int = 0
+    """The number of different values in all columns of words together."""
     target_as_series: bool = False
 
     @property
@@ -59,6 +61,10 @@ class Dataset:
     def digest(self) -> str:
         """Of all that a fit can see."""
         return digest_of(*self.__getstate__().values())
+
+    def forget_parcel(self) -> None:
+        """It is as large as the data, and an audit keeps its data for a later refit."""
+        vars(self).pop("parcel", None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -12,7 +12,11 @@ from mlaudit.core.arrays import comes_from, is_missing
 from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from mlaudit.tables import Table
+
+_LEAST_SPECIMEN_ROWS, _MOST_SPECIMEN_LEVELS = 32, 500
 
 Form = Literal["pandas", "polars", "array", "sparse"]
 
@@ -31,7 +35,7 @@ class Layout:
     columns: list[Any] | None = None
     """For a frame: the columns to take, in order."""
     like: Table | None = None
-    """A table with no rows, whose types new rows are given first."""
+    """A specimen of the training table, whose types new rows are given first."""
 
     def arrange(self, features: Any) -> Any:
         if self.like is not None:
@@ -49,14 +53,35 @@ class Layout:
 
     def from_table(self, table: Table) -> Any:
         names = [table.column(name) for name in self.columns or ()]
-        frame = table.frame[names].rename(dict(zip(names, self.columns or (), strict=True)))
-        return _convert(frame, self.form)
+        table.require_readable(names)
+        return _convert(table.frame[names], self.form)
 
 
-def without_rows(table: Table, columns: list[str]) -> Table:
-    """What types new rows like those of ``table``. A saved model must carry none of its rows."""
+def specimen(table: Table, columns: list[str]) -> Table:
+    """A table with the same types and spellings but made-up rows, as a saved model carries it."""
+    import polars as pl
+
     types = {name: table.types[name] for name in columns}
-    return type(table)(table.origin, table.frame[columns].clear(), types, style=table.style)
+    levels = {
+        name: _common_levels(table.frame[name]) for name in columns if types[name] == "category"
+    }
+    # A column counts as a category while its values recur, and as text once many do not.
+    height = max([_LEAST_SPECIMEN_ROWS, *(2 * len(values) for values in levels.values())])
+    counter = pl.int_range(height, eager=True)
+    frame = pl.DataFrame(
+        {
+            name: levels[name].gather(counter % len(levels[name]))
+            if name in levels
+            else counter.cast(table.frame[name].dtype, strict=False)
+            for name in columns
+        }
+    )
+    return type(table)(table.origin, frame, types, style=table.style)
+
+
+def _common_levels(column: pl.Series) -> pl.Series:
+    counts = column.alias("level").drop_nulls().value_counts()
+    return counts.top_k(_MOST_SPECIMEN_LEVELS, by=["count", "level"])["level"]
 
 
 def as_matrix(features: Any) -> Any:
@@ -76,7 +101,7 @@ def as_matrix(features: Any) -> Any:
 
 def as_frame(features: Any) -> Any:
     """A frame as it is; other rows as text, in columns named 1, 2, 3..., ready to be typed."""
-    if hasattr(features, "columns"):
+    if hasattr(type(features), "columns"):
         return features
     import polars as pl
 

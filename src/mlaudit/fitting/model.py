@@ -22,10 +22,10 @@ KNOWN_LIBRARIES = frozenset({"mlaudit", "sklearn", "imblearn", "lightgbm", "xgbo
 _DATA_LIBRARIES = frozenset({"mlaudit", "pandas", "polars", "pyarrow", "datetime", "zoneinfo"})
 
 # A fit in the audit's own process must not crash, and must soon return to Python, where Ctrl-C is
-# heard. On small data that holds for all of scikit-learn but libsvm; on more, for these parts.
+# heard. On small data that holds for nearly all of scikit-learn; on more, for a few parts.
 _SMALL_ROWS, _SMALL_CELLS = 2_000, 200_000
-_MEDIUM_ROWS, _MEDIUM_CELLS = 50_000, 2_000_000
-_LIBSVM = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")
+_MEDIUM_ROWS, _MEDIUM_CELLS = 50_000, 5_000_000
+_UNBOUNDED = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "PolynomialFeatures")
 _STEPWISE = frozenset(
     {"pipeline", "compose", "impute", "preprocessing", "dummy", "naive_bayes", "tree", "ensemble"}
     | {"linear_model"}
@@ -56,10 +56,7 @@ class Model:
 
     @cached_property
     def setup(self) -> Setup:
-        labels = self.data.labels
-        # scikit-learn takes fractions for a regression target.
-        if self.built_in or (labels.dtype.kind == "f" and (labels % 1).any()):
-            labels = np.arange(len(labels))
+        labels = np.arange(len(self.data.labels)) if self.built_in else self.data.labels
         from_zero = "xgboost" in self.libraries
         head = pack(self.estimator.steps[:-1]) if can_share_head(self.estimator) else None
         frame = type(self.data.features).__module__.partition(".")[0]
@@ -94,7 +91,7 @@ class Model:
     def safe_in_process(self) -> bool:
         if self.parcel is None or not self.libraries <= {"mlaudit", "sklearn"}:
             return False
-        if any(name.partition(":")[2] in _LIBSVM for name in self.parcel.code):
+        if any(name.partition(":")[2] in _UNBOUNDED for name in self.parcel.code):
             return False
         features, rows = self.data.features, self.data.own_rows
         cells = features.nnz if form_of(features) == "sparse" else math.prod(features.shape)
@@ -103,4 +100,6 @@ class Model:
         parts = {name.split(".")[1] for name in self.parcel.modules if name.startswith("sklearn.")}
         solvers = [v for name, v in parameters(self.estimator).items() if name.endswith("solver")]
         stepwise = parts <= _STEPWISE and not any(solver in _LONG_SOLVERS for solver in solvers)
+        # One-hot encoding and a forest's class counts could otherwise exhaust the memory.
+        cells += rows * (self.data.levels + len(self.data.classes))
         return stepwise and rows <= _MEDIUM_ROWS and cells <= _MEDIUM_CELLS

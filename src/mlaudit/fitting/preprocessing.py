@@ -77,12 +77,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         def of_type(*kinds: str) -> list[str]:
             return [name for name, kind in types.items() if kind in kinds]
 
-        texts = of_type("text")
-        levels = {name: frame[name].n_unique() for name in of_type("category", "text")}
-        # A text whose values recur, such as a postcode, is a category too.
-        categories = [
-            name for name in levels if name not in texts or levels[name] <= len(frame) / 2
-        ]
+        texts, categories = of_type("text"), of_type("category")
         room = min(_MOST_COLUMNS, _MOST_CELLS // len(frame))
         width = max(_LEAST_WIDTH, room // max(1, len(categories) + len(texts)))
         most_levels = min(width, _MOST_LEVELS)
@@ -98,7 +93,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             ("categories", _after(_levels, one_hot), categories),
         ]
         if self.independent_rows and len(np.unique(target)) <= _MOST_TARGET_ENCODED_CLASSES:
-            crowded = [name for name in categories if levels[name] > most_levels]
+            crowded = [name for name in categories if frame[name].n_unique() > most_levels]
             parts.append(("rates", _after(_levels, TargetEncoder(), StandardScaler()), crowded))
         for index, name in enumerate(texts):
             words = TfidfVectorizer(
@@ -107,7 +102,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 max_features=min(width, _MOST_WORDS),
             )
             parts.append((f"words{index}", _after(_documents, words), [name]))
-        return ColumnTransformer([part for part in parts if part[2]], sparse_threshold=0)
+        # By position, since looking up names takes time quadratic in their number.
+        place = {name: index for index, name in enumerate(frame.columns)}
+        placed = [(key, steps, [place[name] for name in names]) for key, steps, names in parts]
+        return ColumnTransformer([part for part in placed if part[2]], sparse_threshold=0)
 
     def _for_sparse(self, rows: int, columns: int) -> Any:
         steps = [MaxAbsScaler()]
@@ -132,7 +130,9 @@ def _flat(array: Any) -> Floats:
 
 
 def _numbers(frame: pl.DataFrame) -> Floats:
-    return _flat(np.column_stack([column.cast(float).to_numpy() for column in frame]))
+    import polars as pl
+
+    return _flat(frame.cast(pl.Float64).to_numpy())
 
 
 def _calendar(frame: pl.DataFrame) -> Floats:

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from mlaudit.fitting.board import Board, Job
 from mlaudit.fitting.cache import Cache
+from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fold import Fit, fit_fold, forget_preprocessing
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.splits import Split
@@ -76,6 +77,7 @@ class Runner:
         self._cache = Cache.open() if cache else None
         self._progress = progress
         self._workers: dict[int, Worker] = {}
+        self._datasets: set[Dataset] = set()
         self._total = 0
         self._reported: tuple[int, int] | None = None
 
@@ -85,11 +87,14 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         for worker in self._workers.values():
             worker.close()
+        for data in self._datasets:
+            data.forget_parcel()
         if self._cache is not None:
             self._cache.prune()
 
     def run(self, models: Mapping[str, Model], splits: Sequence[Split]) -> Results:
         """Each model's fit on each split, or the first split on which it fails."""
+        self._datasets.update(model.data for model in models.values())
         names = sorted(models, key=lambda name: models[name].setup.head or "")
         jobs = [(name, split) for split in range(len(splits)) for name in names]
         batch = _Batch(models, splits, self._cache, self._seconds)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 _GLOBAL_STATE = threading.RLock()
+# To these None means a seed of their own, and another would change the results that users know.
+_FIXED_BY_DEFAULT = ("lightgbm", "xgboost", "catboost")
 
 
 def parameters(estimator: Any) -> dict[str, Any]:
@@ -20,11 +22,14 @@ def parameters(estimator: Any) -> dict[str, Any]:
 
 def fill_seeds(estimator: Any, seed: int) -> None:
     """Give ``seed`` to each part of the estimator that takes one and has none."""
-    names = [
-        name
-        for name, value in parameters(estimator).items()
-        if value is None and name.rpartition("__")[2] in ("random_state", "seed")
-    ]
+    every = parameters(estimator)
+
+    def unseeded(name: str) -> bool:
+        owner, _, own_name = name.rpartition("__")
+        library = type(every.get(owner, estimator)).__module__.partition(".")[0]
+        return own_name in ("random_state", "seed") and library not in _FIXED_BY_DEFAULT
+
+    names = [name for name, value in every.items() if value is None and unseeded(name)]
     # Parts that all drew the same numbers would make an ensemble of copies.
     seeds = {name: (seed + place) % 2**31 for place, name in enumerate(names)}
     if seeds:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from scipy.sparse import csr_array
 from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 
 from mlaudit.core.types import Floats, Ints
@@ -163,24 +164,27 @@ def _deal(truth: Ints, group: Ints, shares: Floats, random: np.random.Generator)
     """
     _, group, sizes = np.unique(group, return_inverse=True, return_counts=True)
     _, truth, totals = np.unique(truth, return_inverse=True, return_counts=True)
-    truth, totals = totals.argsort(kind="stable").argsort()[truth], np.sort(totals)
-    rarest = np.full(len(sizes), len(totals))  # Classes are now numbered from the rarest up.
-    np.minimum.at(rarest, group, truth)
+    rarity = totals.argsort(kind="stable").argsort()
+    # For each group, its share of each class: half by rows and half by head count, so that one
+    # huge group cannot be all that a part gets of a class.
+    holds = csr_array((np.ones(len(group)), (group, rarity[truth])))
+    holds.data = (
+        holds.data / np.sort(totals)[holds.indices] + 1 / np.bincount(holds.indices)[holds.indices]
+    ) / 2
+    rarest, of_rarest = holds.indices[holds.indptr[:-1]], holds.data[holds.indptr[:-1]]
     by_size = np.argsort(-sizes * random.uniform(1, 2, len(sizes)), kind="stable")
     large, small = by_size[:_GROUPS_PLACED_SINGLY], by_size[_GROUPS_PLACED_SINGLY:]
+    large = large[np.argsort(rarest[large], kind="stable")]
 
-    by_group, ends = truth[np.argsort(group, kind="stable")], sizes.cumsum()
     part_of = np.empty(len(sizes), np.intp)
-    filled = np.zeros((len(shares), len(totals)))  # Of each class, the share that a part holds.
-    for index in large[np.argsort(rarest[large], kind="stable")]:
-        members = by_group[ends[index] - sizes[index] : ends[index]]
-        brings = np.bincount(members, minlength=len(totals)) / totals
+    filled = np.zeros((len(shares), len(totals)))
+    for index, brings in zip(large, holds[large].toarray(), strict=True):
         crowding = (filled + brings / 2) @ brings / shares
-        part_of[index] = np.lexsort((filled @ totals / shares, crowding))[0]
+        part_of[index] = np.lexsort((filled.sum(axis=1) / shares, crowding))[0]
         filled[part_of[index]] += brings
     for code in np.unique(rarest[small]):
         waiting = random.permutation(small[rarest[small] == code])
         room = (shares - filled[:, code]).clip(0).cumsum()
-        middles = (sizes[waiting].cumsum() - sizes[waiting] / 2) / sizes[waiting].sum()
-        part_of[waiting] = np.searchsorted(room, middles * room[-1])
+        middles = of_rarest[waiting].cumsum() - of_rarest[waiting] / 2
+        part_of[waiting] = np.searchsorted(room, middles / of_rarest[waiting].sum() * room[-1])
     return np.asarray(part_of[group])

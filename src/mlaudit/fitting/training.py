@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,7 +11,6 @@ import numpy as np
 from joblib import parallel_config
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -117,7 +117,8 @@ def _inner_folds(part: Any, strata: Strata, seed: int) -> list[Split]:
         count = part.cv
     elif hasattr(part.cv, "split"):
         group = None if strata.group is None else strata.group[rows]
-        pairs = check_cv(part.cv).split(rows, strata.truth[rows], group)
+        with warnings.catch_warnings(action="ignore"):  # That the splitter ignores the groups.
+            pairs = list(part.cv.split(rows, strata.truth[rows], group))
         own = [Split(rows[train], rows[test]) for train, test in pairs]
         if not any(strata.shared_groups(fold) or strata.looks_ahead(fold) for fold in own):
             return own
