@@ -1,6 +1,9 @@
 """The main metrics on NumPy arrays against the fastest peers, validation included."""
 
+from collections import deque
+from dataclasses import replace
 from functools import partial
+from inspect import signature
 from itertools import product
 
 import numpy as np
@@ -8,7 +11,7 @@ import rapidstats.metrics as rapidstats
 import scors
 import sklearn.metrics as sklearn
 
-from benchmarks.harness import race
+from benchmarks.harness import best_times, race
 from mlaudit import metrics
 
 AREA_TARGETS = {10_000: 2, 1_000_000: 2.5, 10_000_000: 5}
@@ -32,9 +35,24 @@ def draw(rows, share, kind="probabilities"):
     return truth, SCORES[kind](rng.normal(size=rows) + 1.5 * truth - 0.75)
 
 
+def race_warm(work, ours, peers, target, **timing):
+    """Very short calls are timed in batches, or they pay for the caches that a peer emptied."""
+    batch = 5 if min(best_times(ours, budget=0)) < 200e-6 else 1
+
+    def batched(call):
+        return lambda: deque((call() for _ in range(batch)), maxlen=0)
+
+    row = race(work, batched(ours), {n: batched(c) for n, c in peers.items()}, target, **timing)
+    return replace(row, seconds=row.seconds / batch, peer_seconds=row.peer_seconds / batch)
+
+
 def against_sklearn(title, name, args, target, options=None, **timing):
-    ours, theirs = (partial(getattr(m, name), *args, **options or {}) for m in (metrics, sklearn))
-    return race(f"{name}, {title}", ours, {"scikit-learn": theirs}, target, **timing)
+    options = options or {}
+    ours, theirs = getattr(metrics, name), getattr(sklearn, name)
+    accepted = {key: options[key] for key in options if key in signature(theirs).parameters}
+    peers = {"scikit-learn": partial(theirs, *args, **accepted)}
+    ours = partial(ours, *args, **options)
+    return race_warm(f"{name}, {title}", ours, peers, target, **timing)
 
 
 def areas(title, rows, share, kind):
@@ -47,7 +65,7 @@ def areas(title, rows, share, kind):
             "rapidstats": partial(getattr(rapidstats, theirs), truth, scores),
         }
         assert abs(ours() - peers["scors"]()) < 1e-6
-        yield race(f"{name}, {title}", ours, peers, AREA_TARGETS[rows])
+        yield race_warm(f"{name}, {title}", ours, peers, AREA_TARGETS[rows])
 
 
 def counts(title, share):

@@ -5,8 +5,11 @@
 
 from __future__ import annotations
 
+import math
 import numbers
+import struct
 import sys
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +20,8 @@ from mlaudit.messages import InputError
 # A probability rounded to two decimals is off by this much at the most.
 _ROUNDING = 0.005 + 1e-7
 _MOST_ROUNDING_IN_A_ROW = 0.1
+# ``argmax`` starts several times sooner than ``max``, but copies a strided or read-only array.
+_SHORT = 1 << 14
 
 
 def comes_from(library: str, values: Any, *kinds: str) -> bool:
@@ -29,6 +34,8 @@ def as_array(values: Any, what: str) -> Values:
     """Anything array-like as a plain array of one axis or more; a lone column becomes a vector."""
     if type(values) is not np.ndarray:
         values = _convert(values, what)
+    if values.ndim == 1:
+        return values
     if values.ndim == 0:
         raise InputError("values.not_a_column", what=what, type=type(values.item()).__name__)
     return values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
@@ -36,6 +43,11 @@ def as_array(values: Any, what: str) -> Values:
 
 def _convert(values: Any, what: str) -> Values:
     if isinstance(values, list | tuple):
+        if values and isinstance(values[0], float):
+            with suppress(struct.error):  # several times quicker than NumPy's conversion
+                packed = np.empty(len(values))
+                struct.pack_into(f"{len(values)}d", packed.data, 0, *values)
+                return packed
         try:
             return np.asarray(values)
         except ValueError:
@@ -56,15 +68,25 @@ def refuse_any(faults: Flags, key: str, what: str, values: Values = None) -> Non
         raise InputError(key, what=what, position=position, count=int(count), value=value)
 
 
+def smallest(array: Values) -> Any:
+    """The least of one value or more, as a Python number; NaN if there is one."""
+    return array.item(array.argmin()) if array.size < _SHORT else array.min().item()
+
+
+def largest(array: Values) -> Any:
+    """The greatest of one value or more, as a Python number; NaN if there is one."""
+    return array.item(array.argmax()) if array.size < _SHORT else array.max().item()
+
+
 def is_missing(value: Any) -> bool:
     """None, NaN, NaT or pandas' NA."""
-    return (same := value == value) is not True and same is not np.True_ or value is None
+    return ((same := value == value) is not True and same is not np.True_) or value is None
 
 
 def as_numbers(values: Any, what: str, *, columns_allowed: bool = False) -> Values:
     """An array of integers, float32 or float64, which may still hold NaN or infinity."""
     array = as_array(values, what)
-    if array.ndim > 1 + columns_allowed:
+    if array.ndim > 1 and (array.ndim > 1 + columns_allowed or not array.shape[1]):
         key = "values.not_a_matrix" if columns_allowed else "values.not_a_vector"
         raise InputError(key, what=what, shape=str(array.shape))
     dtype = array.dtype
@@ -74,9 +96,9 @@ def as_numbers(values: Any, what: str, *, columns_allowed: bool = False) -> Valu
         return array.astype(np.uint8 if dtype.kind == "b" else dtype.newbyteorder())
     if dtype.kind == "f":
         return array.astype(np.float32 if dtype.itemsize < 8 else np.float64)
-    # NumPy has turned a list's numbers into text if one item was text.
-    items = np.array(values, object).reshape(array.shape) if isinstance(values, list) else array
-    return _from_objects(items, what)
+    if isinstance(values, list | tuple):  # NumPy turns every item into text if one is text
+        array = np.array(values, object).reshape(array.shape)
+    return _from_objects(array, what)
 
 
 def _from_objects(items: Values, what: str) -> Floats:
@@ -98,7 +120,7 @@ def _from_objects(items: Values, what: str) -> Floats:
 def as_scores(values: Any, what: str, *, columns_allowed: bool = False) -> Values:
     """Finite numbers: a vector or, if allowed, a matrix. Integers and float32 keep their type."""
     array = as_numbers(values, what, columns_allowed=columns_allowed)
-    if array.dtype.kind == "f" and np.count_nonzero(np.isfinite(array)) != array.size:
+    if array.size and not -math.inf < smallest(array) <= largest(array) < math.inf:
         refuse_any(np.isnan(array), "values.missing_number", what)
         refuse_any(np.isinf(array), "values.infinite", what, array)
     return array
@@ -107,7 +129,8 @@ def as_scores(values: Any, what: str, *, columns_allowed: bool = False) -> Value
 def as_weights(values: Any, what: str) -> Floats:
     """A vector of finite weights, none of them negative."""
     weights: Floats = as_scores(values, what).astype(np.float64, copy=False)
-    refuse_any(weights < 0, "values.negative_weight", what, weights)
+    if weights.size and smallest(weights) < 0:
+        refuse_any(weights < 0, "values.negative_weight", what, weights)
     return weights
 
 
@@ -140,7 +163,7 @@ def _count_rows(column: Any, what: str) -> int:
 
 def check_probabilities(array: Values, what: str) -> None:
     """Refuse finite numbers outside [0, 1], and rows of a matrix that do not sum to 1."""
-    if array.size and (array.min() < 0 or array.max() > 1):
+    if array.size and (smallest(array) < 0 or largest(array) > 1):
         refuse_any((array < 0) | (array > 1), "values.not_probabilities", what, array)
     if array.ndim == 2:
         sums = np.einsum("ij->i", array, dtype=np.float64)

@@ -7,6 +7,7 @@ Confusion formulas are differentiated by a complex step, so they stick to arithm
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +17,9 @@ from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.types import Values
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
+
+_COUNT = np.dtype(np.int64)
+_TINY, _EPSILON = sys.float_info.min, sys.float_info.epsilon
 
 
 class Metric(NamedTuple):
@@ -54,29 +58,40 @@ def metric(**traits: Any) -> Callable[[Formula], Formula]:
 
 def ratio(top: Any, bottom: Any) -> Values:
     """``top / bottom``, and NaN where that is undefined."""
-    if np.ndim(bottom) == 0:
+    if not (isinstance(bottom, np.ndarray) and bottom.ndim):
         return top / bottom if bottom else top * np.float64("nan")
-    return top / np.where(bottom == 0, np.nan, bottom)
+    if np.count_nonzero(bottom) < bottom.size:
+        bottom = np.where(bottom == 0, np.nan, bottom)
+    return top / bottom
 
 
 def weighted_sum(weights: Values, values: Values) -> Values:
     """Along the last axis, in floats: products of counts can overflow 64-bit integers."""
     # Not BLAS, whose sums vary with the number of threads.
-    return np.einsum("...i,...i->...", weights, values, dtype=np.result_type(values, float))
+    return np.einsum(
+        "...i,...i->...", weights, values, dtype=np.result_type(weights, values, float)
+    )
 
 
 @metric(needs=Ranking)
 def roc_auc(ranks: Ranking) -> Values:
     """Share of positive-negative pairs in the right order; a tie counts one half."""
-    misranked = weighted_sum(ranks.pos, ranks.fp) - weighted_sum(ranks.pos, ranks.neg) / 2
-    pairs = ranks.pos.sum(axis=-1, dtype=float) * ranks.negatives
-    return ratio(pairs - misranked, ranks.positives * 1.0 * ranks.negatives)
+    pos, neg, _, fp, positives, negatives, _ = ranks
+    total: Callable[..., Values] = weighted_sum
+    if pos.ndim == fp.ndim == 1 and pos.dtype == _COUNT and int(positives) * int(negatives) < 2**61:
+        total = np.ndarray.dot  # one tally of rows is summed in integers: exact, and quicker
+    else:
+        negatives = np.asarray(negatives, float)
+    twice_misranked = 2 * total(pos, fp) - total(pos, neg)
+    return ratio(
+        2 * np.add.reduce(pos, -1) * negatives - twice_misranked, 2 * positives * negatives
+    )
 
 
 @metric(needs=Ranking)
 def average_precision(ranks: Ranking) -> Values:
     """Precision at each positive, averaged: a sum of steps, with no interpolation."""
-    flagged = np.maximum(ranks.tp + ranks.fp, np.finfo(float).tiny)  # a replicate may draw none
+    flagged = ranks.tp + ranks.fp + _TINY  # a replicate may draw none
     return ratio(weighted_sum(ranks.pos, ranks.tp / flagged), ranks.positives)
 
 
@@ -174,32 +189,30 @@ def macro_f1(counts: Confusion) -> Values:
     return f1(counts).mean(axis=-1)
 
 
-def _class_shares(counts: Confusion) -> tuple[Values, Values]:
-    actual, flagged = counts.actual, counts.flagged
-    return (
-        ratio(actual, actual.sum(axis=-1, keepdims=True)),
-        ratio(flagged, flagged.sum(axis=-1, keepdims=True)),
-    )
+def _disagreements(counts: Confusion) -> tuple[Values, Values]:
+    """The errors made and the errors expected by chance, each times the number of rows.
 
-
-def _chance_disagreement(first: Values, second: Values) -> Values:
-    """How often independent draws from two sets of class shares differ."""
-    return (first * (1 - second)).sum(axis=-1)
+    Counts, unlike shares, cancel exactly however rare a class is.
+    """
+    actual = counts.actual
+    made = 1.0 * counts.fn.sum(axis=-1) * actual.sum(axis=-1)
+    return made, weighted_sum(actual, counts.unflagged)
 
 
 @metric(needs=Confusion, lowest=-1.0)
 def mcc(counts: Confusion) -> Values:
     """Correlation of the true and predicted classes (Matthews 1975; Gorodkin 2004)."""
-    actual, flagged = _class_shares(counts)
-    covariance = _chance_disagreement(actual, flagged) - (1 - accuracy(counts))
-    variances = _chance_disagreement(actual, actual) * _chance_disagreement(flagged, flagged)
-    return ratio(covariance, np.sqrt(variances))
+    made, expected = _disagreements(counts)
+    true_spread = weighted_sum(counts.actual, counts.negatives)
+    predicted_spread = weighted_sum(counts.flagged, counts.unflagged)
+    # The square root of the two spreads' product, which itself could overflow.
+    return ratio(expected - made, true_spread * np.sqrt(ratio(predicted_spread, true_spread)))
 
 
 @metric(needs=Confusion, lowest=-1.0)
 def kappa(counts: Confusion) -> Values:
     """Share of the disagreement expected by chance that was avoided (Cohen 1960)."""
-    return 1 - ratio(1 - accuracy(counts), _chance_disagreement(*_class_shares(counts)))
+    return 1 - ratio(*_disagreements(counts))
 
 
 @metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf)
@@ -235,5 +248,4 @@ def brier(forecast: Forecast) -> Values:
 @metric(needs=Forecast, higher_is_better=False, highest=math.inf)
 def log_loss(forecast: Forecast) -> Values:
     """Each row's negative log probability of its class, clipped as scikit-learn and R clip it."""
-    epsilon = np.finfo(float).eps
-    return -np.log(_chance_of_truth(forecast).clip(epsilon, 1 - epsilon))
+    return -np.log(_chance_of_truth(forecast).clip(_EPSILON, 1 - _EPSILON))

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from mlaudit.core.arrays import as_array, comes_from, is_missing, refuse_any
+from mlaudit.core.arrays import as_array, comes_from, is_missing, largest, refuse_any, smallest
 from mlaudit.core.types import Ints, Label, Labels, Values
 from mlaudit.messages import InputError
 
 # The classes in a sample of this many rows are usually all of them, which is quick to confirm.
 _SAMPLE_ROWS = 4096
 _FEW_CLASSES = 4
+# Python reads a shorter column of text sooner than NumPy or polars gets going.
+_FEW_ROWS = 2000
 _WIDEST_TABLE = 1 << 16
+_BOOLEANS = {bool, np.bool_}
+_NO_LABELS = Labels((), np.empty(0, np.uint8))
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 
 def encode(values: Any, what: str) -> Labels:
@@ -32,9 +39,11 @@ def encode(values: Any, what: str) -> Labels:
             return _from_objects(values, what)
         if (labels := _from_library(values, what)) is not None:
             return labels
-        values = _as_vector(values, what)
+        _check_single_label(getattr(values, "shape", ()), what)  # a sparse matrix is no array
+        values = as_array(values, what)
+        _check_single_label(values.shape, what)
     if not len(values):
-        return Labels((), np.empty(0, np.uint8))
+        return _NO_LABELS
     kind = values.dtype.kind
     if kind in "iu":
         return _from_integers(values)
@@ -49,11 +58,8 @@ def encode(values: Any, what: str) -> Labels:
 
 def unite(*columns: Labels) -> list[Labels]:
     """The same columns, coded on the sorted classes of them all."""
-    if all(column.classes == columns[0].classes for column in columns[1:]) and not any(
-        type(column.classes[0]) is not type(columns[0].classes[0])
-        for column in columns
-        if column.classes
-    ):
+    # True equals 1, so the types have to agree as well.
+    if len({(classes, *map(type, classes[:1])) for classes, _ in columns}) == 1:
         return list(columns)
     classes = _sorted_classes([label for column in columns for label in column.classes])
     return [recode(column, classes) for column in columns]
@@ -86,18 +92,13 @@ def _code_type(classes: int) -> type[np.integer[Any]]:
     return np.uint8 if classes <= 1 << 8 else np.uint16 if classes <= 1 << 16 else np.uint32
 
 
-def _sample(values: Values) -> Values:
-    return values[:: (len(values) // _SAMPLE_ROWS) | 1]
+def _sample(values: Values, rows: int) -> Values:
+    return values[:: (len(values) // rows) | 1]
 
 
-def _as_vector(values: Any, what: str) -> Values:
-    shape = getattr(values, "shape", ())
-    if len(shape) < 2 or shape[1:] == (1,):
-        values = as_array(values, what)
-        shape = values.shape
-    if len(shape) > 1:
+def _check_single_label(shape: tuple[int, ...], what: str) -> None:
+    if len(shape) > 1 and shape[1:] != (1,):
         raise InputError("values.multilabel", what=what, shape=str(tuple(shape)))
-    return values
 
 
 def _from_library(values: Any, what: str) -> Labels | None:
@@ -116,12 +117,16 @@ def _from_library(values: Any, what: str) -> Labels | None:
         polars = sys.modules["polars"]
         if values.null_count():
             refuse_any(values.is_null().to_numpy(), "values.missing_label", what)
+        if not isinstance(values.dtype, polars.String | polars.Enum | polars.Categorical):
+            return None
+        if len(values) < _FEW_ROWS:
+            return _from_objects(values.to_list(), what)
         if values.dtype == polars.String:
             values = values.cast(polars.Enum(values.unique()))
-        if values.dtype in (polars.Enum, polars.Categorical):
-            distinct = values.unique()
-            names = dict(zip(distinct.to_physical().to_list(), distinct.to_list(), strict=True))
-            return _named(_from_integers(values.to_physical().to_numpy()), names, what)
+        column = _from_integers(values.to_physical().to_numpy())
+        distinct = values.unique()
+        names = dict(zip(distinct.to_physical().to_list(), distinct.to_list(), strict=True))
+        return _named(column, names, what)
     return None
 
 
@@ -133,10 +138,10 @@ def _from_bits(bits: Ints, pair: tuple[Label, Label]) -> Labels:
 
 
 def _from_integers(values: Ints) -> Labels:
-    # One pass settles the commonest case, and a negative number sets the top bit.
-    if 0 <= np.bitwise_or.reduce(values) <= 1:
+    # One pass settles the commonest case: read as unsigned, a negative number is huge.
+    if values.dtype.isnative and largest(values.view(_UNSIGNED[values.itemsize])) <= 1:
         return _from_bits(values.astype(np.uint8, copy=False), (0, 1))
-    low, high = int(values.min()), int(values.max())
+    low, high = smallest(values), largest(values)
     span = high - low + 1
     if span > max(_WIDEST_TABLE, len(values)):
         distinct = np.unique(values)
@@ -145,7 +150,7 @@ def _from_integers(values: Ints) -> Labels:
     offsets = values.astype(_code_type(span))  # wraps around, as does the subtraction
     if low:
         offsets -= low % (1 << 8 * offsets.itemsize)
-    seen = np.bincount(_sample(offsets), minlength=span).nonzero()[0]
+    seen = np.bincount(_sample(offsets, _SAMPLE_ROWS), minlength=span).nonzero()[0]
     if len(seen) == 2 and not np.count_nonzero((offsets != 0) & (top := offsets != span - 1)):
         return Labels((low, high), (~top).view(np.uint8))
     if len(seen) < span:
@@ -171,44 +176,48 @@ def _from_floats(values: Values, what: str) -> Labels:
 
 
 def _from_text(values: Values, what: str) -> Labels:
-    guessed = set(_sample(values).tolist()) if len(values) > _SAMPLE_ROWS else set()
-    if 0 < len(guessed) <= _FEW_CLASSES and all(isinstance(label, str) for label in guessed):
-        classes = tuple(sorted(guessed))
-        codes, matched = np.zeros(len(values), np.uint8), 0
-        for code, label in enumerate(classes):
-            matches = values == label
-            matched += int(np.count_nonzero(matches))
-            codes += matches.view(np.uint8) * code
-        if matched == len(values):
-            return Labels(classes, codes)
+    """A few classes are peeled off by comparison, without making a Python string for each row."""
+    if len(values) >= _FEW_ROWS and len(set(_sample(values, 64).tolist())) <= _FEW_CLASSES:
+        codes, names = np.zeros(len(values), np.uint8), []
+        left = np.ones(len(values), bool)
+        while len(names) < _FEW_CLASSES and isinstance(name := values[left.argmax()], str):
+            names.append(name)
+            left &= values != name
+            if not left.any():
+                return _named(Labels(tuple(range(len(names))), codes), names, what)
+            codes += left
     return _from_objects(values.tolist(), what)
 
 
 def _from_objects(values: Sequence[Any], what: str) -> Labels:
-    if values and type(values[0]) is int:
+    if not values:
+        return _NO_LABELS
+    first = values[0]
+    if isinstance(first, list | tuple | np.ndarray):
+        _check_single_label(as_array(list(values), what).shape, what)
+        return _from_objects(np.array(values, object).ravel().tolist(), what)
+    booleans = type(first) in _BOOLEANS and set(map(type, values)) <= _BOOLEANS
+    if isinstance(first, int):
         with suppress(TypeError, ValueError):  # only integers from 0 to 255 make bytes
-            return _from_integers(np.frombuffer(bytearray(values), np.uint8))
+            return encode(np.frombuffer(bytearray(values), bool if booleans else np.uint8), what)
+    index: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        distinct = list(set(values))
+        codes = _look_up(index, values)
     except TypeError:
-        distinct = None
-    if distinct is None or any(isinstance(label, tuple) for label in distinct):
-        rows = _as_vector(list(values), what)
-        if isinstance(values[0], list | tuple | np.ndarray):
-            return _from_objects([row[0] for row in values], what)
-        refuse_any(np.array([not row.__hash__ for row in rows]), "values.label_type", what, rows)
-    assert distinct is not None
-    booleans = {bool, np.bool_}
-    if set(map(type, distinct)) <= booleans and not set(map(type, values)) <= booleans:
-        distinct = list(map(int, distinct))
-    if set(map(type, distinct)) in ({str}, {int}):
-        distinct.sort()  # spares recoding the rows
-    codes = map({label: code for code, label in enumerate(distinct)}.__getitem__, values)
-    if len(distinct) <= 1 << 8:
-        array: Ints = np.frombuffer(bytearray(codes), np.uint8)
-    else:
-        array = np.fromiter(codes, _code_type(len(distinct)), len(values))
-    return _named(Labels(tuple(range(len(distinct))), array), distinct, what)
+        items = np.fromiter(values, object)
+        unhashable = np.array([not isinstance(item, Hashable) for item in values])
+        refuse_any(unhashable, "values.label_type", what, items)
+        raise
+    names = [int(name) if type(name) in _BOOLEANS and not booleans else name for name in index]
+    return _named(Labels(tuple(range(len(names))), codes), names, what)
+
+
+def _look_up(index: dict[Any, int], values: Sequence[Any]) -> Ints:
+    try:
+        return np.frombuffer(bytearray(map(index.__getitem__, values)), np.uint8)
+    except ValueError:  # more classes than a byte can tell apart
+        codes = np.fromiter(map(index.__getitem__, values), np.uint32, len(values))
+        return codes.astype(_code_type(len(index)), copy=False)
 
 
 def _named(column: Labels, names: Any, what: str) -> Labels:

@@ -6,23 +6,25 @@ score (its label, or its position) rides in the low bits of an integer key.
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mlaudit.core.counts import Ranking
+from mlaudit.core.keys import BLOCK_ROWS, labels_in, positive_cells, run_edges, sorted_keys
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
 # Below this many rows, building keys costs more than it saves.
 _FEW_ROWS = 2000
-_LARGEST_EXACT_INTEGER = 2**53
 
 
-def sort_order(scores: Values) -> Ints:
+def sort_order(scores: NDArray[Any]) -> Ints:
     """The positions of the scores in ascending order; equal scores come in no set order."""
     rows = len(scores)
     if rows < _FEW_ROWS:
-        return np.asarray(scores.argsort())
+        return scores.argsort()
     order = np.arange(rows, dtype=np.int64)
     if not _descents(scores[:: rows // 64]) and not _descents(scores):
         return order
@@ -63,90 +65,59 @@ def tally_ranking(
     A complete ranking has every distinct score, and thresholds. Otherwise there are only the
     cells that hold a positive, and no thresholds.
     """
-    if weight is None and len(scores) >= _FEW_ROWS:
-        keys = _descending_keys(scores)
-        if keys is not None:
-            keys |= is_positive
-            keys.sort()
-            return _all_cells(keys, scores) if complete else _positive_cells(keys)
-    ranks = _tally_in_order(is_positive, scores, weight)
-    if complete:
-        return ranks
-    kept = (ranks.pos > 0).nonzero()[0]
-    pos, neg, tp, fp, positives, negatives, _ = ranks
-    return Ranking(pos[kept], neg[kept], tp[kept], fp[kept], positives, negatives)
-
-
-def _descending_keys(scores: Values) -> Ints | None:
-    """Even integers that fall as the scores rise, or None if the scores leave no bit to spare."""
-    if scores.dtype.kind != "f":
-        largest = max(int(scores.max()), -int(scores.min()))
-        if largest >= _LARGEST_EXACT_INTEGER:
-            return None
-        return np.multiply(scores, -2, dtype=np.int32 if largest < 1 << 30 else np.int64)
-    width = 8 * scores.itemsize
-    bits: Ints = scores.view(f"i{scores.itemsize}")
-    # A float's bits rise with its size, and from 0 to just under 2 the top two are clear.
-    if not int(np.bitwise_or.reduce(bits)) >> (width - 2):
-        return bits * -2
-    _, exponent = math.frexp(max(scores.max(), -scores.min()))
-    try:
-        with np.errstate(under="raise"):  # scaling by a power of two is exact until it underflows
-            keys: Ints = (scores * 2.0 ** min(1 - exponent, 0)).view(bits.dtype)
-    except FloatingPointError:
-        return _descending_keys(scores.astype(np.float64)) if width < 64 else None
-    factors = (keys < 0).view(np.int8) * np.int8(4) - np.int8(2)
-    keys *= factors  # doubling drops the sign bit, which also makes -0.0 equal to 0.0
-    return keys
-
-
-def _run_edges(values: Values) -> Flags:
-    """Where a run of equal values starts, with one more flag for the end of the last."""
-    edges = np.empty(len(values) + 1, bool)
-    edges[0] = edges[-1] = True
-    np.not_equal(values[1:], values[:-1], out=edges[1:-1])
-    return edges
-
-
-def _labels_in(keys: Ints) -> Flags:
-    low_bytes = keys.astype(np.uint8)
-    low_bytes &= 1
-    return low_bytes.view(bool)
-
-
-def _positive_cells(keys: Ints) -> Ranking:
-    """In sorted keys, a cell is a run of negatives and then a run of positives."""
-    edges, is_positive = _run_edges(keys), _labels_in(keys)
-    starts = (edges[:-1] & is_positive).nonzero()[0]
-    positives = np.int64(np.count_nonzero(is_positive))
-    if len(starts) == positives:
-        pos, tp = np.ones(positives, np.int64), np.arange(1, positives + 1)
-    else:
-        pos = (edges[1:] & is_positive).nonzero()[0]
-        pos -= starts
-        pos += 1
-        tp = np.add.accumulate(pos)
-    tied_keys = keys.take(starts)
-    tied_keys -= 1
-    tied = (keys.take(starts - 1) == tied_keys).nonzero()[0]
-    neg = np.zeros(len(starts), np.int64)
-    neg[tied] = starts[tied] - keys.searchsorted(tied_keys[tied])
-    fp = starts
-    fp += pos
-    fp -= tp
-    return Ranking(pos, neg, tp, fp, positives, len(keys) - positives)
-
-
-def _all_cells(keys: Ints, scores: Values) -> Ranking:
-    is_positive = _labels_in(keys)
+    keys = _keys_if_quicker(is_positive, scores, weight)
+    if keys is None:
+        ranks = _tally_in_order(is_positive, scores, weight)
+        return ranks if complete else _only_positive(ranks)
+    if not complete:
+        return Ranking(*positive_cells(keys), *_totals(is_positive))
+    labels = labels_in(keys)
     keys >>= 1
-    return _count_cells(is_positive, np.sort(scores)[::-1], _run_edges(keys))
+    edges = run_edges(keys)
+    del keys  # its memory serves the next sort
+    return _count_cells(labels, np.sort(scores)[::-1], edges)
+
+
+def tally_stretches(
+    is_positive: Flags, scores: Values, weight: Floats | None = None
+) -> Iterator[Ranking]:
+    """The incomplete ranking in stretches that fit the processor's cache; their areas add up."""
+    keys = _keys_if_quicker(is_positive, scores, weight)
+    if keys is None:
+        yield _only_positive(_tally_in_order(is_positive, scores, weight))
+        return
+    totals = _totals(is_positive)
+    start = caught = 0
+    while start < len(keys):
+        stop = start + BLOCK_ROWS
+        if stop < len(keys):
+            stop = int(keys.searchsorted(keys[stop] | 1, "right"))  # no cell is cut in two
+        ranks = Ranking(*positive_cells(keys[start:stop], caught, start - caught), *totals)
+        yield ranks
+        start, caught = stop, int(ranks.tp[-1]) if len(ranks.tp) else caught
+
+
+def _keys_if_quicker(is_positive: Flags, scores: Values, weight: Floats | None) -> Ints | None:
+    if weight is not None or len(scores) < _FEW_ROWS:
+        return None
+    return sorted_keys(is_positive, scores)
+
+
+def _totals(is_positive: Flags) -> tuple[np.int64, np.int64]:
+    positives = np.int64(np.count_nonzero(is_positive))
+    return positives, len(is_positive) - positives
+
+
+def _only_positive(ranks: Ranking) -> Ranking:
+    pos, neg, tp, fp, positives, negatives, _ = ranks
+    kept = (pos > 0).nonzero()[0]
+    return Ranking(pos[kept], neg[kept], tp[kept], fp[kept], positives, negatives)
 
 
 def _tally_in_order(is_positive: Flags, scores: Values, weight: Floats | None) -> Ranking:
     order = sort_order(scores)[::-1]
     ordered = scores[order]
-    edges = _run_edges(ordered)
+    edges = run_edges(ordered)
     if weight is None:
         return _count_cells(is_positive[order], ordered, edges)
     neg = weight[order]
@@ -185,7 +156,7 @@ def tally_pairs(
     """One class against each class in turn, along a leading axis; only cells with a positive."""
     order = sort_order(scores)[::-1]
     truth = truth[order].astype(np.intp)
-    cells = np.add.accumulate(_run_edges(scores[order])[:-1], dtype=np.intp)
+    cells = np.add.accumulate(run_edges(scores[order])[:-1], dtype=np.intp)
     has_positive = np.zeros(cells[-1] + 1, np.intp)
     has_positive[cells[truth == positive]] = 1
     # Odd slots are the cells with a positive, and even slots the stretches between them.

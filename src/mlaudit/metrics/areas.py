@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from mlaudit.core import formulas
 from mlaudit.core.arrays import check_probabilities
 from mlaudit.core.counts import Ranking
-from mlaudit.core.sorting import tally_pairs, tally_ranking
-from mlaudit.core.types import Label, Labels, Values
+from mlaudit.core.sorting import tally_pairs, tally_ranking, tally_stretches
+from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError
 from mlaudit.metrics.averages import counted, mean_over_classes
 from mlaudit.metrics.inputs import (
@@ -30,7 +30,7 @@ from mlaudit.metrics.inputs import (
 from mlaudit.metrics.notices import check_choice, undefined
 
 Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
-_Area: TypeAlias = Callable[[Ranking], Values]
+_Area: TypeAlias = Callable[[Flags, Values, Floats | None], float]
 
 _AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
@@ -57,18 +57,18 @@ def roc_auc_score(
     """
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
-    area: _Area = formulas.roc_auc
+    area: _Area = _roc_auc
     if max_fpr is not None and max_fpr != 1:
         if not (isinstance(max_fpr, numbers.Real) and 0 < max_fpr < 1):
             raise InputError("metrics.max_fpr", value=repr(max_fpr))
-        area = partial(formulas.partial_auc, max_fpr=float(max_fpr))
+        area = partial(_partial_auc, float(max_fpr))
     rows = read_scored(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
         return _binary("roc_auc", area, rows, pos_label)
     truth = _read_columns(rows, labels, pos_label)
     if multi_class == "raise":
         raise InputError("metrics.multi_class_needed")
-    if area is not formulas.roc_auc:
+    if area is not _roc_auc:
         raise InputError("metrics.binary_option", name="max_fpr")
     check_probabilities(rows.scores, "y_score")
     if multi_class == "ovo":
@@ -96,11 +96,11 @@ def average_precision_score(
     check_choice("average", average, _AVERAGES)
     rows = read_scored(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
-        return _binary("average_precision", formulas.average_precision, rows, pos_label)
+        return _binary("average_precision", _average_precision, rows, pos_label)
     truth = _read_columns(rows, None, pos_label)
     if average == "samples":
         return _mean_over_rows(rows, truth)
-    return _one_against_rest("average_precision", formulas.average_precision, rows, truth, average)
+    return _one_against_rest("average_precision", _average_precision, rows, truth, average)
 
 
 def _share(area: Values) -> float:
@@ -108,12 +108,29 @@ def _share(area: Values) -> float:
     return min(max(float(area), 0.0), 1.0)
 
 
+def _whole_area(
+    formula: Callable[[Ranking], Values], is_positive: Flags, scores: Values, weight: Floats | None
+) -> float:
+    return _share(math.fsum(map(formula, tally_stretches(is_positive, scores, weight))))
+
+
+_roc_auc = partial(_whole_area, formulas.roc_auc)
+_average_precision = partial(_whole_area, formulas.average_precision)
+
+
+def _partial_auc(
+    max_fpr: float, is_positive: Flags, scores: Values, weight: Floats | None
+) -> float:
+    ranks = tally_ranking(is_positive, scores, weight)
+    return min(float(formulas.partial_auc(ranks, max_fpr=max_fpr)), 1.0)
+
+
 def _binary(key: str, area: _Area, rows: Scored, pos_label: Any) -> float:
     check_binary(rows.truth.classes, "metrics.remedy.columns")
-    ranks = tally_ranking(flag_positives(rows.truth, pos_label), rows.scores, rows.weight)
-    value = _share(area(ranks))
+    is_positive = flag_positives(rows.truth, pos_label)
+    value = area(is_positive, rows.scores, rows.weight)
     if math.isnan(value):
-        cause = "no_negatives" if ranks.positives else "no_positives"
+        cause = "no_negatives" if is_positive[0] else "no_positives"
         undefined(key, f"metrics.cause.{cause}")
     return value
 
@@ -134,11 +151,10 @@ def _one_against_rest(
     if average == "micro":
         is_positive = truth.codes[:, None] == np.arange(classes)
         weight = None if rows.weight is None else rows.weight.repeat(classes)
-        return _share(area(tally_ranking(is_positive.ravel(), rows.scores.ravel(), weight)))
-    values, support = np.empty(classes), np.empty(classes)
+        return area(is_positive.ravel(), rows.scores.ravel(), weight)
+    values, support = np.empty(classes), np.bincount(truth.codes, rows.weight, classes)
     for code, column in enumerate(rows.scores.T):
-        ranks = tally_ranking(truth.codes == code, np.ascontiguousarray(column), rows.weight)
-        values[code], support[code] = _share(area(ranks)), ranks.positives
+        values[code] = area(truth.codes == code, np.ascontiguousarray(column), rows.weight)
     if np.count_nonzero(gaps := np.isnan(values) & counted(support, average)):
         if np.count_nonzero(support) == 1 and key == "roc_auc":
             undefined(key, "metrics.cause.one_true_class")

@@ -13,6 +13,8 @@ from mlaudit.core.arrays import (
     as_weights,
     check_aligned,
     check_probabilities,
+    largest,
+    smallest,
 )
 from mlaudit.core.counts import Confusion
 from mlaudit.core.labels import default_positive, drop_absent, encode, recode, unite
@@ -52,6 +54,8 @@ class Scored(NamedTuple):
     weight: Floats | None
     given: tuple[Label, ...]
     """The true classes before the rows of weight zero were removed."""
+    headings: Any
+    """The names of the score columns, if they came as a frame."""
 
 
 _UNWEIGHTED = Weights()
@@ -63,14 +67,15 @@ def read_weights(sample_weight: Any, *, rescale: bool) -> Weights:
         return _UNWEIGHTED
     given = as_numbers(sample_weight, "sample_weight")
     values = as_weights(given, "sample_weight")
-    largest = values.max()
-    if not largest:
+    heaviest = largest(values)
+    if not heaviest:
         raise InputError("metrics.zero_weights")
-    if rescale and not _SAFE_WEIGHTS[0] < largest < _SAFE_WEIGHTS[1]:
-        values = np.ldexp(values, -math.frexp(largest)[1])
-    kept, whole = values > 0, given.dtype.kind != "f"
-    if np.count_nonzero(kept) == len(values):
+    if rescale and not _SAFE_WEIGHTS[0] < heaviest < _SAFE_WEIGHTS[1]:
+        values = np.ldexp(values, -math.frexp(heaviest)[1])
+    whole = given.dtype.kind != "f"
+    if smallest(values):
         return Weights(values, None, whole)
+    kept = values > 0
     return Weights(values.compress(kept), kept, whole)
 
 
@@ -112,7 +117,9 @@ def read_scored(
         truth, scores = _keep(truth, kept), scores.compress(kept, axis=0)
     if _are_hard_labels(scores, given):
         caution("metrics.hard_labels", what=what)
-    return Scored(truth, scores, weight, given)
+    return Scored(
+        truth, scores, weight, given, getattr(y_score, "columns", None) if scores.ndim > 1 else None
+    )
 
 
 def _keep(column: Labels, kept: Flags) -> Labels:
@@ -184,10 +191,19 @@ def follow_columns(rows: Scored, labels: Any, width: int) -> Labels:
             raise InputError("metrics.labels_incomplete", unlisted=shown(unlisted))
     else:
         classes = rows.given if len(rows.given) == width else found
+        _check_headings(rows.headings, classes)
     if len(classes) != width:
         key = "metrics.columns" if labels is None else "metrics.columns_and_labels"
         raise InputError(key, width=width, count=len(classes), classes=shown(classes))
     return recode(rows.truth, classes)
+
+
+def _check_headings(headings: Any, classes: tuple[Label, ...]) -> None:
+    """A frame whose columns are named after the classes, out of order, would be misread."""
+    if headings is not None:
+        named, expected = list(map(str, headings)), list(map(str, classes))
+        if named != expected and sorted(named) == sorted(expected):
+            raise InputError("metrics.headings", named=named, expected=expected)
 
 
 def shown(classes: Any) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mlaudit.core import formulas
 from mlaudit.core.counts import Forecast
+from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.labels import default_positive
 from mlaudit.core.types import Floats, Label
 from mlaudit.messages import InputError
@@ -35,7 +37,7 @@ def brier_score_loss(
     """
     check_choice("scale_by_half", scale_by_half, ("auto", True, False))
     forecast, weight = _read(y_true, y_proba, sample_weight, pos_label, labels, rescale=True)
-    loss = _total(formulas.brier(forecast), weight, normalize=True)
+    loss = _total(formulas.brier, forecast, weight, normalize=True)
     columns = forecast.probabilities.shape[1:]
     if not columns:
         loss *= 2  # the other class's error is the same
@@ -65,7 +67,7 @@ def log_loss(
         raise InputError("metrics.one_of_two_names")
     given = y_pred if y_proba is None else y_proba
     forecast, weight = _read(y_true, given, sample_weight, pos_label, labels, rescale=normalize)
-    return _total(formulas.log_loss(forecast), weight, normalize=normalize)
+    return _total(formulas.log_loss, forecast, weight, normalize=normalize)
 
 
 def _read(
@@ -80,7 +82,7 @@ def _read(
         rescale=rescale,
         probabilities=True,
     )
-    chances = rows.scores.astype(np.float64, copy=False)
+    chances = rows.scores
     if chances.ndim == 2:
         return Forecast(follow_columns(rows, labels, chances.shape[1]).codes, chances), rows.weight
     truth = rows.truth
@@ -95,7 +97,21 @@ def _read(
     return Forecast(flag_positives(truth, pos_label).view(np.uint8), chances), rows.weight
 
 
-def _total(losses: Floats, weight: Floats | None, *, normalize: bool) -> float:
-    if weight is None:
-        return float(losses.sum()) / (len(losses) if normalize else 1)
-    return float(formulas.weighted_sum(weight, losses) / (weight.sum() if normalize else 1))
+def _total(
+    loss: Callable[[Forecast], Floats],
+    forecast: Forecast,
+    weight: Floats | None,
+    *,
+    normalize: bool,
+) -> float:
+    """Summed in blocks, so that widening or copying the probabilities takes little memory."""
+    truth, chances = forecast
+    step = max(BLOCK_ROWS * len(chances) // chances.size, 1)
+    total = 0.0
+    for start in range(0, len(truth), step):
+        block = slice(start, start + step)
+        losses = loss(Forecast(truth[block], chances[block].astype(np.float64, copy=False)))
+        total += losses.sum() if weight is None else formulas.weighted_sum(weight[block], losses)
+    if normalize:
+        total /= len(truth) if weight is None else weight.sum()
+    return float(total)

@@ -1,0 +1,155 @@
+"""Every function of ``mlaudit.metrics`` on every kind of input, against scikit-learn.
+
+Each kind of input differs from NumPy arrays of two integer classes in one or two respects.
+"""
+
+import warnings
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from benchmarks.metrics import AREAS, CURVES, LOSSES, against_sklearn
+from mlaudit import metrics
+
+TARGET = 2
+SIZES = (100, 10_000, 1_000_000, 10_000_000)
+AVERAGED = ("precision_score", "recall_score", "f1_score", "fbeta_score")
+MOST_SCORES = 10_000_000
+
+CONTAINERS = {
+    "NumPy": np.asarray,
+    "list": np.ndarray.tolist,
+    "pandas": lambda values: pd.Series(values) if values.ndim == 1 else pd.DataFrame(values),
+    "polars": lambda values: pl.Series(values) if values.ndim == 1 else pl.DataFrame(values),
+}
+LABELS = {
+    "integer": lambda codes: codes,
+    "boolean": lambda codes: codes.astype(bool),
+    "float": lambda codes: codes.astype(float),
+    "signed": lambda codes: 2 * codes - 1,
+    "text": lambda codes: np.array([f"class {code:03}" for code in range(codes.max() + 1)])[codes],
+    "object": lambda codes: LABELS["text"](codes).astype(object),
+    "categorical": lambda codes: LABELS["text"](codes),
+}
+SCORES = {
+    "distinct": lambda scores: scores,
+    "sorted": np.sort,
+    "constant": lambda scores: np.full_like(scores, 0.3),
+    "tied": lambda scores: scores.round(1),
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    container: str = "NumPy"
+    labels: str = "integer"
+    classes: int = 2
+    scores: str = "distinct"
+    weighted: bool = False
+
+    def __str__(self):
+        text = f"{self.container}, {self.classes:,} {self.labels} classes, {self.scores} scores"
+        return text + ", weights" * self.weighted
+
+    def hold(self, values):
+        return CONTAINERS[self.container](values)
+
+    def spell(self, codes):
+        column = self.hold(LABELS[self.labels](codes))
+        if self.labels != "categorical":
+            return column
+        return (
+            column.astype("category") if self.container == "pandas" else column.cast(pl.Categorical)
+        )
+
+
+KINDS = (
+    *(Kind(container, labels) for container in CONTAINERS for labels in ("integer", "text")),
+    *(Kind(labels=labels) for labels in ("boolean", "float", "signed", "object")),
+    *(Kind(container, "categorical") for container in ("pandas", "polars")),
+    *(Kind(scores=scores) for scores in ("sorted", "constant", "tied")),
+    *(Kind(scores=scores, weighted=True) for scores in ("distinct", "tied")),
+    *(Kind(classes=classes) for classes in (3, 10, 1000)),
+    Kind("list", "boolean", weighted=True),
+    Kind("pandas", "text", classes=10),
+    Kind(classes=3, weighted=True),
+)
+
+
+def label_calls(kind, codes, truth, options, rng):
+    guesses = np.where(rng.random(len(codes)) < 0.7, codes, rng.permutation(codes))
+    args = truth, kind.spell(guesses)
+    averaged = {"average": "macro"} if kind.classes > 2 else positive_of(kind)
+    for name in metrics.__all__:
+        if name in AVERAGED:
+            beta = {"beta": 2} if name == "fbeta_score" else {}
+            yield name, args, options | averaged | beta
+        elif name not in (*AREAS, *CURVES, *LOSSES, "auc"):
+            yield name, args, options
+
+
+def positive_of(kind):
+    return {"pos_label": "class 001"} if kind.labels in ("text", "object", "categorical") else {}
+
+
+def binary_score_calls(kind, codes, truth, options, rng):
+    chances = SCORES[kind.scores](1 / (1 + np.exp(0.5 - codes - rng.normal(size=len(codes)))))
+    args = truth, kind.hold(chances)
+    for name in (*AREAS, *CURVES, *LOSSES):
+        yield name, args, options | positive_of(kind)
+    if kind.labels == "integer" and not kind.weighted:
+        yield "auc", (kind.hold(np.sort(chances)), args[1]), {}
+
+
+def multiclass_score_calls(kind, codes, truth, options, rng):
+    if len(codes) * kind.classes > MOST_SCORES:
+        return
+    chances = rng.dirichlet(np.ones(kind.classes), len(codes))
+    args = truth, kind.hold(chances)
+    for name in ("average_precision_score", *LOSSES):
+        yield name, args, options
+    yield "roc_auc_score", args, options | {"multi_class": "ovr"}
+    if kind.classes <= 10 and not kind.weighted:  # scikit-learn needs minutes, or refuses
+        yield "roc_auc_score", args, {"multi_class": "ovo"}
+
+
+def measure(kind, rows):
+    rng = np.random.default_rng(0)
+    codes = rng.permutation(np.arange(rows) % kind.classes)
+    options = {"sample_weight": kind.hold(rng.uniform(0.5, 2, rows))} if kind.weighted else {}
+    given = kind, codes, kind.spell(codes), options, rng
+    calls = [*(binary_score_calls if kind.classes == 2 else multiclass_score_calls)(*given)]
+    if kind.scores == "distinct":
+        calls += label_calls(*given)
+    with warnings.catch_warnings(action="ignore"):
+        return [
+            against_sklearn(
+                f"{rows:,} rows, {kind}"
+                + f", {options.get('multi_class')}" * ("multi_class" in options),
+                name,
+                args,
+                TARGET,
+                options,
+                budget=0.02,
+                least=1,
+            )
+            for name, args, options in calls
+        ]
+
+
+def sizes(kind):
+    """scikit-learn needs minutes for a million rows of text, and for ten million of anything."""
+    if kind == Kind():
+        return SIZES
+    if positive_of(kind):
+        return (*SIZES[:2], 100_000)
+    return [rows for rows in SIZES[:3] if rows > kind.classes]
+
+
+def cases():
+    for kind in KINDS:
+        for rows in sizes(kind):
+            yield f"{rows:,} rows, {kind}", partial(measure, kind, rows)
