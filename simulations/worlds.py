@@ -1,7 +1,7 @@
 """Score distributions whose true metrics are known."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.optimize import brentq
@@ -38,10 +38,19 @@ class World:
         scores = np.where(truth, moved, noise)
         return np.searchsorted(self._steps, scores) * 1.0 if self.shape == "ordinal" else scores
 
-    def draw(self, rng, positives, negatives):
-        truth = np.arange(positives + negatives) < positives
-        return truth, self.scores(truth, rng.standard_normal(len(truth)))
+    def draw(self, rng, positives, prevalence, stratified=True, models=None):
+        """Unless ``stratified``, the number of positives varies around ``positives``.
 
+        With ``models``, a row of scores for each of that many equal, correlated models.
+        """
+        rows = round(positives / prevalence)
+        truth = np.arange(rows) < positives if stratified else rng.random(rows) < prevalence
+        noise = rng.standard_normal(rows)
+        if models is not None:
+            noise = (noise + rng.standard_normal((models, rows))) / np.sqrt(2)
+        return truth, self.scores(truth, noise)
+
+    @cache  # noqa: B019
     def curve(self):
         """Thresholds from the top down, with the exact false and true positive rates at each."""
         at = np.r_[-np.inf, self._steps] if self.shape == "ordinal" else np.r_[-np.inf, _GRID]
@@ -54,7 +63,7 @@ class World:
         thresholds = np.arange(5.0) if self.shape == "ordinal" else at
         return np.r_[np.inf, thresholds[::-1]], np.r_[0, fpr[::-1]], np.r_[0, tpr[::-1]]
 
-    @property
+    @cached_property
     def auc(self):
         _, fpr, tpr = self.curve()
         return float(np.trapezoid(tpr, fpr))

@@ -12,11 +12,12 @@ import numpy as np
 
 from mlaudit.api.inputs import Sample
 from mlaudit.core.arrays import as_array, as_scores, check_probabilities
-from mlaudit.core.labels import drop_absent, encode
+from mlaudit.core.labels import default_positive, drop_absent, encode
 from mlaudit.core.types import Floats, Label, Labels, Values
 from mlaudit.messages import InputError
 
 Kind = Literal["score", "pred", "proba", "any"]
+KINDS: tuple[Kind, ...] = ("any", "score", "pred", "proba")
 Request = dict[str, dict[Kind, Any]]
 """For each model, its columns' names or values."""
 
@@ -70,14 +71,16 @@ def given_values(request: Request) -> dict[str, Any]:
     }
 
 
-def read_answers(sample: Sample, name: str, columns: dict[Kind, Any]) -> Answers:
+def read_answers(sample: Sample, name: str, columns: dict[Kind, Any], positive: Any) -> Answers:
     answers = Answers()
     for kind, column in columns.items():
         names = _names(column)
         what = ", ".join(names) or _what(name, kind)
         table = sample.named_table(names[0], kind) if names else None
-        if kind == "any":
-            kind = "score" if table is not None else _recognise(column, what, sample.labels.classes)
+        if kind == "any" and table is not None:
+            kind = "score" if table.types[table.column(what)] == "number" else "pred"
+        elif kind == "any":
+            kind = _recognise(as_array(column, what), sample.labels.classes, positive)
         answers.columns[kind] = what
         if kind == "pred":
             answers.pred = (
@@ -167,18 +170,17 @@ def _split(kind: str, text: str) -> _Named:
     return _Named(re.split("[,，]", text) if kind == "proba" else [text])
 
 
-def _recognise(column: Any, what: str, classes: Sequence[Label]) -> Kind:
+def _recognise(values: Values, classes: Sequence[Label], positive: Any) -> Kind:
     """Values given without a kind: classes if they can only be classes, and otherwise scores."""
-    values = as_array(column, what)
     if values.ndim == 2:
         return "score"
     if values.dtype.kind not in "biuf":
-        return "pred" if len(values) and isinstance(values[0], str) else "score"
-    # 0 and 1 are scores as well as classes, and draw a finding of their own.
-    numeric = not isinstance(classes[0], str) and not {0, 1} >= {*classes}
-    if numeric and len(classes) > 2:
-        return "pred" if (values == np.round(values)).all() else "score"
-    return "pred" if numeric and np.isin(values, classes).all() else "score"
+        return "pred" if isinstance(values[0], str) else "score"
+    # Where 1 is positive, classes also serve as scores, and draw a finding of their own.
+    if isinstance(classes[0], str) or (default_positive(classes) and positive in (None, 1)):
+        return "score"
+    are_classes = np.isin(values, classes) if len(classes) <= 2 else values == np.round(values)
+    return "pred" if are_classes.all() else "score"
 
 
 def _as_floats(values: Values, what: str) -> Floats:

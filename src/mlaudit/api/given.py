@@ -20,7 +20,7 @@ from mlaudit.api.columns import (
     named_columns,
     read_answers,
 )
-from mlaudit.api.inputs import Sample, column_names, gather
+from mlaudit.api.inputs import Sample, column_names, gather, subgroup_columns
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.records import Design, Finding, Source
 from mlaudit.core.shards import Shards, shard
@@ -39,16 +39,32 @@ class Reader:
     """What to take from each piece."""
 
     label: Any
+    positive: Any
     request: Request
     fold: Any
     facts: dict[str, Any]
     """The keywords of ``gather``."""
 
+    @property
+    def named(self) -> list[str]:
+        """The table's columns that are referred to."""
+        facts = self.facts
+        others = (
+            self.fold,
+            facts["groups"],
+            facts["weight"],
+            *subgroup_columns(facts["by"]).values(),
+        )
+        return list(dict.fromkeys(column_names(self.label, *named_columns(self.request), *others)))
+
     def __call__(self, table: Table | None) -> Piece:
         fold = None if isinstance(self.fold, str) else self.fold
         aligned = {**given_values(self.request), "fold": fold}
         sample = gather(table, self.label, **self.facts, aligned=aligned)
-        answers = {name: read_answers(sample, name, model) for name, model in self.request.items()}
+        answers = {
+            name: read_answers(sample, name, model, self.positive)
+            for name, model in self.request.items()
+        }
         folds = None if self.fold is None else sample.complete_keys(self.fold, "fold")
         if sample.table is None:
             return Piece(sample, answers, folds, None)

@@ -6,10 +6,9 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from mlaudit.api.columns import make_request, named_columns
+from mlaudit.api.columns import KINDS, make_request
 from mlaudit.api.frames import is_pandas
 from mlaudit.api.given import Piece, Reader, make_study
-from mlaudit.api.inputs import column_names, subgroup_columns
 from mlaudit.api.options import chosen_options
 from mlaudit.api.result import Audit
 from mlaudit.audit.conclude import conclude
@@ -71,39 +70,36 @@ def audit_scores(
 
     The other arguments are those of ``audit_models``.
     """
-    is_table = isinstance(data, str | os.PathLike) or hasattr(type(data), "columns")
+    is_frame = hasattr(type(data), "columns") and getattr(data, "ndim", 2) == 2
+    is_table = is_frame or isinstance(data, str | os.PathLike)
     if is_table and label is None and isinstance(predictions, str):
         label, predictions = predictions, None
     is_table = is_table and (label is not None or getattr(data, "shape", ())[1:] != (1,))
     options = chosen_options(audit_scores, locals())
     settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
     jobs = None if jobs in (None, -1) else check_count(jobs, "jobs", 1, 4096)
+    columns = {"label": label, "fold": fold, "groups": groups, "weight": weight, "by": by}
+    columns |= {"any": predictions, "score": score, "pred": pred, "proba": proba}
     if is_table == (label is None):
         raise InputError("scores.label_needed" if is_table else "scores.label_without_table")
-    given = {"any": predictions, "score": score, "pred": pred, "proba": proba}
-    facts = {"groups": groups, "group_pattern": group_pattern, "weight": weight, "by": by}
-    if partitions.is_dask(data) and not is_table:
-        data, label, given, facts, fold = partitions.as_one_frame(data, given, facts, fold)
-        is_table = True
-    request = make_request(given, is_table)  # type: ignore[arg-type]
-    reader = Reader(label if is_table else data, request, fold, facts)
-    named = column_names(label, *named_columns(request), fold, groups, weight)
-    named += column_names(*subgroup_columns(facts["by"]).values())
-    named = list(dict.fromkeys(named + column_names(facts["groups"], facts["weight"])))
+    if spread := partitions.is_dask(data):
+        is_table, (data, columns) = True, partitions.name_series(data, columns)
+    request = make_request({kind: columns.pop(kind) for kind in KINDS}, is_table)
+    label, fold = columns.pop("label"), columns.pop("fold")
+    facts = columns | {"group_pattern": group_pattern}
+    reader = Reader(label if is_table else data, positive, request, fold, facts)
     reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
     with connect(scheduler, client) as cluster:
-        pieces = (
-            _read(data, reader, named, reading, cluster) if is_table else Shards([reader(None)])
-        )
+        pieces = _read(data, reader, reading, cluster) if is_table else Shards([reader(None)])
         study = replace(make_study(pieces, positive, labels, jobs), options=options)
         record = conclude(study, settings)
-    spread = cluster is not None or partitions.is_dask(data)
-    return Audit(record, study=None if spread else study, as_pandas=is_pandas(data))
+    return Audit(record, study=None if spread or cluster else study, as_pandas=is_pandas(data))
 
 
-def _read(data: Any, reader: Reader, named: list[str], reading: Any, client: Any) -> Shards[Piece]:
+def _read(data: Any, reader: Reader, reading: Any, client: Any) -> Shards[Piece]:
     from mlaudit.tables import from_frame, read_table
 
+    named = reader.named
     if (tables := partitions.split(data, named, client)) is not None:
         return tables.drain(reader)
     if isinstance(data, str | os.PathLike):

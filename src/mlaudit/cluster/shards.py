@@ -7,7 +7,7 @@ from functools import partial
 from operator import add
 from typing import Any, TypeVar
 
-from distributed import KilledWorker
+from distributed import Future, KilledWorker
 
 from mlaudit.core.shards import Shards
 from mlaudit.messages import InputError
@@ -37,23 +37,23 @@ class ClusterShards(Shards[T]):
         self, cut: Callable[[T, int], Any], join: Callable[[list[Any]], U], count: int
     ) -> Shards[U]:
         # The cuts run beside their pieces, so that only what they select travels.
-        cuts = list(self._run(cut, [(piece, i) for i in range(count) for piece in self.pieces]))
+        cuts = self._run(cut, [(piece, index) for index in range(count) for piece in self.pieces])
         size = len(self.pieces)
-        groups = [tuple(cuts[start : start + size]) for start in range(0, len(cuts), size)]
-        return self._like(self._run(partial(_call_with_list, join), groups))
+        groups = [[*range(index * size, (index + 1) * size)] for index in range(count)]
+        return self._like(cuts).merge(groups, join)
 
     def _like(self, pieces: Iterable[Any]) -> Shards[Any]:
         return ClusterShards(pieces, self.client)
 
     def _run(self, function: Callable[..., Any], calls: list[tuple[Any, ...]]) -> Iterator[Any]:
         # Dask would look inside tuples, dicts and dataclasses for tasks, and rebuild them.
-        sealed = [[arg if _is_future(arg) else _Sealed(arg) for arg in call] for call in calls]
-        columns = zip(*sealed, strict=True)
-        yield from self.client.map(partial(_unseal, function), *columns, key="mlaudit", pure=False)
+        sealed = [
+            [arg if isinstance(arg, Future) else _Sealed(arg) for arg in call] for call in calls
+        ]
+        return iter(self.client.map(partial(_unseal, function), sealed, key="mlaudit", pure=False))
 
     def _fetch(self, futures: list[Any]) -> list[Any]:
         try:
-            # In order, so that the error raised is the one about the earliest bad row.
             return [*self.client.gather(futures)]
         except KilledWorker:
             raise InputError("cluster.workers_died") from None
@@ -64,15 +64,5 @@ class _Sealed:
         self.value = value
 
 
-def _is_future(value: Any) -> bool:
-    from distributed import Future
-
-    return isinstance(value, Future)
-
-
-def _unseal(function: Callable[..., Any], *args: Any) -> Any:
+def _unseal(function: Callable[..., Any], args: list[Any]) -> Any:
     return function(*(arg.value if isinstance(arg, _Sealed) else arg for arg in args))
-
-
-def _call_with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
-    return function(list(items))

@@ -26,7 +26,7 @@ class Shards(Generic[T]):
 
     def __init__(self, pieces: Iterable[Any], jobs: int | None = None) -> None:
         self.pieces = list(pieces)
-        self.jobs = jobs if jobs and jobs > 0 else os.cpu_count() or 1
+        self.jobs = jobs
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -65,6 +65,11 @@ class Shards(Generic[T]):
 
         return self._like(self._run(regroup, [(index,) for index in range(count)]))
 
+    def merge(self, groups: list[list[int]], join: Callable[[list[T]], U]) -> Shards[U]:
+        """A new piece from each group of pieces, which are given by their places."""
+        calls = [(join, *(self.pieces[index] for index in group)) for group in groups]
+        return self._like(self._run(_call_with_list, calls))
+
     def _like(self, pieces: Iterable[Any]) -> Shards[Any]:
         return Shards(pieces, self.jobs)
 
@@ -84,8 +89,12 @@ class Shards(Generic[T]):
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(self.jobs) as threads:
+        with ThreadPoolExecutor(self.jobs or os.cpu_count()) as threads:
             yield from threads.map(call, range(len(calls)))
+
+
+def _call_with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
+    return function(list(items))
 
 
 def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:

@@ -20,7 +20,7 @@ PER_CLASS_KEYS = ("precision", "recall", "f1")
 _STEP = 1e-30
 _BLOCK_CELLS = 1 << 16
 # Set by simulation; see docs/methods.md.
-_CORRELATION_TRIALS_PER_UNIT = 1.4
+_CORRELATION_TRIALS_PER_UNIT = 1.65
 _MEAN_TRIALS_PER_UNIT = 0.85
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlaudit.core.counts import Ranking
-from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.core.types import Floats, Values
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
 from mlaudit.stats.population import Population

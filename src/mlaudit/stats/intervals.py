@@ -30,7 +30,7 @@ class Reading:
     highest: float = 1.0
     df: float = math.inf
     optimism: float = 0.0
-    """How far the value tends to run high; the lower bound allows for it."""
+    """How far the value tends to flatter a model; the bound on the worse side allows for it."""
     floor: Reading | None = None
     """Another reading of the same value, whose interval this one's must contain."""
     pooled: bool = False
@@ -65,8 +65,9 @@ def wilson(share: Values, trials: Values, z: float) -> tuple[Values, Values]:
     """Wilson's (1927) score interval."""
     pull = z * z / trials
     centre = (share + pull / 2) / (1 + pull)
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return np.where(share > 0, centre - half, 0.0), np.where(share < 1, centre + half, 1.0)
+    half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+    # The factors make the ends exactly 0 and 1, whatever the rounding.
+    return (centre - half) * (share > 0), 1 - (1 - centre - half) * (share < 1)
 
 
 def bounds(reading: Reading, tail: float, *, strict: bool = False) -> tuple[float, float]:
@@ -106,7 +107,7 @@ def _log_scale(reading: Reading, z: float) -> tuple[float, float]:
     if reading.value == 0:
         return 0.0, z * z / reading.size  # the score bound for a Poisson count of zero
     stretch = math.exp(min(z * math.sqrt(reading.variance) / reading.value, 50))
-    return reading.value / stretch, reading.value * stretch
+    return reading.value / stretch, reading.value * stretch + reading.optimism
 
 
 def estimate(reading: Reading, level: float, *, gated: bool = False) -> Estimate:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,9 @@ from mlaudit.stats.intervals import Reading, undefined
 from mlaudit.stats.population import Population, weighted
 from mlaudit.stats.ranked import Ranked
 from mlaudit.stats.ranking_readings import RANKING_KEYS, ranking_values, read_ranking
+
+# Log loss is driven by rare, confident errors, and a small sample often has none.
+_UNSEEN_LOSS = 2.0
 
 
 class Offers(NamedTuple):
@@ -149,16 +152,11 @@ def _read_loss(
         spread = squares - 2 * value * cross + value**2 * weights
         # What is left of a constant loss is rounding error, which a square root would magnify.
         variance = float(spread / mass**2) if spread > 1e-12 * squares else 0.0
-    highest = METRICS[key].highest
+    highest, units = METRICS[key].highest, population.units
+    reading = Reading(value, variance, units, "influence_score", 0, highest, population.df)
     if math.isinf(highest):
-        return Reading(
-            value, variance, population.units, "log_scale", 0, highest, population.df
-        ), influence
-    highest /= 2 if population.binary else 1
-    reading = Reading(
-        value, variance, population.units, "influence_score", 0, highest, population.df
-    )
-    return reading, influence
+        return replace(reading, method="log_scale", optimism=_UNSEEN_LOSS / units), influence
+    return replace(reading, highest=highest / 2) if population.binary else reading, influence
 
 
 def _loss_moments(rows: Predictions, name: str, key: str) -> Floats:

@@ -130,25 +130,22 @@ def _one_against_rest(
         if population.group_codes:
             variances[key] = population.variance(influences[key])
     negatives, positives = _against_rest(population.class_units, positive)
-    readings = {
-        key: area_reading(key, values[key], variances[key], positives, negatives, population.df)
-        for key in areas
-    }
+    readings = {}
+    if "roc_auc" in areas:
+        size = _AUC_TRIALS_PER_UNIT * min(positives, negatives)
+        auc = values["roc_auc"], variances["roc_auc"]
+        readings["roc_auc"] = Reading(*auc, size, "delong_score", df=population.df)
+    if (key := "average_precision") in areas:
+        # What one negative at the very top would cost; a sample often has none there.
+        negative_mass, positive_mass = _against_rest(population.mass, positive)
+        share = negative_mass / negatives / positive_mass
+        optimism = _PRECISION_OPTIMISM * values[key] * share * math.log1p(1 / share)
+        precision = values[key], variances[key], positives
+        readings[key] = Reading(*precision, "influence_score", df=population.df, optimism=optimism)
     if with_ks:
         size = 1 / (1 / positives + 1 / negatives)
         readings["ks"] = Reading(values["ks"], size=size, method="kolmogorov")
     return readings, influences
-
-
-def area_reading(
-    key: str, value: float, variance: float, positives: float, negatives: float, df: float
-) -> Reading:
-    if key == "roc_auc":
-        size = _AUC_TRIALS_PER_UNIT * min(positives, negatives)
-        return Reading(value, variance, size, "delong_score", df=df)
-    # One negative at the very top would cost about this much, and a sample often has none.
-    optimism = _PRECISION_OPTIMISM * value * math.log(positives) / positives
-    return Reading(value, variance, positives, "influence_score", df=df, optimism=optimism)
 
 
 def _against_rest(units: Floats, positive: int) -> tuple[float, float]:

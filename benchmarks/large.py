@@ -1,0 +1,56 @@
+"""Files of tens of millions of rows, on one machine and on two Dask workers."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.data import write_parquet
+from benchmarks.harness import Row, race_processes, run_python
+
+PEER = """
+import sys, polars as pl
+from rapidstats import metrics
+table = pl.read_parquet(sys.argv[1], columns=["label", "new", "old"])
+for name in "new", "old":
+    metrics.roc_auc(table["label"], table[name])
+    metrics.average_precision(table["label"], table[name])
+    metrics.confusion_matrix(table["label"], table[name] >= 0.5)
+"""
+
+
+def command(parts, *more):
+    flags = "--label", "label", "--score", "new", "--score", "old", "--out", parts.with_name("out")
+    return "-m", "mlaudit", "scores", parts, *flags, *more
+
+
+def one_machine():
+    with tempfile.TemporaryDirectory() as folder:
+        small = write_parquet(Path(folder, "small"), 5_000_000)
+        large = write_parquet(Path(folder, "large"), 50_000_000)
+        peer = "polars + rapidstats, point values"
+        work = "scores with report, 50M rows of Parquet"
+        row = race_processes(work, command(large), peer, ("-c", PEER, large), 2, 2560, rounds=2)
+        tenth = min(run_python(*command(small))[0] for _ in range(2))
+    return [row, Row("Ten times the rows", row.seconds, "13 runs on 5M rows", 13 * tenth, 1)]
+
+
+def two_workers():
+    from distributed import LocalCluster
+
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(n_workers=2, memory_limit="2GiB", **settings) as cluster,
+    ):
+        parts = write_parquet(Path(folder, "parts"), 100_000_000)
+        workers = set(cluster.scheduler.workers)
+        seconds, peak = run_python(*command(parts, "--scheduler", cluster.scheduler_address))
+        if set(cluster.scheduler.workers) != workers:
+            raise RuntimeError("A worker was restarted, most likely for passing its memory limit.")
+        alone, _ = run_python(*command(parts))
+    work = "Dask, 100M rows, two workers of 2 GiB (peak: the client)"
+    return [Row(work, seconds, "mlaudit on one machine", alone, peak_mib=peak)]
+
+
+def cases():
+    yield "one machine", one_machine
+    yield "dask", two_workers

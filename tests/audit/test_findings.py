@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from mlaudit import audit_scores
+from tests.helpers import codes, draw
+
+TRUTH, SCORES, _ = draw(2000)
+CASES = {
+    "inverted_scores": lambda: audit_scores(TRUTH, -SCORES),
+    "hard_labels": lambda: audit_scores(TRUTH, (SCORES > 0.5) * 1),
+    "miscalibrated": lambda: audit_scores(TRUTH, SCORES**3),
+    "rare_class": lambda: audit_scores(TRUTH[:20], SCORES[:20]),
+    "imbalance": lambda: audit_scores(*draw(2000, prevalence=0.03)[:2]),
+    "groups_cross_folds": lambda: audit_scores(
+        TRUTH, SCORES, fold=np.arange(2000) % 5, groups=np.arange(2000) // 4
+    ),
+}
+
+
+def test_a_sound_model_draws_no_finding():
+    assert codes(audit_scores(TRUTH, SCORES, by={"half": np.arange(2000) % 2})) == []
+
+
+@pytest.mark.parametrize("code", CASES)
+def test_each_fault_is_found_and_worded(code):
+    (finding,) = (found for found in CASES[code]().findings if found.code == code)
+    for part in "title", "text", "remedy":
+        assert finding.words(part).render("en") != finding.words(part).render("zh")
+
+
+def test_scores_are_never_altered():
+    found = CASES["inverted_scores"]().models["model"].test.metrics["roc_auc"]
+    assert found.value == pytest.approx(1 - roc_auc_score(TRUTH, SCORES))
+
+
+def test_subgroups():
+    site = np.array(["north", "south", "east", None], dtype=object)[np.arange(2000) % 4]
+    site[:10] = "tiny"
+    east = site == "east"
+    scores = np.where(east, SCORES[::-1], SCORES)
+    audit = audit_scores(TRUTH, scores, by={"site": site, "age": np.arange(2000) // 20})
+    sites, ages = audit.record.subgroups
+    groups = {group.level: group for group in sites.groups}
+    assert list(groups) == ["east", "north", "south", "tiny", None]
+    assert groups["tiny"].small and groups["tiny"].gap is None
+    gap = roc_auc_score(TRUTH[east], scores[east]) - roc_auc_score(TRUTH[~east], scores[~east])
+    assert groups["east"].gap.difference.value == pytest.approx(gap)
+    assert [f.evidence["level"] for f in audit.findings if f.code == "subgroup_gap"] == ["east"]
+    assert [(g.level, g.rows) for g in ages.groups] == [
+        ("0 – 24", 500), ("25 – 49", 500), ("50 – 74", 500), ("75 – 99", 500),
+    ]  # fmt: skip

@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import beta, norm
+
+from mlaudit import Audit, InputError, audit_scores, gate, stats
+from mlaudit.audit.record import ModelResult
+from mlaudit.core.records import Failure
+from tests.helpers import draw
+
+TRUTH, GOOD, POOR = draw(1000, shifts=(1.5, 0.8))
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return audit_scores(TRUTH, {"good": GOOD, "poor": POOR, "copy": GOOD})
+
+
+def outcome(result):
+    (check,) = result.checks
+    assert bool(result) == (check.outcome == "passed")
+    assert all(message.render("zh") != message.render("en") for message in result.words())
+    return check.outcome
+
+
+def test_a_floor_is_judged_by_clopper_pearson(audit):
+    (_, _), (fn, tp) = audit.models["good"].test.confusion
+    low, high = beta.ppf(0.05, tp, fn + 1), beta.ppf(0.95, tp + 1, fn)
+    for floor, expected in [
+        (low - 1e-6, "passed"),
+        (low + 1e-6, "inconclusive"),
+        (high - 1e-6, "inconclusive"),
+        (high + 1e-6, "failed"),
+    ]:
+        assert outcome(gate(audit, require=f"recall>={floor}")) == expected
+    assert gate(audit, require=f"recall>={low + 0.01}").checks[0].rows_to_settle > 1000
+
+
+def test_a_ceiling(audit):
+    assert outcome(gate(audit, require="brier<=0.2")) == "passed"
+    assert outcome(gate(audit, require="log_loss ≤ 10%")) == "failed"
+
+
+def test_against_is_a_one_sided_paired_test(audit):
+    gap = stats.compare("roc_auc", TRUTH, GOOD, POOR).difference
+    assert outcome(gate(audit, against="poor", margin=0)) == "passed"
+    assert outcome(gate(audit, model="poor", against="good", margin=0.01)) == "failed"
+    enough = gap.value + norm.ppf(0.95) * gap.se
+    assert (
+        outcome(gate(audit, model="poor", against="good", margin=enough * 0.99)) == "inconclusive"
+    )
+    assert outcome(gate(audit, model="poor", against="good", margin=enough * 1.05)) == "passed"
+    assert outcome(gate(audit, model="copy", against="good", margin=0)) == "passed"
+
+
+def test_a_loss_is_worse_when_higher():
+    audit = audit_scores(TRUTH, {"good": GOOD, "poor": POOR}, metric="brier")
+    assert gate(audit, model="good", against="poor", margin=0)
+    assert outcome(gate(audit, model="poor", against="good", margin=0.001)) == "failed"
+
+
+def test_baseline_is_unpaired_and_notices_the_same_rows(audit):
+    same = gate(audit, baseline=audit_scores(TRUTH, POOR), margin=0.01)
+    assert outcome(same) == "passed" and same.same_rows and "against=" in repr(same)
+    other = gate(audit, baseline=audit_scores(*draw(1000, seed=1)[:2]), margin=0.001)
+    assert outcome(other) == "inconclusive" and not other.same_rows
+
+
+def test_what_never_passes(audit):
+    record = audit.record
+    untrusted = Audit(replace(record, verdict=replace(record.verdict, status="untrusted")))
+    assert gate(untrusted, require="recall>=0").obstacles == ["untrusted"]
+    assert not gate(audit, baseline=untrusted, margin=1)
+    failed = ModelResult("failed", failure=Failure("raised", 1, "boom"))
+    broken = Audit(replace(record, models=record.models | {"new": failed}))
+    assert not gate(broken, model="new", require="recall>=0")
+    assert outcome(gate(broken, against="new", margin=1)) == "undefined"
+    silent = audit_scores(TRUTH, pred=np.zeros(1000, int))
+    assert outcome(gate(silent, require="precision>=0")) == "undefined"
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({}, "nothing to check"),
+        ({"against": "poor"}, "margin=0.01"),
+        ({"against": "poor", "margin": -1}, "zero or more"),
+        ({"against": "pour", "margin": 0}, "no model"),
+        ({"model": "poor", "against": "poor", "margin": 0}, "itself"),
+        ({"require": "recall"}, "not a requirement"),
+        ({"require": "recall>=80"}, "range"),
+    ],
+)
+def test_bad_usage(audit, keywords, cause):
+    with pytest.raises(InputError, match=cause):
+        gate(audit, **keywords)

@@ -1,0 +1,119 @@
+"""An audit is the same however its rows are cut up, and wherever the pieces are."""
+
+import os
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mlaudit import InputError, audit_scores
+from mlaudit.cluster import partitions
+from mlaudit.core import shards
+from tests.helpers import assert_same, draw, run_json
+
+ROWS = 3000
+SCORES = {"score": ["smooth", "tied"]}
+CASES = {
+    "plain": SCORES,
+    "rare": SCORES | {"metric": "average_precision", "threshold": "recall>=0.8"},
+    "everything": SCORES | {"weight": "weight", "groups": "group", "by": "site", "threshold": "f1"},
+    "folds": SCORES | {"fold": "fold", "metric": "log_loss"},
+    "labels": {"pred": ["guess", "y2"]},
+    "classes": {"label": "animal", "proba": "m=cat,dog,emu", "pred": "n=animal2"},
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    y, smooth, other = draw(ROWS)
+    animals = np.array(["cat", "dog", "emu"])
+    animal = np.sort(rng.integers(3, size=ROWS))
+    odds = np.exp(rng.normal(size=(ROWS, 3)) + np.eye(3)[animal])
+    return pd.DataFrame(
+        {
+            "y": y,
+            "smooth": smooth,
+            "tied": np.where(rng.random(ROWS) < 0.9, 0.25, other.round(3)),
+            "guess": (smooth > 0.5) * 1,
+            "y2": (other > 0.4) * 1,
+            "weight": rng.integers(0, 4, ROWS) / 3,
+            "group": rng.integers(200, size=ROWS),
+            "site": rng.normal(size=ROWS),
+            "fold": np.arange(ROWS) * 3 // ROWS,
+            "animal": animals[animal],
+            "animal2": animals[odds.argmax(1)],
+            **dict(zip(animals, (odds / odds.sum(1, keepdims=True)).T, strict=True)),
+        }
+    )
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(partitions, "FEWEST_ROWS_A_PIECE", 800)
+
+
+def audited(data, case, **keywords):
+    return audit_scores(data, **{"label": "y"} | CASES[case] | keywords).to_dict()
+
+
+def with_empty_partitions(table):
+    frames = pytest.importorskip("dask.dataframe")
+    edges = [0, 0, 700, 900, 900, 2000, ROWS, ROWS]
+    pieces = [table[start:end] for start, end in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
+    return frames.from_map(pd.DataFrame.copy, pieces, meta=table[:0])
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_shards_on_one_machine(table, monkeypatch, case, jobs):
+    whole = audited(table, case)
+    monkeypatch.setattr(shards, "SHARD_ROWS", 450)
+    assert_same(audited(table, case, jobs=jobs), whole)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_dask_frame(table, cluster_client, case):
+    spread = audited(with_empty_partitions(table), case, client=cluster_client)
+    assert_same(spread, audited(table, case))
+
+
+def test_dask_series_without_a_cluster(table):
+    frame = with_empty_partitions(table)
+    spread = audit_scores(frame["y"], {"m": frame["smooth"] * 2}, weight=frame["weight"])
+    whole = audit_scores(table["y"], {"m": table["smooth"] * 2}, weight=table["weight"])
+    assert_same(spread.to_dict()["models"], whole.to_dict()["models"])
+
+
+def test_partitioned_parquet_from_the_command(table, cluster_client, tmp_path, capsys):
+    with_empty_partitions(table).to_parquet(tmp_path / "parts")
+    command = "scores", tmp_path / "parts", "--label", "y", "--score", "smooth", "--score", "tied"
+    spread = run_json(capsys, *command, "--scheduler", cluster_client.scheduler.address)
+    assert_same(spread, run_json(capsys, *command))
+
+
+def test_a_non_finite_score_in_one_partition_is_named(table, cluster_client):
+    broken = table.assign(tied=table["tied"].mask(table.index == 2500, -np.inf))
+    with pytest.raises(InputError, match=r'row 2,?500.*"tied"'):
+        audited(with_empty_partitions(broken), "plain", client=cluster_client)
+
+
+def test_a_worker_killed_mid_run(table, cluster_client, monkeypatch):
+    from mlaudit.cluster.shards import ClusterShards
+
+    exchange, victims = ClusterShards.exchange, []
+
+    def exchange_and_kill(self, *arguments):
+        if not victims:
+            self.collect(len)
+            victims.extend(cluster_client.who_has(self.pieces)[self.pieces[0].key])
+            with suppress(OSError):
+                cluster_client.run(os._exit, 1, workers=victims[:1])
+        return exchange(self, *arguments)
+
+    monkeypatch.setattr(ClusterShards, "exchange", exchange_and_kill)
+    spread = audited(with_empty_partitions(table), "plain", client=cluster_client)
+    cluster_client.wait_for_workers(2, timeout=60)
+    assert victims[0] not in cluster_client.nthreads()
+    assert_same(spread, audited(table, "plain"))

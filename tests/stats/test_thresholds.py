@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlaudit import InputError, audit_scores
+from mlaudit.stats import band, best_threshold
+from tests.helpers import codes, draw
+
+# Each rule as (is it met, how good), from the four counts.
+RULES = {
+    "f1": lambda tp, fp, fn, tn: (True, 2 * tp / (2 * tp + fp + fn)),
+    "youden": lambda tp, fp, fn, tn: (True, tp / (tp + fn) - fp / (fp + tn)),
+    "recall>=0.7": lambda tp, fp, fn, tn: (tp / (tp + fn) >= 0.7, -fp),
+    "precision>=0.6": lambda tp, fp, fn, tn: (tp / (tp + fp) >= 0.6, tp),
+    "specificity>=80%": lambda tp, fp, fn, tn: (tp > 0 and tn / (tn + fp) >= 0.8, tp),
+    "top=30%": lambda tp, fp, fn, tn: (10 * (tp + fp) <= 3 * (tp + fp + fn + tn), tp + fp),
+    "cost:fp=1,fn=5": lambda tp, fp, fn, tn: (True, -fp - 5 * fn),
+}
+
+
+@pytest.mark.parametrize("rule", RULES)
+@given(st.lists(st.tuples(st.integers(0, 8), st.integers(1, 3)), min_size=4, max_size=30))
+def test_rules_against_brute_force(rule, rows):
+    y, (scores, weight) = np.arange(len(rows)) % 2 == 0, np.array(rows).T
+
+    def judge(threshold):
+        up = scores >= threshold
+        return RULES[rule](*(weight[cell].sum() for cell in (y & up, ~y & up, y & ~up, ~y & ~up)))
+
+    met, merit = max(map(judge, [*scores, *([np.inf] if rule.startswith("cost") else [])]))
+    found = best_threshold(rule, y, scores, weight=weight)
+    assert found.met == met
+    assert not met or judge(found.threshold) == (True, pytest.approx(merit))
+
+
+@pytest.mark.parametrize(
+    "rule", ["recall", "recall>=90", "top=0", "cost:fp=1,fp=2", "nan", "1e999"]
+)
+def test_bad_rules_are_refused(rule):
+    with pytest.raises(InputError, match="threshold rule"):
+        audit_scores([0, 1], [0.2, 0.8], threshold=rule)
+
+
+def test_a_score_at_the_threshold_is_flagged_in_counts_and_curves():
+    part = audit_scores([0, 1, 1, 0], [0.25, 0.5, 0.75, 0.5], threshold=0.5).models["model"].test
+    assert part.confusion == [[1, 1], [0, 2]]
+    at = part.cuts.chosen
+    assert (part.cuts.thresholds[at], part.cuts.tp[at], part.cuts.fp[at]) == (0.5, 2, 1)
+
+
+@pytest.mark.parametrize(("move", "rule"), [(0, "half"), (-0.5, "zero"), (300, "youden")])
+def test_default_threshold_suits_the_scores(move, rule):
+    y, scores, _ = draw()
+    found = audit_scores(y, scores + move).models["model"].threshold
+    assert (found.rule, found.chosen_on) == (rule, "cross_fitted" if rule == "youden" else None)
+
+
+def test_each_fold_is_judged_by_a_threshold_from_the_others():
+    y, scores, _ = draw()
+    fold = np.arange(len(y)) % 4
+    audit = audit_scores(y, scores, fold=fold, threshold="f1")
+    learned = [best_threshold("f1", y[fold != k], scores[fold != k]).threshold for k in range(4)]
+    assert audit.predictions["model_pred"].to_list() == (scores >= np.take(learned, fold)).tolist()
+    assert audit.models["model"].threshold.value == best_threshold("f1", y, scores).threshold
+
+
+def test_an_impossible_demand_is_said():
+    audit = audit_scores([0, 1] * 20, [0.5] * 38 + [0.9, 0.9], threshold="precision>=0.9")
+    assert not audit.models["model"].threshold.met and "threshold_unmet" in codes(audit)
+
+
+@pytest.mark.parametrize("decimals", [1, 3, 9])
+def test_charts_hold_exact_counts(decimals):
+    y, scores, _ = draw(5000)
+    scores = np.where(np.arange(5000) % 4, scores.round(decimals), 0.3)
+    part = audit_scores(y, scores).models["model"].test
+    cuts = part.cuts
+    flagged = scores >= np.array(cuts.thresholds)[:, None]
+    assert (cuts.tp, cuts.fp) == ((flagged @ y).tolist(), (flagged @ (1 - y)).tolist())
+    assert len(cuts.tp) < 300 and cuts.complete == (decimals == 1)
+    assert cuts.thresholds[cuts.thresholds.index(0.3) - 1] == scores[scores > 0.3].min()
+    area = np.trapezoid(part.roc.y, part.roc.x)
+    assert area == pytest.approx(part.metrics["roc_auc"].value, abs=2e-3)
+    risks = np.array(part.decision_curve.thresholds)
+    flagged = scores >= risks[:, None]
+    benefit = (flagged @ y - flagged @ (1 - y) * risks / (1 - risks)) / 5000
+    assert part.decision_curve.net_benefit == pytest.approx(benefit)
+    values, place = np.unique(scores, return_inverse=True)
+    shared = (np.bincount(place, y) / np.bincount(place))[place][np.argsort(-scores)]
+    assert part.gains.captured == pytest.approx(shared.cumsum()[499::500] / y.sum())
+    assert band("roc", y, scores).high[-1] == 1 and len(values) > 1
