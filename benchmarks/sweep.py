@@ -10,14 +10,18 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
+import rapidstats.metrics as rapidstats
+import scors
 
-from benchmarks.metrics import AREAS, CURVES, LOSSES, against_sklearn
+from benchmarks.metrics import AREAS, CURVES, LOSSES, against_sklearn, race_warm
 from mlaudit import metrics
 
 TARGET = 2
 SIZES = (100, 10_000, 1_000_000, 10_000_000)
 AVERAGED = ("precision_score", "recall_score", "f1_score", "fbeta_score")
 MOST_SCORES = 10_000_000
+RAPIDSTATS = AREAS | {"confusion_matrix": "confusion_matrix"}
+TIMING = {"budget": 0.02, "least": 1}
 
 CONTAINERS = {
     "NumPy": np.asarray,
@@ -124,20 +128,27 @@ def measure(kind, rows):
     calls = [*(binary_score_calls if kind.classes == 2 else multiclass_score_calls)(*given)]
     if kind.scores == "distinct":
         calls += label_calls(*given)
+    results = []
     with warnings.catch_warnings(action="ignore"):
-        return [
-            against_sklearn(
-                f"{rows:,} rows, {kind}"
-                + f", {options.get('multi_class')}" * ("multi_class" in options),
-                name,
-                args,
-                TARGET,
-                options,
-                budget=0.02,
-                least=1,
-            )
-            for name, args, options in calls
-        ]
+        for name, args, options in calls:
+            title = ", ".join(filter(None, [f"{rows:,} rows, {kind}", options.get("multi_class")]))
+            results.append(against_sklearn(title, name, args, TARGET, options, **TIMING))
+            if peers := compiled_peers(kind, name, args, options):
+                ours = partial(getattr(metrics, name), *args, **options)
+                results.append(race_warm(f"{name}, {title}", ours, peers, None, **TIMING))
+    return results
+
+
+def compiled_peers(kind, name, args, options):
+    """The Rust libraries, on the inputs that they take. They check less, and set no target."""
+    if kind.classes > 2 or kind.labels != "integer" or name not in RAPIDSTATS:
+        return {}
+    weights = list(options.values())
+    peers = {"rapidstats": partial(getattr(rapidstats, RAPIDSTATS[name]), *args, **options)}
+    if name in AREAS and kind.container == "NumPy":
+        flags = args[0].astype(np.uint8)
+        peers["scors"] = partial(getattr(scors, AREAS[name]), flags, args[1], *weights)
+    return peers
 
 
 def sizes(kind):

@@ -177,6 +177,7 @@ def test_rows_that_span_several_blocks(digits, share):
     scores = (rng.normal(size=len(truth)) + truth).round(digits)
     for name in ("roc_auc_score", "average_precision_score"):
         assert_agrees(name, truth, scores)
+    assert_agrees("auc", np.sort(scores).tolist(), scores.tolist())
     for name in ("log_loss", "brier_score_loss"):
         assert_agrees(name, truth, 1 / (1 + np.exp(-scores)), sample_weight=rng.random(len(truth)))
 

@@ -167,6 +167,11 @@ class TestScores:
         area = m.average_precision_score([0, 1, 1, 0, 0, 1, 1], np.linspace(0.95, 0.31, 7))
         assert area == exactly((1 / 2 + 2 / 3 + 3 / 6 + 4 / 7) / 4)
 
+    def test_a_curve_never_hands_back_the_callers_array(self):
+        scores = np.linspace(0.1, 0.9, 3000)
+        thresholds = m.precision_recall_curve(np.arange(3000) % 2, scores)[2]
+        assert thresholds.tolist() == scores.tolist() and not np.shares_memory(thresholds, scores)
+
     def test_a_score_at_the_threshold_is_flagged(self):
         roc = m.roc_curve([1, 0] * 3, [1, 0.5, 0.5, 0, 0.75, 0.25], drop_intermediate=False)
         rates = np.array([[0, 0, 0, 1, 2, 3], [0, 1, 2, 3, 3, 3]]) / 3

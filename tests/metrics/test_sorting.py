@@ -29,6 +29,8 @@ SCORES = {
     "int8": lambda rng, n: rng.integers(-128, 128, n, np.int8),
     "uint32": lambda rng, n: rng.integers(0, 2**32, n, np.uint32),
     "small uint64": lambda rng, n: rng.integers(0, 50, n, np.uint64),
+    "tied beyond floats": lambda rng, n: 2**62 + rng.integers(0, 9, n),
+    "mostly zero": lambda rng, n: rng.random(n) * (rng.random(n) < 0.1),
     "beyond floats": lambda rng, n: 2**62 + rng.integers(0, n, n),
     "beyond int64": lambda rng, n: np.uint64(2**63) + rng.integers(0, n, n, np.uint64),
     "strided": lambda rng, n: rng.normal(size=(n, 2))[:, 0],
@@ -39,7 +41,7 @@ def signs(rng, n):
     return rng.choice([-1, 1], n)
 
 
-@pytest.fixture(params=[1, 60, 4096, 9001])
+@pytest.fixture(params=[1, 60, 4096, 33_001])
 def rows(request):
     return request.param
 
@@ -77,7 +79,7 @@ def test_cells_match_a_count_by_distinct_score(scores, weighted):
         complete = tally_ranking(is_positive, scores, weight, complete=True)
         partial = tally_ranking(is_positive, scores, weight)
 
-        assert_array_equal(complete.thresholds, distinct[::-1])
+        assert_array_equal(complete.thresholds, distinct[::-1], strict=True)
         assert_allclose(complete[:4], expected, rtol=1e-12)
         assert_allclose(partial[:4], expected[:, pos > 0], rtol=1e-12)
         assert_allclose([complete[4:6], partial[4:6]], [[pos.sum(), neg.sum()]] * 2, rtol=1e-12)

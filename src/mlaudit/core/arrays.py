@@ -9,6 +9,7 @@ import math
 import numbers
 import struct
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -44,10 +45,8 @@ def as_array(values: Any, what: str) -> Values:
 def _convert(values: Any, what: str) -> Values:
     if isinstance(values, list | tuple):
         if values and isinstance(values[0], float):
-            with suppress(struct.error):  # several times quicker than NumPy's conversion
-                packed = np.empty(len(values))
-                struct.pack_into(f"{len(values)}d", packed.data, 0, *values)
-                return packed
+            with suppress(struct.error):
+                return _pack_floats(values)
         try:
             return np.asarray(values)
         except ValueError:
@@ -57,6 +56,15 @@ def _convert(values: Any, what: str) -> Values:
     if comes_from("pandas", values, "Series"):
         values = values.values  # NumPy's own conversion probes a series slowly
     return np.asarray(values)
+
+
+def _pack_floats(values: Sequence[Any]) -> Floats:
+    """Several times quicker than NumPy's conversion, and it takes no text for a number."""
+    packed = np.empty(len(values))
+    for start in range(0, len(values), _SHORT):
+        block = values[start : start + _SHORT]
+        packed[start : start + _SHORT] = np.frombuffer(struct.Struct(f"{len(block)}d").pack(*block))
+    return packed
 
 
 def refuse_any(faults: Flags, key: str, what: str, values: Values = None) -> None:
@@ -104,7 +112,7 @@ def as_numbers(values: Any, what: str, *, columns_allowed: bool = False) -> Valu
 def _from_objects(items: Values, what: str) -> Floats:
     def is_real(kind: type) -> bool:
         if issubclass(kind, numbers.Complex):
-            return issubclass(kind, numbers.Real) and kind is not np.timedelta64
+            return issubclass(kind, numbers.Real) and not issubclass(kind, np.timedelta64)
         return issubclass(kind, numbers.Number | np.bool_)  # Decimal is only a Number
 
     if strange := {kind for kind in set(map(type, items.flat)) if not is_real(kind)}:

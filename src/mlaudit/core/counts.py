@@ -73,8 +73,8 @@ class Ranking(NamedTuple):
     positives: Values
     """All positives; has no cell axis."""
     negatives: Values
-    thresholds: Values | None = None
-    """Each cell's score, where the caller needs it."""
+    thresholds: Values = None
+    """Each cell's score, where the caller needs it; otherwise None."""
 
     @classmethod
     def from_cells(cls, pos: Values, neg: Values, thresholds: Values | None = None) -> Ranking:

@@ -7,6 +7,7 @@ scores is therefore a run of negatives and then a run of positives.
 from __future__ import annotations
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +21,30 @@ _BITS = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
 _Cells = tuple[Ints, Ints, Ints, Ints]
 
 
-def sorted_keys(is_positive: Flags, scores: Values) -> Ints | None:
-    """The rows' keys, highest score first, or None if the scores leave no bit to spare."""
+class Keys(NamedTuple):
+    values: Ints
+    """Sorted, so the highest score comes first."""
+    source: np.dtype[Any]
+    """The type of the numbers that were packed."""
+    scale: float = 1.0
+    """The power of two that they were multiplied by."""
+
+    def scores(self, halves: Ints) -> Values:
+        """The scores behind sorted keys that were shifted right by one bit, which are used up."""
+        if self.source.kind != "f":
+            return -halves
+        first_negative = halves.searchsorted(halves.dtype.type(0), "right")
+        scores = np.abs(halves, out=halves).view(self.source)
+        scores[first_negative:] *= -1
+        if self.scale != 1:
+            scores /= self.scale
+        return scores
+
+
+def sorted_keys(is_positive: Flags, scores: Values) -> Keys | None:
+    """The rows' keys, or None if the scores leave no bit to spare."""
     low, high = smallest(scores), largest(scores)
-    size = max(high, -low)
+    size, scale = max(high, -low), 1.0
     if scores.dtype.kind != "f":
         if size >= 1 << 62:
             return None
@@ -35,12 +56,13 @@ def sorted_keys(is_positive: Flags, scores: Values) -> Ints | None:
         keys = scores.view(_BITS[scores.itemsize]) * -2
         keys |= is_positive
     else:
+        scale = 2.0 ** min(1 - math.frexp(size)[1], 0)
         try:
-            keys = _signed_keys(is_positive, scores, 2.0 ** min(1 - math.frexp(size)[1], 0))
+            keys = _signed_keys(is_positive, scores, scale)
         except FloatingPointError:
             return sorted_keys(is_positive, scores.astype(float)) if scores.itemsize < 8 else None
     keys.sort()
-    return keys
+    return Keys(keys, scores.dtype, scale)
 
 
 def _signed_keys(is_positive: Flags, scores: Values, scale: float) -> Ints:

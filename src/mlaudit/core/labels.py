@@ -178,8 +178,8 @@ def _from_floats(values: Values, what: str) -> Labels:
 def _from_text(values: Values, what: str) -> Labels:
     """A few classes are peeled off by comparison, without making a Python string for each row."""
     if len(values) >= _FEW_ROWS and len(set(_sample(values, 64).tolist())) <= _FEW_CLASSES:
-        codes, names = np.zeros(len(values), np.uint8), []
-        left = np.ones(len(values), bool)
+        names: list[str] = []
+        codes, left = np.zeros(len(values), np.uint8), np.ones(len(values), bool)
         while len(names) < _FEW_CLASSES and isinstance(name := values[left.argmax()], str):
             names.append(name)
             left &= values != name
@@ -196,7 +196,7 @@ def _from_objects(values: Sequence[Any], what: str) -> Labels:
     if isinstance(first, list | tuple | np.ndarray):
         _check_single_label(as_array(list(values), what).shape, what)
         return _from_objects(np.array(values, object).ravel().tolist(), what)
-    booleans = type(first) in _BOOLEANS and set(map(type, values)) <= _BOOLEANS
+    booleans = type(first) in _BOOLEANS and _BOOLEANS.issuperset(map(type, values))
     if isinstance(first, int):
         with suppress(TypeError, ValueError):  # only integers from 0 to 255 make bytes
             return encode(np.frombuffer(bytearray(values), bool if booleans else np.uint8), what)

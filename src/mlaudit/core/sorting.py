@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mlaudit.core.counts import Ranking
-from mlaudit.core.keys import BLOCK_ROWS, labels_in, positive_cells, run_edges, sorted_keys
+from mlaudit.core.keys import BLOCK_ROWS, Keys, labels_in, positive_cells, run_edges, sorted_keys
+from mlaudit.core.ties import tally_few_scores
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
 # Below this many rows, building keys costs more than it saves.
@@ -25,20 +26,33 @@ def sort_order(scores: NDArray[Any]) -> Ints:
     rows = len(scores)
     if rows < _FEW_ROWS:
         return scores.argsort()
-    order = np.arange(rows, dtype=np.int64)
-    if not _descents(scores[:: rows // 64]) and not _descents(scores):
-        return order
+    if step := _direction(scores):
+        return np.arange(rows) if step > 0 else np.arange(rows - 1, -1, -1)
     spare = (1 << (rows - 1).bit_length()) - 1
-    keys = np.add(scores, 0.0, dtype=np.float64).view(np.int64)  # adding zero turns -0.0 into 0.0
-    keys &= ~spare
-    keys |= order
+    keys: Ints = np.add(scores, 0.0, dtype=float).view(np.int64)  # adding zero turns -0.0 into 0.0
+    for start in range(0, rows, BLOCK_ROWS):
+        block = keys[start : start + BLOCK_ROWS]
+        block &= ~spare
+        block |= np.arange(start, start + len(block))
     keys.sort()
     negative = keys[: keys.searchsorted(0)]
     negative[:] = negative[::-1]  # read as integers, negative floats sort backwards
-    close = np.bitwise_xor(keys[1:], keys[:-1], out=order[1:]).view(np.uint64) <= spare
+    close = np.zeros(rows + 1, bool)
+    for start in range(0, rows, BLOCK_ROWS):
+        block = keys[start : start + BLOCK_ROWS + 1].view(np.uint64)
+        close[start + 1 : start + len(block)] = (block[1:] ^ block[:-1]) <= spare
     keys &= spare
-    _mend(keys, scores, close)
+    _mend(keys, scores, close[1:] | close[:-1])
     return keys
+
+
+def _direction(scores: Values) -> int:
+    """1 if many scores never fall, -1 if they never rise, and otherwise 0."""
+    if len(scores) < _FEW_ROWS:
+        return 0
+    step = 1 if scores[0] <= scores[-1] else -1
+    rising = scores[::step]
+    return 0 if _descents(rising[:: len(scores) // 64]) or _descents(rising) else step
 
 
 def _descents(values: Values) -> int:
@@ -47,11 +61,13 @@ def _descents(values: Values) -> int:
 
 def _mend(order: Ints, scores: Values, close: Flags) -> None:
     """Sort the neighbours whose scores differ, if at all, in the bits that the keys gave up."""
-    doubtful: slice | Ints = slice(None)
-    if np.count_nonzero(close) < len(order) // 4:
-        doubtful = (np.append(close, False) | np.append(False, close)).nonzero()[0]
+    if np.count_nonzero(close) > len(order) // 8:  # most likely plain ties, which need nothing
+        blocks = (order[at : at + BLOCK_ROWS + 1] for at in range(0, len(order), BLOCK_ROWS))
+        if not any(_descents(scores[block]) for block in blocks):
+            return
+    doubtful = slice(None) if close.all() else close.nonzero()[0]
     rows = order[doubtful]
-    values = scores.take(rows)
+    values = scores[rows]
     if descents := _descents(values):
         nearly_sorted = descents < len(values) // 64
         order[doubtful] = rows.take(values.argsort(kind="stable" if nearly_sorted else None))
@@ -62,31 +78,32 @@ def tally_ranking(
 ) -> Ranking:
     """Cells of equal score, from the highest down, for one row or more with finite scores.
 
-    A complete ranking has every distinct score, and thresholds. Otherwise there are only the
-    cells that hold a positive, and no thresholds.
+    A complete ranking has every distinct score, and thresholds, which may be a view of ``scores``.
+    Otherwise there are only the cells that hold a positive, and no thresholds.
     """
-    keys = _keys_if_quicker(is_positive, scores, weight)
+    in_order = complete and _direction(scores)
+    keys = None if in_order else _keys_if_quicker(is_positive, scores, weight)
     if keys is None:
         ranks = _tally_in_order(is_positive, scores, weight)
         return ranks if complete else _only_positive(ranks)
     if not complete:
-        return Ranking(*positive_cells(keys), *_totals(is_positive))
-    labels = labels_in(keys)
-    keys >>= 1
-    edges = run_edges(keys)
-    del keys  # its memory serves the next sort
-    return _count_cells(labels, np.sort(scores)[::-1], edges)
+        return Ranking(*positive_cells(keys.values), *_totals(is_positive))
+    halves, labels = keys.values, labels_in(keys.values)
+    halves >>= 1
+    ranks = _count_cells(labels, halves)
+    thresholds = keys.scores(ranks.thresholds).astype(scores.dtype, copy=False)
+    return ranks._replace(thresholds=thresholds)
 
 
 def tally_stretches(
     is_positive: Flags, scores: Values, weight: Floats | None = None
 ) -> Iterator[Ranking]:
     """The incomplete ranking in stretches that fit the processor's cache; their areas add up."""
-    keys = _keys_if_quicker(is_positive, scores, weight)
-    if keys is None:
+    packed = _keys_if_quicker(is_positive, scores, weight)
+    if packed is None:
         yield _only_positive(_tally_in_order(is_positive, scores, weight))
         return
-    totals = _totals(is_positive)
+    keys, totals = packed.values, _totals(is_positive)
     start = caught = 0
     while start < len(keys):
         stop = start + BLOCK_ROWS
@@ -97,7 +114,7 @@ def tally_stretches(
         start, caught = stop, int(ranks.tp[-1]) if len(ranks.tp) else caught
 
 
-def _keys_if_quicker(is_positive: Flags, scores: Values, weight: Floats | None) -> Ints | None:
+def _keys_if_quicker(is_positive: Flags, scores: Values, weight: Floats | None) -> Keys | None:
     if weight is not None or len(scores) < _FEW_ROWS:
         return None
     return sorted_keys(is_positive, scores)
@@ -115,15 +132,18 @@ def _only_positive(ranks: Ranking) -> Ranking:
 
 
 def _tally_in_order(is_positive: Flags, scores: Values, weight: Floats | None) -> Ranking:
-    order = sort_order(scores)[::-1]
-    ordered = scores[order]
-    edges = run_edges(ordered)
+    if weight is not None and (ranks := tally_few_scores(is_positive, scores, weight)):
+        return ranks
+    step = _direction(scores)
+    order = slice(None, None, -step) if step else sort_order(scores)[::-1]
+    ordered, is_positive = scores[order], is_positive[order]
     if weight is None:
-        return _count_cells(is_positive[order], ordered, edges)
-    neg = weight[order]
-    pos = neg * is_positive[order]
-    neg -= pos
+        return _count_cells(is_positive, ordered)
+    weight = weight[order]
+    pos = weight * is_positive
+    neg = weight - pos
     tp, fp = np.add.accumulate(pos), np.add.accumulate(neg)
+    edges = run_edges(ordered)
     if np.count_nonzero(edges) < len(edges):
         bounds = edges.nonzero()[0]
         starts, ends = bounds[:-1], bounds[1:] - 1
@@ -133,19 +153,19 @@ def _tally_in_order(is_positive: Flags, scores: Values, weight: Floats | None) -
     return Ranking(pos, neg, tp, fp, tp[-1], fp[-1], ordered)
 
 
-def _count_cells(is_positive: Flags, ordered: Values, edges: Flags) -> Ranking:
-    """The complete ranking of unweighted rows that are in descending order."""
-    bounds = edges.nonzero()[0]
+def _count_cells(is_positive: Flags, ordered: Values) -> Ranking:
+    """The complete ranking of unweighted rows that are in order."""
+    bounds = run_edges(ordered).nonzero()[0]
     pos = is_positive.astype(np.int64)
-    if len(bounds) == len(edges):
+    fp = bounds[1:]
+    if len(fp) == len(ordered):
         neg = 1 - pos
     else:
         starts = bounds[:-1]
         pos, ordered = np.add.reduceat(pos, starts), ordered[starts]
-        neg = bounds[1:] - starts
+        neg = fp - starts
         neg -= pos
     tp = np.add.accumulate(pos)
-    fp = bounds[1:]
     fp -= tp
     return Ranking(pos, neg, tp, fp, tp[-1], fp[-1], ordered)
 

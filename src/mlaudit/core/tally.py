@@ -21,7 +21,7 @@ def tally_matrix(
         tp, fp, fn, tn = _count_binary(truth, predicted)
         return np.array([[tn, fp], [fn, tp]], np.int64)
     narrow = np.uint8 if classes <= 1 << 4 else np.uint16 if classes <= 1 << 8 else np.intp
-    cells = truth.astype(narrow)
+    cells: Values = truth.astype(narrow)
     cells *= classes
     cells += predicted.astype(narrow, copy=False)
     return np.bincount(cells, weight, classes * classes).reshape(classes, classes)

@@ -174,7 +174,9 @@ def _one_against_one(rows: Scored, truth: Labels, average: Average) -> float:
     columns = (np.ascontiguousarray(rows.scores[:, code]) for code in present)
     areas = np.array(
         [
-            formulas.roc_auc(tally_pairs(truth.codes, classes, code, column, rows.weight))[present]
+            formulas.roc_auc(tally_pairs(truth.codes, classes, int(code), column, rows.weight))[
+                present
+            ]
             for code, column in zip(present, columns, strict=True)
         ]
     )

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlaudit.core.arrays import as_numbers, check_aligned
+from mlaudit.core.arrays import as_numbers, check_aligned, smallest
 from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import weighted_sum
+from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Floats, Ints, Label, Values
 from mlaudit.messages import InputError, Message
@@ -73,6 +74,8 @@ def precision_recall_curve(
     precision += caught
     np.divide(caught[1:], precision[1:], out=precision[1:])
     recall = _rate(caught, ranks.positives, "no_positives")
+    if thresholds.base is not None:  # it may be the caller's own array
+        thresholds = thresholds.copy()
     return precision[::-1], recall[::-1], thresholds[::-1]
 
 
@@ -115,12 +118,19 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
     check_aligned(x=x, y=y)
     if len(across) < 2:
         raise InputError("metrics.too_few_points")
-    widths = across[1:] - across[:-1]
-    falls = np.count_nonzero(widths < 0.0)
-    if falls and np.count_nonzero(widths > 0.0):
-        raise InputError("metrics.not_monotonic")
-    area = float(weighted_sum(widths, heights[1:] + heights[:-1])) / 2
-    return -area if falls else area
+    if across[0] > across[-1]:
+        across, heights = across[::-1], heights[::-1]
+    area = 0.0
+    for start in range(0, len(across) - 1, BLOCK_ROWS):
+        places, sides = (
+            across[start : start + BLOCK_ROWS + 1],
+            heights[start : start + BLOCK_ROWS + 1],
+        )
+        widths = places[1:] - places[:-1]
+        if smallest(widths) < 0:
+            raise InputError("metrics.not_monotonic")
+        area += float(weighted_sum(widths, sides[1:] + sides[:-1]))
+    return area / 2
 
 
 def _rank(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Ranking:

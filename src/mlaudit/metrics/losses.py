@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from mlaudit.core import formulas
 from mlaudit.core.counts import Forecast
 from mlaudit.core.keys import BLOCK_ROWS
-from mlaudit.core.labels import default_positive
 from mlaudit.core.types import Floats, Label
 from mlaudit.messages import InputError
 from mlaudit.metrics.inputs import check_binary, flag_positives, follow_columns, read_scored
@@ -89,11 +88,10 @@ def _read(
     check_binary(truth.classes, "metrics.remedy.columns")
     if labels is not None:
         truth = follow_columns(rows, labels, 2)
-        first, second = truth.classes
         # A vector is the second column, and a scorer passes the class that sorts last. Only when
         # those are the same class do the labels say which one is meant.
-        if pos_label is None and default_positive(truth.classes) is None and first < second:
-            pos_label = second
+        if pos_label is None and truth.classes[1] == max(truth.classes):
+            pos_label = truth.classes[1]
     return Forecast(flag_positives(truth, pos_label).view(np.uint8), chances), rows.weight
 
 
