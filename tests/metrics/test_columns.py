@@ -94,6 +94,7 @@ def test_a_class_that_a_sample_would_miss(common):
         (pd.Series([2, 5], dtype="Int8"), [2, 5]),
         ([Colour.red, np.str_("blue")], ["red", "blue"]),
         ([["b"], ["a"]], ["b", "a"]),
+        ([np.array(2), np.array(1)], [2, 1]),
         (range(3), [0, 1, 2]),
         ([], []),
         (pd.Series([], dtype="category"), []),

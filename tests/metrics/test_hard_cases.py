@@ -203,6 +203,9 @@ class TestArithmetic:
             for area in (m.roc_auc_score, m.average_precision_score):
                 assert 1 - 1e-12 < area(np.arange(40) > 9, range(40), sample_weight=weight) <= 1
 
+    def test_a_correlation_stays_in_range(self):
+        assert m.matthews_corrcoef([0, 1, 1], [1, 0, 0], sample_weight=[0.1, 0.7, 0.3]) == -1
+
     def test_a_negative_weight_is_refused(self):
         with pytest.raises(InputError, match=r"negative weight.*position 2"):
             m.accuracy_score([1, 0, 1, 0], [1, 0, 0, 0], sample_weight=[2, 1, -2, 1])
@@ -277,6 +280,7 @@ class TestUndefined:
         (lambda: m.log_loss([0, 1]), "probabilities once"),
         (lambda: m.brier_score_loss([0, 1], [20, 80]), "between 0 and 1"),
         (lambda: m.auc([0, 2, 1], [1, 1, 1]), "rises and falls"),
+        (lambda: m.classification_report(THREE, THREE, digits=-1), "digits=-1"),
         (lambda: m.auc([0], [1]), "two points"),
     ],
 )

@@ -59,6 +59,14 @@ def test_sort_order_is_an_exact_ascending_permutation(scores):
     assert_array_equal(scores[order], np.sort(scores))
 
 
+@pytest.mark.parametrize("groups", [3, 300, 30_000])
+def test_sort_order_mends_near_ties_across_blocks(groups):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=groups)[rng.integers(0, groups, 150_000)]
+    scores *= 1 + rng.integers(0, 4, len(scores)) * 1e-15
+    assert_array_equal(scores[sort_order(scores)], np.sort(scores))
+
+
 def test_sort_order_takes_infinities_and_no_rows():
     scores = np.random.default_rng(0).choice([-np.inf, -1, 0, 1.7e308, np.inf], 5000)
     assert_array_equal(scores[sort_order(scores)], np.sort(scores))

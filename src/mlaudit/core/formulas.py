@@ -68,9 +68,8 @@ def ratio(top: Any, bottom: Any) -> Values:
 def weighted_sum(weights: Values, values: Values) -> Values:
     """Along the last axis, in floats: products of counts can overflow 64-bit integers."""
     # Not BLAS, whose sums vary with the number of threads.
-    return np.einsum(
-        "...i,...i->...", weights, values, dtype=np.result_type(weights, values, float)
-    )
+    dtype = np.result_type(weights, values, float)
+    return np.einsum("...i,...i->...", weights, values, dtype=dtype)
 
 
 @metric(needs=Ranking)
@@ -82,10 +81,10 @@ def roc_auc(ranks: Ranking) -> Values:
         total = np.ndarray.dot  # one tally of rows is summed in integers: exact, and quicker
     else:
         negatives = np.asarray(negatives, float)
-    twice_misranked = 2 * total(pos, fp) - total(pos, neg)
-    return ratio(
-        2 * np.add.reduce(pos, -1) * negatives - twice_misranked, 2 * positives * negatives
-    )
+    # Pairs are counted twice over, so that a tie is a whole number.
+    misranked = 2 * total(pos, fp) - total(pos, neg)
+    pairs = 2 * np.add.reduce(pos, -1) * negatives
+    return ratio(pairs - misranked, 2 * negatives * positives)
 
 
 @metric(needs=Ranking)

@@ -151,8 +151,10 @@ def _from_integers(values: Ints) -> Labels:
     if low:
         offsets -= low % (1 << 8 * offsets.itemsize)
     seen = np.bincount(_sample(offsets, _SAMPLE_ROWS), minlength=span).nonzero()[0]
-    if len(seen) == 2 and not np.count_nonzero((offsets != 0) & (top := offsets != span - 1)):
-        return Labels((low, high), (~top).view(np.uint8))
+    if len(seen) == 2:
+        is_high = offsets == span - 1
+        if np.count_nonzero(is_high) == np.count_nonzero(offsets):
+            return Labels((low, high), is_high.view(np.uint8))
     if len(seen) < span:
         seen = np.bincount(offsets).nonzero()[0]
     if len(seen) == span:
@@ -195,7 +197,7 @@ def _from_objects(values: Sequence[Any], what: str) -> Labels:
     first = values[0]
     if isinstance(first, list | tuple | np.ndarray):
         _check_single_label(as_array(list(values), what).shape, what)
-        return _from_objects(np.array(values, object).ravel().tolist(), what)
+        return _from_objects([np.asarray(row).item() for row in values], what)
     booleans = type(first) in _BOOLEANS and _BOOLEANS.issuperset(map(type, values))
     if isinstance(first, int):
         with suppress(TypeError, ValueError):  # only integers from 0 to 255 make bytes

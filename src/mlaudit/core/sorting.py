@@ -42,7 +42,7 @@ def sort_order(scores: NDArray[Any]) -> Ints:
         block = keys[start : start + BLOCK_ROWS + 1].view(np.uint64)
         close[start + 1 : start + len(block)] = (block[1:] ^ block[:-1]) <= spare
     keys &= spare
-    _mend(keys, scores, close[1:] | close[:-1])
+    _mend(keys, scores, close)
     return keys
 
 
@@ -60,17 +60,27 @@ def _descents(values: Values) -> int:
 
 
 def _mend(order: Ints, scores: Values, close: Flags) -> None:
-    """Sort the neighbours whose scores differ, if at all, in the bits that the keys gave up."""
-    if np.count_nonzero(close) > len(order) // 8:  # most likely plain ties, which need nothing
-        blocks = (order[at : at + BLOCK_ROWS + 1] for at in range(0, len(order), BLOCK_ROWS))
-        if not any(_descents(scores[block]) for block in blocks):
-            return
-    doubtful = slice(None) if close.all() else close.nonzero()[0]
-    rows = order[doubtful]
+    """Sort the neighbours whose scores differ, if at all, in the bits that the keys gave up.
+
+    ``close`` says whether each place is such a neighbour of the one before, and ends with False.
+    """
+    if np.count_nonzero(close) < len(order) // 16:
+        _sort_within(order, (close[1:] | close[:-1]).nonzero()[0], scores)
+        return
+    start = 0
+    while start < len(order):
+        stop = min(start + BLOCK_ROWS, len(order))
+        stop += int(close[stop:].argmin())  # neighbours stay in one block
+        _sort_within(order, slice(start, stop), scores)
+        start = stop
+
+
+def _sort_within(order: Ints, places: slice | Ints, scores: Values) -> None:
+    rows = order[places]
     values = scores[rows]
     if descents := _descents(values):
         nearly_sorted = descents < len(values) // 64
-        order[doubtful] = rows.take(values.argsort(kind="stable" if nearly_sorted else None))
+        order[places] = rows[values.argsort(kind="stable" if nearly_sorted else None)]
 
 
 def tally_ranking(

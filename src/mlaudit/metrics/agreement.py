@@ -111,7 +111,7 @@ def matthews_corrcoef(
         undefined(
             "mcc", "metrics.cause.one_prediction" if varied else "metrics.cause.one_true_class"
         )
-    return score
+    return min(max(score, -1.0), 1.0)  # sums of weights can round to just beyond; NaN stays
 
 
 def cohen_kappa_score(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,6 +50,8 @@ def classification_report(
     weighted avg       0.83      0.67      0.67         3
     """
     check_zero_division(zero_division)
+    if not isinstance(digits, numbers.Integral) or digits < 0:
+        raise InputError("metrics.digits", value=repr(digits))
     rows = read_decisions(y_true, y_pred, sample_weight)
     chosen = count_classes(rows, labels)
     if target_names is None:
