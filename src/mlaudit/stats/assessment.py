@@ -86,6 +86,10 @@ class Assessment:
         if self.cv:
             gap = self.cv.gap(a, b, key, gap, first.value - second.value)
         found = paired.paired_test((a, b), key, gap, (first, second), self.level)
+        if gap.value == 0 and all(self.population.rows.collect(paired.identical, a, b, key)):
+            found = replace(found, difference=replace(found.difference, one_sided=(0.0, 0.0)))
+        else:
+            found = paired.gated(found, gap, (first, second), self.level)
         return replace(found, part="cv") if self.cv else paired.with_mcnemar(found, self.population)
 
     def _assess(self, name: str, keys: list[str], threshold: float | None) -> None:

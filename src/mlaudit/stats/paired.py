@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Values
 from mlaudit.stats.distributions import quantile, sign_test, two_sided_p
-from mlaudit.stats.intervals import Reading, estimate
+from mlaudit.stats.intervals import Reading, bounds, estimate
 from mlaudit.stats.measure import Measured
 from mlaudit.stats.population import Population
 from mlaudit.stats.results import Comparison
@@ -51,7 +52,7 @@ def paired_test(
         difference = replace(separate_difference(*ends), reason="no_variance")
         return Comparison(*names, key, difference, math.nan, method)
     statistic, df = max(tests, key=lambda test: two_sided_p(*test), default=(0.0, math.inf))
-    difference = replace(estimate(gap, level, gated=True), method=method)
+    difference = replace(estimate(gap, level), method=method)
     p_value = two_sided_p(statistic, df)
     return Comparison(
         *names, key, difference, p_value, method, statistic, None if math.isinf(df) else df
@@ -94,24 +95,57 @@ def unpaired_test(
     return Comparison(*names, key, difference, two_sided_p(statistic), difference.method, statistic)
 
 
-def separate_difference(a: Estimate, b: Estimate) -> Estimate:
+def separate_difference(a: Estimate, b: Estimate, correlation: float = 0.0) -> Estimate:
     """Square and add the two intervals' arms, which keeps their skew (Newcombe 1998)."""
     value = a.value - b.value
 
+    def add(first: float, second: float) -> float:
+        return math.sqrt(abs(first**2 + second**2 - 2 * correlation * first * second))
+
     def combine(of_a: tuple[float, float], of_b: tuple[float, float]) -> tuple[float, float]:
         return (
-            value - math.hypot(a.value - of_a[0], of_b[1] - b.value),
-            value + math.hypot(of_a[1] - a.value, b.value - of_b[0]),
+            value - add(a.value - of_a[0], of_b[1] - b.value),
+            value + add(of_a[1] - a.value, b.value - of_b[0]),
         )
 
     return Estimate(
         value,
         *combine((a.low, a.high), (b.low, b.high)),
         "newcombe",
-        se=None if a.se is None or b.se is None else math.hypot(a.se, b.se),
+        se=None if a.se is None or b.se is None else add(a.se, b.se),
         one_sided=combine(a.one_sided, b.one_sided) if a.one_sided and b.one_sided else None,
         reason=a.reason or b.reason,
     )
+
+
+def gated(
+    comparison: Comparison, gap: Reading, ends: tuple[Estimate, Estimate], level: float
+) -> Comparison:
+    """Add the one-sided bounds that the gate reads.
+
+    Near a metric's limit a symmetric bound is far too hopeful, so it is widened to the one that
+    the two models' own skewed bounds give.
+    """
+    a, b = ends
+    difference = comparison.difference
+    if difference.reason is not None:
+        return comparison
+    low, high = bounds(gap, 1 - level)
+    spreads = a.se or 0.0, b.se or 0.0
+    if (difference.se or 0.0) ** 2 > _ROUNDING or not all(spreads):
+        covariance = (spreads[0] ** 2 + spreads[1] ** 2 - (difference.se or 0.0) ** 2) / 2
+        correlation = np.clip(covariance / math.prod(spreads), -1, 1) if all(spreads) else 0.0
+        skewed = separate_difference(a, b, float(correlation)).one_sided or (low, high)
+        low, high = min(low, skewed[0]), max(high, skewed[1])
+    return replace(comparison, difference=replace(difference, one_sided=(low, high)))
+
+
+def identical(rows: Predictions, a: str, b: str, key: str) -> bool:
+    """Whether two models say the same, in the kind of output that a metric reads."""
+    kind = {Confusion: "predicted", Ranking: "scores", Forecast: "probabilities"}[
+        METRICS[key].needs
+    ]
+    return np.array_equal(getattr(rows.outputs[a], kind), getattr(rows.outputs[b], kind))
 
 
 def separates(comparison: Comparison, level: float) -> bool:
