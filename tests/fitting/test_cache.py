@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sklearn
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from mlaudit import audit_models
 from mlaudit.fitting import cache, runner, versions
@@ -36,7 +37,9 @@ def fitted(monkeypatch):
 
 
 def test_a_repeat_fits_nothing_and_a_new_model_fits_only_itself(fitted, customers, entries):
-    options = {"positive": "left", "models": ["logistic", LogisticRegression(max_iter=1)]}
+    plans = make_column_transformer((OneHotEncoder(), ["plan"]))
+    own = make_pipeline(plans, LogisticRegression(max_iter=1))
+    options = {"positive": "left", "models": ["logistic", own]}
     count, first = fitted(customers, "outcome", **options)
     assert count == 12
     assert "model_warning" in [finding["code"] for finding in first["findings"]]

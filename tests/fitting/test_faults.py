@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 import warnings
 from pathlib import Path
@@ -131,6 +132,7 @@ def test_each_fault_fails_only_its_model_alike_here_and_on_a_cluster(
         ["warns"],
         "UserWarning: shaky after 100 rows",
     )
+    audit.best_model("warns")
     assert "chatter" not in capfd.readouterr().out
     assert workers() == []
 
@@ -164,7 +166,7 @@ def test_when_all_fail_the_error_gives_each_cause(numbers):
 
 
 def test_a_model_that_cannot_be_pickled_runs_in_process(numbers):
-    lock = __import__("threading").Lock()
+    lock = threading.Lock()
 
     class Locked(LogisticRegression):
         def fit(self, X, y):

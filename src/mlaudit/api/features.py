@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -47,11 +47,10 @@ class Inputs:
     rows: Predictions
     """The training table's rows, then the test table's."""
     codebook: Codebook
-    samples: list[Sample]
     names: dict[str, str]
     """What to call the groups, time and weight."""
-    sources: list[Source] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    sources: list[Source]
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,6 @@ def read_inputs(
         {own_view: given, typed_view: typed},
         rows,
         codebook,
-        [part.sample for part in parts],
         names,
         [table.record(role_of) for table in tables],
         [*(finding for table in tables for finding in table.findings), *codebook.findings],
@@ -181,15 +179,16 @@ def _read(data: Any, what: str, roles: Roles, first: _Part | None, reading: Any)
         aligned={"time": time} | ({} if given is None else {"data": given}),
     )
     table = sample.table
-    numeric = (
-        form_of(given) == "sparse" or getattr(getattr(given, "dtype", 0), "kind", "O") in "biuf"
-    )
-    if table is None and (like is not None or not numeric):
+    if table is None and (like is not None or not _is_numeric(given)):
         from mlaudit.tables import from_frame
 
         kept = given if sample.row is None else take_rows(given, sample.row)
         table = from_frame(as_frame(kept), name=what, like=like)
     return _Part(given, table, sample, roles)
+
+
+def _is_numeric(matrix: Any) -> bool:
+    return form_of(matrix) == "sparse" or np.asarray(matrix).dtype.kind in "biuf"
 
 
 def _test_roles(test: Any, roles: Roles) -> tuple[Any, Roles]:
@@ -208,9 +207,9 @@ def _test_roles(test: Any, roles: Roles) -> tuple[Any, Roles]:
 
 def _column_roles(part: _Part) -> dict[str, str]:
     roles, table = part.roles, part.table
+    if roles.drop and part.sample.table is None:
+        raise InputError("model.drop_without_table")
     if table is None:
-        if len(roles.drop):
-            raise InputError("model.drop_without_table")
         return {}
     role_of = dict.fromkeys(table.types, "feature")
     role_of |= {name: "unused" for name, kind in table.types.items() if kind == "empty"}

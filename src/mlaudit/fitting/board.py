@@ -26,7 +26,7 @@ class Board:
             self._waiting.setdefault(split, []).append(name)
         self._begun: set[int] = set()
         self._error: BaseException | None = None
-        self._start = time.perf_counter()
+        self._start = 0.0
         self._lock = threading.Lock()
         if not jobs:
             self.over.set()
@@ -36,8 +36,11 @@ class Board:
         return len(self._needed)
 
     def seconds_left(self) -> float:
-        """A guess from the pace so far."""
-        return (time.perf_counter() - self._start) / (len(self.fits) + 1) * self.left
+        """A guess, from the pace so far, at how long the jobs not yet begun will take."""
+        with self._lock:
+            waiting = sum(map(len, self._waiting.values()))
+            elapsed = time.perf_counter() - self._start if self._begun else 0
+            return elapsed / (len(self.fits) + 1) * waiting
 
     def take(self, names: Container[str], last: Job | None) -> Job | None:
         """Preferably in the split of the ``last`` job, whose preprocessing is at hand."""
@@ -46,6 +49,8 @@ class Board:
             for split in chain(last[1:] if last else (), fresh, self._waiting):
                 name = next((name for name in self._waiting.get(split, ()) if name in names), None)
                 if name is not None and not self.over.is_set():
+                    if not self._begun:
+                        self._start = time.perf_counter()
                     self._begun.add(split)
                     self._withdraw(name, split)
                     return name, split

@@ -53,7 +53,7 @@ class Views:
         if self.typed.types is not None:
             return any(column.has_nulls() for table in tables for column in table)
         cells = (one.data if form_of(one) == "sparse" else np.asarray(one) for one in tables)
-        return any(np.isnan(values).any() for values in cells)
+        return any((values != values).any() for values in cells)
 
     @property
     def only_numbers(self) -> bool:
@@ -112,11 +112,8 @@ def hold_contest(
     }
     _require_a_survivor(candidates)
     fits = {name: result for name, result in results.items() if isinstance(result, list)}
-    helped = [
-        name
-        for name in fits
-        if not models[name].built_in and models[name].estimator is not chosen[name]
-    ]
+    own = (name for name in fits if not models[name].built_in)
+    helped = [name for name in own if models[name].estimator is not chosen[name]]
     findings = [Finding("model_preprocessed", "note", models=helped)] if helped else []
     findings += _notes({name: models[name] for name in fits}, fits)
     return Contest(models, fits, candidates, findings)
@@ -150,13 +147,11 @@ def _is_bare(estimator: Any) -> bool:
 
 
 def _needs_assistance(model: Model, views: Views) -> bool:
-    if not (model.known and _is_bare(model.estimator)) or isinstance(
-        model.estimator, DummyClassifier
-    ):
+    """Known in advance for the libraries' estimators; the user's own are given a try first."""
+    estimator = model.estimator
+    if not model.known or not _is_bare(estimator) or isinstance(estimator, DummyClassifier):
         return False
-    return views.has_words or (
-        views.has_gaps and not get_tags(model.estimator).input_tags.allow_nan
-    )
+    return views.has_words or (views.has_gaps and not get_tags(estimator).input_tags.allow_nan)
 
 
 def _may_be_the_table(model: Model, result: list[Fit] | Failed, views: Views) -> bool:

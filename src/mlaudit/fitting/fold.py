@@ -82,7 +82,7 @@ def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
 
 def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:
     """The same fit, but with every step of a pipeline fitted and kept."""
-    with reproducibly(setup.seed, setup.config):
+    with reproducibly(setup.seed, setup.config), _noting_warnings():
         return _fit(estimator, data, rows, [], setup, None)[0]
 
 

@@ -19,7 +19,7 @@ from mlaudit.fitting.versions import environment
 
 # Libraries whose results follow from their version, their parameters and a seed.
 KNOWN_LIBRARIES = frozenset({"mlaudit", "sklearn", "imblearn", "lightgbm", "xgboost"})
-_DATA_LIBRARIES = frozenset({"mlaudit", "pandas", "polars", "pyarrow", "datetime", "zoneinfo"})
+_DATA_LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "datetime", "zoneinfo", "decimal"})
 
 # A fit in the audit's own process must not crash, and must soon return to Python, where Ctrl-C is
 # heard. On small data that holds for nearly all of scikit-learn; on more, for a few parts.

@@ -16,6 +16,7 @@ import cloudpickle
 _GLUE = frozenset(
     {"builtins", "collections", "copyreg", "functools", "operator", "_operator", "numpy", "scipy"}
 )
+_CYTHON_FUNCTIONS = ("cython_function_or_method", "fused_cython_function")
 _DIGEST_ROWS = 100_000
 
 
@@ -43,7 +44,7 @@ class _NotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, obj: Any) -> Any:
         named = isinstance(obj, type | types.FunctionType | types.BuiltinFunctionType)
-        code = obj if named else type(obj)
+        code = obj if named or type(obj).__name__ in _CYTHON_FUNCTIONS else type(obj)
         self.code.add(f"{code.__module__ or 'builtins'}:{code.__qualname__}")
         return super().reducer_override(obj)
 

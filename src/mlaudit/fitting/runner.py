@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import io
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import redirect_stdout, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Self
@@ -24,8 +23,10 @@ from mlaudit.fitting.workers import Fault, LocalWorker, Worker
 from mlaudit.messages import InputError
 
 DEFAULT_FIT_SECONDS = 3600
-# A worker takes about a second to start, so it is called in only when there is this much to do.
+# A worker takes about a second to start, so one is called in only when there is this much to do,
+# and each further one for another second of work.
 _SECONDS_WORTH_A_WORKER = 2.0
+_WORKERS_STARTED_AT_ONCE = 4
 _POLL_SECONDS = 0.05
 
 
@@ -126,7 +127,8 @@ class Runner:
                 running = lane in self._workers
                 if not running:
                     self._workers[lane] = self._openers[lane]()
-                worth = 0 if needed or running else _SECONDS_WORTH_A_WORKER * (lane + 2) / 2
+                at_once = running or (needed and lane < _WORKERS_STARTED_AT_ONCE)
+                worth = 0 if at_once else _SECONDS_WORTH_A_WORKER + lane
                 args = (batch, board, sendable, lane, worth, ready)
                 lanes.append(threading.Thread(target=self._serve, args=args, daemon=True))
                 lanes[-1].start()
@@ -198,8 +200,7 @@ class _Batch:
         result: Fit
         if worker is None:
             try:
-                with redirect_stdout(io.StringIO()):
-                    result = fit_fold(model.estimator, model.data, split, model.setup)
+                result = fit_fold(model.estimator, model.data, split, model.setup)
             except (Exception, SystemExit) as error:
                 return Fault.of(error)
         else:

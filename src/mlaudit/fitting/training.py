@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,16 @@ _TEST_EVERY_ROW = ("StackingClassifier", "CalibratedClassifierCV", "TargetEncode
 
 @contextmanager
 def reproducibly(seed: int, config: dict[str, Any]) -> Iterator[None]:
-    """The settings under which a fit gives the same result in any process."""
+    """The settings under which a fit is quiet, and gives the same result in any process."""
     # Weights and groups are handed over explicitly. A forest on several threads would sum its
     # trees in the order that they finish.
     config = {**config, "enable_metadata_routing": False}
-    with seeded(seed), config_context(**config), parallel_config(backend="sequential"):
+    with (
+        seeded(seed),
+        config_context(**config),
+        parallel_config(backend="sequential"),
+        redirect_stdout(io.StringIO()),  # It may be carrying the audit's JSON.
+    ):
         yield
 
 

@@ -1,0 +1,72 @@
+"""The runner on its own, as checks use it for probes."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from mlaudit import audit_models
+from mlaudit.api.features import Roles, read_inputs
+from mlaudit.fitting.built_in import built_in
+from mlaudit.fitting.model import Model
+from mlaudit.fitting.runner import Limits, Runner
+from mlaudit.fitting.splits import Split
+
+ROWS = np.arange(150)
+SPLITS = [Split(ROWS[:100], ROWS[100:], recheck=ROWS[:20]), Split(ROWS[50:], ROWS[:50])]
+
+
+def dataset(data, target, positive=None):
+    return read_inputs(data, None, Roles(target), positive, as_given=False).views.typed
+
+
+def run(models, cache=False):
+    with Runner(Limits(jobs=1), cache=cache) as runner:
+        return runner.run(models, SPLITS)
+
+
+def test_equal_preprocessing_is_fitted_once_a_split(numbers, monkeypatch):
+    calls, fit = [], StandardScaler.fit
+    monkeypatch.setattr(StandardScaler, "fit", lambda *args: calls.append(1) or fit(*args))
+    data = dataset(*numbers)
+    pipelines = {
+        "a": make_pipeline(StandardScaler(), LogisticRegression()),
+        "b": make_pipeline(StandardScaler(with_mean=False), LogisticRegression()),
+        "c": make_pipeline(StandardScaler(), DecisionTreeClassifier()),
+    }
+    run({name: Model(pipeline, data, 0) for name, pipeline in pipelines.items()})
+    assert len(calls) == 2 * len(SPLITS)
+
+
+def test_training_rows_can_be_rechecked_also_by_runs_that_share_a_cache(numbers):
+    models = {"tree": Model(DecisionTreeClassifier(), dataset(*numbers), 0)}
+    with ThreadPoolExecutor(3) as threads:
+        results = list(threads.map(run, [models] * 6, [True] * 6))
+    for first, second in (result["tree"] for result in results):
+        assert first.recheck.predicted.tolist() == numbers[1][:20].tolist()
+        assert second.recheck is None
+
+
+def test_a_built_in_model_can_be_denied_columns(customers):
+    whole = built_in("logistic", dataset(customers, "outcome", "left"), 0, without={"spend"})
+    cut = built_in("logistic", dataset(customers.drop(columns="spend"), "outcome", "left"), 0)
+    fits = run({"whole": whole, "cut": cut})
+    assert fits["whole"][0].test.scores == pytest.approx(fits["cut"][0].test.scores)
+
+
+def test_a_cluster_is_sent_the_data_once(customers, cluster_client, monkeypatch):
+    sent, submit = [], cluster_client.submit
+
+    def noting(function, *args, **options):
+        sent.extend(arg for arg in args if isinstance(arg, bytes))
+        return submit(function, *args, **options)
+
+    monkeypatch.setattr(cluster_client, "submit", noting)
+    options = {"positive": "left", "models": "logistic", "cv": 3}
+    there = audit_models(customers, "outcome", client=cluster_client, **options)
+    assert len(sent) == 3  # The table, and two models.
+    assert there.to_dict() == audit_models(customers, "outcome", **options).to_dict()
