@@ -13,6 +13,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_digits
+from sklearn.ensemble import StackingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import confusion_matrix
@@ -209,6 +210,13 @@ def test_groups_and_time_hold_in_an_inner_search(inner, order):
     fitted = audit.best_model().estimator_[-1]
     assert fitted.best_score_ < 0.7  # Copies of a row on both sides would score near 1.
     assert repr(fitted.cv) == repr(inner)
+
+
+@pytest.mark.parametrize("order", ["groups", "time"])
+def test_stacking_gets_inner_folds_that_cover_every_row(numbers, order):
+    stack = StackingClassifier([("one", LogisticRegression())])
+    audit = audit_models(*numbers, models={"m": stack}, cv=2, **{order: np.arange(150) // 3})
+    assert score(audit, "m") > 0.7
 
 
 def test_an_inner_split_that_cannot_be_reached_is_named(numbers):

@@ -98,7 +98,8 @@ def _resolve(spec: Any, seed: int) -> Any:
 
 
 def _fits(estimator: Any) -> bool:
-    return hasattr(estimator, "fit") and hasattr(estimator, "predict")
+    # By dir, since an unfitted ensemble may hide the predict that it will have.
+    return {"fit", "predict"} <= {*dir(estimator), *dir(type(_classifier(estimator)))}
 
 
 def _load(spec: str) -> Any:
