@@ -17,7 +17,7 @@ from mlaudit.core.types import Values
 def fingerprints(rows: Shards[Predictions]) -> tuple[str, str]:
     """Of the true classes alone, and of everything in the rows."""
     sizes = np.array(rows.collect(len))
-    sums = rows.total(_sums, rows.each((sizes.cumsum() - sizes).tolist()))
+    sums = rows.total(_sums, Shards((sizes.cumsum() - sizes).tolist()))
     labels, everything = (part.astype("<u8").tobytes() for part in (sums[:1], sums))
     return hashlib.sha256(labels).hexdigest()[:16], hashlib.sha256(everything).hexdigest()[:16]
 

@@ -107,7 +107,7 @@ def _cross_fit(
 def _deal(rows: Shards[Predictions]) -> Shards[Predictions]:
     """Give rows that came without folds some: each class is dealt out in turn, or whole groups."""
     counts = np.array(rows.collect(_class_counts))
-    return rows.map(_dealt, rows.each(list(counts.cumsum(axis=0) - counts)))
+    return rows.map(_dealt, Shards(list(counts.cumsum(axis=0) - counts)))
 
 
 def _class_counts(rows: Predictions) -> Values:

@@ -107,7 +107,7 @@ def _split_frame(frame: Any, named: Sequence[str], client: Any) -> Shards[Table]
     starts = (sizes.cumsum() - sizes)[filled]
     _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum())), return_index=True)
     joined = pieces.merge([group.tolist() for group in np.split(filled, firsts[1:])], _concatenate)
-    return joined.drain(_type_rows, joined.each(starts[firsts].tolist()), named)
+    return joined.drain(_type_rows, Shards(starts[firsts].tolist()), named)
 
 
 def _concatenate(frames: list[Any]) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -50,10 +50,6 @@ class Shards(Generic[T]):
 
     def gather(self) -> list[T]:
         return self.pieces
-
-    def each(self, values: Sequence[U]) -> Shards[U]:
-        """An argument that has its own value for each piece."""
-        return Shards(values)
 
     def exchange(
         self, cut: Callable[[T, int], Any], join: Callable[[list[Any]], U], count: int

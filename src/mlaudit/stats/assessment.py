@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
+import numpy as np
+
 from mlaudit.stats import curves, paired
 from mlaudit.stats.confusion_readings import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
@@ -94,50 +96,47 @@ class Assessment:
 
     def _assess(self, name: str, keys: list[str], threshold: float | None) -> None:
         population, has = self.population, self.offers[name]
-        outlines: list[curves.Outline] = []
-        mark = partial(self._outline, name, threshold, outlines)
-        reuse = threshold is not None and not (population.binary and has.finer_scores)
+        drawn = threshold is not None and has.scores and len(population.present) > 1
+        mark = curves.Mark(math.nan if threshold is None else threshold)
+        if drawn and population.binary and math.isnan(mark.threshold):
+            flagged = population.rows.total(confusion_matrix, name, 2)[:, 1].sum()
+            mark = curves.Mark(flagged=float(flagged))
+        visit = partial(curves.landmarks, mark)
+        # Curves are drawn on the scale that thresholds are set on, which may need its own ranking.
+        apart = population.binary and has.finer_scores
         fixed = self.fixed[name] = measure(
             population,
             name,
             keys,
             paired=self.metric if len(self.offers) > 1 else None,
             by_class=not population.binary,
-            visit=mark if reuse else None,
+            visit=visit if drawn and not apart else None,
         )
         self.readings[name] = {
             key: self.cv.across(name, key, reading) if self.cv else reading
             for key, reading in fixed.readings.items()
         }
-        if threshold is None or not has.scores or len(population.present) < 2:
-            return
-        if not reuse:
-            mark(Ranked(population.rows, partial(pick_dial, name)))
-        calibration = calibrate(population, name, self.level) if has.probabilities else None
+        if drawn:
+            visited = fixed.visited
+            if apart:
+                visited = [Ranked(population.rows, partial(pick_dial, name), visit).visited]
+            self.charts[name] = self._draw(name, [curves.outline(v, mark) for v in visited], mark)
+
+    def _draw(self, name: str, outlines: list[curves.Outline], mark: curves.Mark) -> Charts:
+        population, probabilities = self.population, self.offers[name].probabilities
+        calibration = calibrate(population, name, self.level) if probabilities else None
         if not population.binary:
-            self.charts[name] = Charts(*curves.macro_lines(outlines), calibration=calibration)
-            return
+            return Charts(*curves.macro_lines(outlines), calibration=calibration)
         (shape,) = outlines
-        cuts = curves.cuts(shape)
-        if math.isnan(threshold) and cuts.chosen is not None:  # predict need not follow the scores
-            assert fixed.matrix is not None
-            if not math.isclose(cuts.tp[cuts.chosen], fixed.matrix[1, 1]) or not math.isclose(
-                cuts.fp[cuts.chosen], fixed.matrix[0, 1]
-            ):
-                cuts = replace(cuts, chosen=None)
-        self.charts[name] = Charts(
+        cuts, matrix = curves.cuts(shape), self.fixed[name].matrix
+        assert cuts.chosen is not None and matrix is not None
+        at_cut = cuts.fp[cuts.chosen], cuts.tp[cuts.chosen]
+        if math.isnan(mark.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
+            cuts = replace(cuts, chosen=None)  # predict need not follow the scores
+        return Charts(
             *curves.lines(cuts, population, self.level),
             cuts,
             calibration,
             curves.gains(shape),
-            curves.decision_curve(shape) if has.probabilities else None,
+            curves.decision_curve(shape) if probabilities else None,
         )
-
-    def _outline(
-        self, name: str, threshold: float | None, outlines: list[curves.Outline], ranked: Ranked
-    ) -> None:
-        assert threshold is not None
-        flagged = math.nan
-        if self.population.binary and math.isnan(threshold):
-            flagged = float(self.population.rows.total(confusion_matrix, name, 2)[:, 1].sum())
-        outlines.append(curves.outline(ranked, threshold, flagged))

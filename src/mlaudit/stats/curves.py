@@ -13,7 +13,6 @@ from mlaudit.core.types import Floats, Values
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
 from mlaudit.stats.population import Population
-from mlaudit.stats.ranked import ByClass, Ranked
 from mlaudit.stats.results import Cuts, DecisionCurve, Gains, Line
 
 _MOST_CUTS = 250
@@ -26,6 +25,8 @@ _RISKS = np.r_[0.001, 0.002, 0.005, np.arange(1, 100) / 100]
 _GRID = np.arange(101) / 100
 _SLACK = 1 - 1e-12
 
+Landmarks = tuple[Floats, tuple[float, float], int]
+
 
 class Outline(NamedTuple):
     """The cells of a ranking on either side of every landmark."""
@@ -37,9 +38,15 @@ class Outline(NamedTuple):
     """Among the kept cells; -1 for flagging nothing."""
 
 
-def outline(ranked: Ranked, threshold: float = math.nan, flagged: float = math.nan) -> Outline:
-    """The operating point is where ``threshold`` falls, or else where ``flagged`` rows are."""
-    parts = ranked.collect(_landmarks, threshold, flagged)
+class Mark(NamedTuple):
+    """The operating point: where ``threshold`` falls, or else where ``flagged`` rows are."""
+
+    threshold: float = math.nan
+    flagged: float = math.nan
+
+
+def outline(parts: Sequence[Landmarks], mark: Mark) -> Outline:
+    threshold, flagged = mark
     pos, neg, tp, fp, thresholds = np.concatenate([part[0] for part in parts], axis=1)
     ranks = Ranking(pos, neg, tp, fp, *parts[0][1], thresholds)
     chosen = None
@@ -64,9 +71,9 @@ def _chart_cells(ranks: Ranking) -> Values:
     ]
 
 
-def _landmarks(
-    ranks: Ranking, _: ByClass, threshold: float, flagged: float
-) -> tuple[Floats, tuple[float, float], int]:
+def landmarks(mark: Mark, ranks: Ranking) -> Landmarks:
+    """One stretch's part of an outline."""
+    threshold, flagged = mark
     assert ranks.thresholds is not None
     count = len(ranks.pos)
     cells = np.arange(min(count, _MOST_CUTS))
@@ -118,7 +125,9 @@ def _rates(tp: Floats, fp: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     return fp / fp[-1], tp / tp[-1], np.r_[tp[1], tp[1:]] / flagged, flagged
 
 
-def _banded(x: Floats, y: Floats, x_bounds: ByClass, y_bounds: ByClass) -> Line:
+def _banded(
+    x: Floats, y: Floats, x_bounds: tuple[Values, Values], y_bounds: tuple[Values, Values]
+) -> Line:
     """Add to y's own noise what the noise in x does to y along the curve."""
     moved = np.array([np.interp(bound, x, y) for bound in x_bounds]) - y
     low = y - np.hypot(y - y_bounds[0], moved.min(axis=0).clip(max=0))

@@ -205,7 +205,9 @@ def band(
     if curve not in ("roc", "pr"):
         raise InputError("stats.curve", curve=curve)
     population = _binary("roc_auc", y_true, scores, positive, weight, groups).population
-    points = curves.cuts(curves.outline(Ranked(population.rows, partial(pick_dial, "scores"))))
+    mark = curves.Mark()
+    ranked = Ranked(population.rows, partial(pick_dial, "scores"), partial(curves.landmarks, mark))
+    points = curves.cuts(curves.outline(ranked.visited, mark))
     return curves.lines(points, population, check_level(level))[curve == "pr"]
 
 

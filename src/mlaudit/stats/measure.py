@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from mlaudit.core.types import Floats, Values
 from mlaudit.stats.confusion_readings import Tallied, confusion_value
 from mlaudit.stats.intervals import Reading, undefined
 from mlaudit.stats.population import Population, weighted
-from mlaudit.stats.ranked import Ranked
+from mlaudit.stats.ranked import Visit
 from mlaudit.stats.ranking_readings import RANKING_KEYS, ranking_values, read_ranking
 
 # Log loss is driven by rare, confident errors, and a small sample often has none.
@@ -47,6 +47,7 @@ class Measured:
     matrix: Values | None = None
     per_class: list[dict[str, Reading]] = field(default_factory=list)
     influence: Shards[Floats] | None = None
+    visited: list[list[Any]] = field(default_factory=list)
 
 
 def audit_keys(binary: bool) -> list[str]:
@@ -70,7 +71,7 @@ def measure(
     *,
     paired: str | None = None,
     by_class: bool = False,
-    visit: Callable[[Ranked], None] | None = None,
+    visit: Visit | None = None,
 ) -> Measured:
     """Read ``keys``. The influence of ``paired`` is kept, for comparing with other models."""
     has = offers(population.rows)[name]
@@ -90,6 +91,7 @@ def measure(
     if wanted[Ranking]:
         ranking = read_ranking(population, name, wanted[Ranking], paired, visit)
         readings |= ranking.readings
+        result.visited = ranking.visited
         result.influence = ranking.influence if paired in wanted[Ranking] else result.influence
         absent = dict.fromkeys(wanted[Ranking], undefined("absent_class"))
         for code, row in enumerate(result.per_class):

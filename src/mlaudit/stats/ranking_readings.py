@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,8 @@ from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.stats.intervals import Reading, undefined
 from mlaudit.stats.population import Population
-from mlaudit.stats.ranked import ByClass, Ranked
+from mlaudit.stats.ranked import Ranked, Visit
+from mlaudit.stats.stretches import ByClass
 
 # Both are set by simulation; see docs/methods.md.
 _AUC_TRIALS_PER_UNIT = 1.8
@@ -33,6 +34,8 @@ class RankingReadings:
     readings: dict[str, Reading] = field(default_factory=dict)
     per_class: dict[int, dict[str, Reading]] = field(default_factory=dict)
     influence: Shards[Floats] | None = None
+    visited: list[list[Any]] = field(default_factory=list)
+    """By class, and then by stretch."""
 
 
 def pick_scores(name: str, positive: int, rows: Predictions) -> tuple[Flags, Floats]:
@@ -46,7 +49,7 @@ def read_ranking(
     name: str,
     keys: Collection[str],
     paired: str | None = None,
-    visit: Callable[[Ranked], None] | None = None,
+    visit: Visit | None = None,
 ) -> RankingReadings:
     """Measure ``keys``, keeping the influence of ``paired``. ``visit`` sees each ranking."""
     if len(population.present) < 2:
@@ -59,9 +62,8 @@ def read_ranking(
     result = RankingReadings()
     totals: dict[str, Shards[Floats]] = {}
     for positive in population.judged.tolist():
-        ranked = Ranked(population.rows, partial(pick_scores, name, positive), returns=bool(sent))
-        if visit is not None:
-            visit(ranked)
+        ranked = Ranked(population.rows, partial(pick_scores, name, positive), visit, bool(sent))
+        result.visited.append(ranked.visited)
         result.per_class[positive], influences = _one_against_rest(
             population, positive, ranked, areas, sent, with_ks="ks" in keys
         )
@@ -116,7 +118,7 @@ def _one_against_rest(
     scale = tuple(math.sqrt(count / max(count - 1, 1)) for count in rows)
     values = _values(sums)
     pulls = np.array([part.get("pull", (0, 0)) for part in sums])
-    below = ranked.each(list(pulls[::-1].cumsum(axis=0)[::-1] - pulls))
+    below = Shards(list(pulls[::-1].cumsum(axis=0)[::-1] - pulls))
     variances: dict[str, float] = {}
     if not population.group_codes:
         parts = ranked.collect(
@@ -125,8 +127,8 @@ def _one_against_rest(
         variances = {key: math.fsum(part[key] for part in parts) for key in areas}
     influences = {}
     for key in sent:
-        send = ranked.finish_to_rows if key == sent[-1] else ranked.to_rows
-        influences[key] = send(_influence, key, values[key], scale, below)
+        terms = key, values[key], scale, below
+        influences[key] = ranked.to_rows(_influence, *terms, last=key == sent[-1])
         if population.group_codes:
             variances[key] = population.variance(influences[key])
     negatives, positives = _against_rest(population.class_units, positive)
@@ -159,7 +161,6 @@ def _gini(auc: Reading) -> Reading:
 def _stretch_sums(
     ranks: Ranking, _: ByClass, areas: Collection[str], with_ks: bool
 ) -> dict[str, Any]:
-    ranks = _cells_with_positives(ranks) if len(areas) > 1 else ranks
     sums: dict[str, Any] = {key: float(METRICS[key].formula(ranks)) for key in areas}
     if "average_precision" in areas:
         sums["pull"] = [pull.sum() for pull in _pulls(ranks)]
@@ -176,12 +177,6 @@ def _values(sums: list[dict[str, Any]]) -> dict[str, float]:
         for key, merge in merges.items()
         if key in sums[0]
     }
-
-
-def _cells_with_positives(ranks: Ranking) -> Ranking:
-    cells = np.flatnonzero(ranks.pos != 0)
-    pos, neg, tp, fp = (counts.take(cells) for counts in ranks[:4])
-    return Ranking(pos, neg, tp, fp, ranks.positives, ranks.negatives)
 
 
 def _pulls(ranks: Ranking) -> ByClass:

@@ -16,7 +16,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.messages import InputError
-from mlaudit.stats.ranked import ByClass, Ranked
+from mlaudit.stats.ranked import Ranked
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _SYNONYMS = {"sensitivity": "recall", "≥": ">=", " ": ""}
@@ -68,11 +68,13 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
     """The best observed score under ``rule``; among equally good ones, the highest."""
     if rule.kind == "fixed":
         return Choice(rule.number)
-    met, _, threshold = max(Ranked(rows, partial(pick_dial, name)).collect(_best_cut, rule))
+    met, _, threshold = max(
+        Ranked(rows, partial(pick_dial, name), partial(_best_cut, rule)).visited
+    )
     return Choice(threshold, met)
 
 
-def _best_cut(ranks: Ranking, _: ByClass, rule: Rule) -> tuple[bool, float, float]:
+def _best_cut(rule: Rule, ranks: Ranking) -> tuple[bool, float, float]:
     nothing = (False, -math.inf, math.inf)
     if not (ranks.positives and ranks.negatives):
         return nothing
