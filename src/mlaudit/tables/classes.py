@@ -1,0 +1,78 @@
+"""A typed column as sorted distinct values and a code for each row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from mlaudit.core.labels import encode
+from mlaudit.core.types import Flags, Label, Labels
+from mlaudit.messages import InputError
+from mlaudit.tables.limits import MOST_CLASSES
+from mlaudit.tables.names import label_key
+
+# With no more distinct values than this, a column could be classes however few its rows are.
+_ALWAYS_CLASSES = 20
+_FEWEST_ROWS_A_CLASS = 5
+
+
+def as_codes(cells: pl.Series) -> Labels:
+    """Any column's distinct values, sorted, and each row's index among them; -1 if missing."""
+    if (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and not cells.null_count():
+        return encode(cells.to_numpy(), cells.name)
+    distinct = cells.unique().drop_nulls()
+    if cells.dtype in (pl.String, pl.Enum):
+        values = sorted(distinct.to_list(), key=lambda text: (text.casefold(), text))
+        codes = cells.cast(pl.Enum(values)).to_physical()
+    else:
+        values = distinct.sort().to_list()
+        codes = cells.to_physical().rank("dense") - 1
+    if cells.dtype == pl.Datetime:
+        values = [str(moment).removesuffix(" 00:00:00") for moment in values]
+    if codes.null_count():
+        codes = codes.cast(pl.Int32).fill_null(-1)
+    return Labels(tuple(values), codes.to_numpy())
+
+
+def fractions(cells: pl.Series) -> Flags | None:
+    """The rows whose value is a measurement and cannot be a class; None if there are none."""
+    if not cells.dtype.is_float():
+        return None
+    values = cells.to_numpy()
+    found: Flags = values != np.floor(values)
+    return found if found.any() else None
+
+
+def as_classes(cells: pl.Series, source: str, like: Sequence[Label]) -> Labels:
+    """The classes of a column that has no missing cells and no fractions."""
+    labels = encode(cells.to_numpy(), cells.name) if cells.dtype.is_numeric() else as_codes(cells)
+    count, rows = len(labels.classes), len(cells)
+    where = {"source": source, "column": cells.name, "count": count, "rows": rows}
+    if count > max(_ALWAYS_CLASSES, 2 * len(like)):
+        first = labels.classes[0]
+        # Classes that are numbers are numbered from 0 or 1, with few gaps.
+        numbered = first in (0, 1) and int(labels.classes[-1]) < 1.5 * count
+        if cells.dtype.is_numeric() and not numbered and rows < _FEWEST_ROWS_A_CLASS * count:
+            raise InputError("tables.continuous_whole", **where)
+        if count > 0.9 * rows:
+            raise InputError("tables.all_distinct", **where)
+    if count > MOST_CLASSES:
+        raise InputError("tables.too_many_classes", **where, most=MOST_CLASSES)
+    return _spell_like(labels, like) if like else labels
+
+
+def _spell_like(labels: Labels, like: Sequence[Label]) -> Labels:
+    spelling = {label_key(label): label for label in like} | {label: label for label in like}
+    spelt = [spelling.get(old, spelling.get(label_key(old), old)) for old in labels.classes]
+    classes = sorted(set(spelt), key=_order)
+    if classes == spelt:
+        return Labels(tuple(classes), labels.codes)
+    code = {label: code for code, label in enumerate(classes)}
+    recoded = np.array([code[label] for label in spelt], labels.codes.dtype)
+    return Labels(tuple(classes), recoded[labels.codes])
+
+
+def _order(label: Label) -> tuple[bool, Label, str]:
+    return isinstance(label, str), label.casefold() if isinstance(label, str) else label, str(label)

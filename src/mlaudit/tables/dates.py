@@ -1,0 +1,110 @@
+"""Dates in their usual spellings. Day and month are never guessed."""
+
+from __future__ import annotations
+
+import re
+
+import polars as pl
+
+from mlaudit.tables.reading import Reading, Style
+
+DATETIME = pl.Datetime("us")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_DATE_LIKE = re.compile(rf"\d\s*[-/.年]\s*\d|\d\W*{_MONTH}|{_MONTH}[a-z]*\W+\d", re.IGNORECASE)
+_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+|\s*(星期|周)[一二三四五六日天]"
+_DATE_AND_TIME = (
+    r"^(?P<date>.+?)(?:[t ,:日]+(?P<before>上午|下午)?\s*"
+    r"(?P<hour>[01]?[0-9]|2[0-3])[:时点](?P<minute>[0-5][0-9])分?"
+    r"(?::?(?P<second>[0-5][0-9](?:\.[0-9]+)?)秒?)?\s*(?P<after>am|pm)?"
+    r"\s*(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
+)
+_VERSION_OR_NUMBER = r"^([0-9]\.[0-9]+|[0-9]{1,2}\.[0-9])\.[0-9]{2}$|^[0-9]+[., ][0-9]+$"
+_YEAR_FIRST = r"^[0-9]{4}-"
+_YEAR_LAST = r"-[0-9]{4}$"
+_ORDERS = {"dmy": "%d-%m-{}", "mdy": "%m-%d-{}", "ymd": "{}-%m-%d"}
+
+
+def may_be_date(cell: str) -> bool:
+    return len(cell) < 60 and bool(_DATE_LIKE.search(cell))
+
+
+def read_dates(text: pl.Series, style: Style) -> Reading:
+    """Read trimmed text as moments; those that name a time zone become UTC."""
+    tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
+    parts = tidy.str.extract_groups(_DATE_AND_TIME).struct.unnest()
+    dates = _with_dashes(parts.get_column("date"))
+    certain = _certain_dates(dates)
+    readings = {
+        order: _with_either_year(dates, _ORDERS[order]) for order in _possible_orders(dates)
+    }
+    fewest_failures = min(days.null_count() for days in readings.values())
+    fitting = [order for order, days in readings.items() if days.null_count() == fewest_failures]
+    shown = fitting[0] if len(fitting) == 1 else None
+    order = shown or (style.date_order if style.date_order in fitting else None)
+    days = readings[order or fitting[0]]
+    # 13/01 beside 01/13 means that the column mixes orders, and then 01/02 may be either.
+    rivals = [
+        other
+        for other in readings.values()
+        if order is None or (other.is_not_null() & days.is_null()).any()
+    ]
+    differs = pl.repeat(False, len(text), eager=True)
+    for other in rivals:
+        differs |= (other != days).fill_null(False)
+        days = days.fill_null(other)
+    values = certain.fill_null(days).cast(DATETIME) + _time_of_day(parts)
+    doubt = "tables.ambiguous_date" if differs.any() else None
+    return Reading("date", values, Style(date_order=shown), doubt, differs)
+
+
+def _with_dashes(dates: pl.Series) -> pl.Series:
+    """Bring 2024年3月1日, 1st March, 2024 and 01MAR2024 to three parts between dashes."""
+    return (
+        dates.str.replace(_VERSION_OR_NUMBER, "")
+        .str.replace(r"([0-9])(st|nd|rd|th)\b", "${1}")
+        .str.replace(f"({_MONTH})[a-z]*", "-${1}-")
+        .str.replace_all(r"[-/., 年月日号]+", "-")
+        .str.strip_chars("-")
+        .str.replace(rf"^({_MONTH})-([0-9]{{4}})$", "1-${1}-${2}")
+        .str.replace(r"^((?:19|20)[0-9]{2}-[0-9]{1,2})$", "${1}-1")
+    )
+
+
+def _certain_dates(dates: pl.Series) -> pl.Series:
+    """Those with the year first, or with the month as a word."""
+    days = _parse(dates, "%Y-%m-%d", _YEAR_FIRST)
+    if dates.str.contains(_MONTH).any():
+        days = days.fill_null(_parse(dates, "%Y-%b-%d", _YEAR_FIRST))
+        for form in ("%d-%b-{}", "%b-%d-{}"):
+            days = days.fill_null(_with_either_year(dates, form))
+    return days
+
+
+def _possible_orders(dates: pl.Series) -> list[str]:
+    """In 24/03/01 the year may come first, if the last part varies as a day would."""
+    short = dates.str.extract_groups(r"^([0-9]{2})-[0-9]{1,2}-([0-9]{1,2})$").struct.unnest()
+    firsts, lasts = (part.n_unique() for part in short)
+    return list(_ORDERS) if lasts > firsts else ["dmy", "mdy"]
+
+
+def _with_either_year(dates: pl.Series, form: str) -> pl.Series:
+    short = _parse(dates, form.format("%y"), r"^[^-]{1,3}-[^-]{1,3}-[0-9]{2}$")
+    return short.fill_null(_parse(dates, form.format("%Y"), _YEAR_LAST))
+
+
+def _parse(dates: pl.Series, form: str, shape: str) -> pl.Series:
+    shaped = dates.set(~dates.str.contains(shape).fill_null(False), None)
+    return shaped.str.to_date(form, strict=False, cache=False)
+
+
+def _time_of_day(parts: pl.DataFrame) -> pl.Series:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Float64).fill_null(0)
+
+    half = pl.coalesce("before", "after")
+    afternoon = 12 * half.is_in(["pm", "下午"]).cast(pl.Int8)
+    hour = pl.when(half.is_null()).then(number("hour")).otherwise(number("hour") % 12 + afternoon)
+    zone = 60 * number("zone_hour") + number("zone_minute")
+    minutes = 60 * hour + number("minute") - pl.when(sign="-").then(-zone).otherwise(zone)
+    micros = ((60 * minutes + number("second")) * 1e6).round().cast(pl.Int64)
+    return parts.select(micros.cast(pl.Duration("us"))).to_series()

@@ -1,0 +1,73 @@
+"""Users' own data frames, typed as a file would be."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mlaudit.core.arrays import comes_from
+from mlaudit.messages import InputError
+from mlaudit.tables.build import RawTable, Request, build_table
+from mlaudit.tables.names import unique_names
+from mlaudit.tables.table import Origin, Table
+
+
+def from_frame(
+    frame: Any,
+    *,
+    name: str = "table",
+    named: Sequence[str] = (),
+    only_named: bool = False,
+    like: Table | None = None,
+    first_row: int = 0,
+) -> Table:
+    """A table from a pandas or polars frame, or any other that narwhals knows.
+
+    Errors count rows from ``first_row``. The other options are those of ``read_table``.
+    """
+    request = Request(named, only_named, like)
+    is_pandas = comes_from("pandas", frame, "DataFrame")
+    frame = frame if is_pandas else _as_polars(frame)
+    chosen = request.choose(name, unique_names([str(column) for column in frame.columns]))
+    columns = [
+        (_from_pandas(frame.iloc[:, place]) if is_pandas else frame.to_series(place)).alias(column)
+        for place, column in chosen.items()
+    ]
+    return build_table(RawTable(Origin(name, "frame", first_row), columns), request)
+
+
+def _as_polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame):
+        return frame
+    import narwhals as nw
+
+    wrapped = nw.from_native(frame, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        wrapped = wrapped.collect()
+    if not isinstance(wrapped, nw.DataFrame):
+        raise InputError("tables.not_a_table", type=type(frame).__name__)
+    return wrapped.to_polars()
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """By way of NumPy, since the libraries' own conversions need pyarrow."""
+    dtype = column.dtype
+    if dtype.kind == "M" and getattr(column.dt, "tz", None):
+        column = column.dt.tz_convert(None)
+    if dtype.kind in "mM":
+        return pl.Series(column.astype(f"{dtype.kind}8[us]").to_numpy())
+    if dtype.kind in "biuf":
+        if isinstance(dtype, np.dtype):
+            return pl.Series(column.to_numpy(dtype.newbyteorder("=")))
+        if (plain := getattr(dtype, "numpy_dtype", None)) is None:
+            return pl.Series(np.asarray(column))  # sparse
+        values = pl.Series(column.to_numpy(plain, na_value=plain.type(0)))
+        return values.set(pl.Series(column.isna().to_numpy()), None)
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # lists and the like
+        codes, distinct = column.map(str, na_action="ignore").factorize()
+    return pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String).gather(codes)

@@ -1,0 +1,51 @@
+"""Rows of text cells with no header yet: what a text file and a worksheet have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from mlaudit.tables.table import Origin
+
+Row = Sequence[str]
+HEAD_ROWS = 200
+TAIL_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Where the data is."""
+
+    start: int
+    """The rows above it."""
+    width: int
+    """The cells in a usual row. Any beyond them must be empty."""
+    least: int
+    """A row with fewer cells than this is short."""
+
+
+@dataclass(frozen=True)
+class Body:
+    columns: list[pl.Series]
+    tail: list[Row]
+    """The last rows, with all their cells."""
+    short: tuple[int, int] | None = None
+    """The position of the first short row, and its number of cells."""
+    ends_mid_line: bool = False
+
+
+class Grid(Protocol):
+    origin: Origin
+    head: list[Row]
+    """The first rows, with their cells trimmed."""
+    may_name_rows: bool
+    """Whether a header one cell short can be R's, which has no name for the row names."""
+
+    def read(self, extent: Extent, places: Sequence[int]) -> Body: ...
+
+
+def filled(row: Row) -> list[str]:
+    return [cell for cell in row if cell]

@@ -1,0 +1,134 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5 and 12%. Each becomes the nearest double."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from mlaudit.tables.reading import Reading, Style
+
+MISSING = (
+    *("", "?", "？", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "<NA>", "NaN", "nan"),
+    *("NAN", "NaT", "null", "NULL", "Null", "(null)", "\\N"),
+)
+_LARGEST_EXACT = 2**53
+_SAMPLE = 64
+_CURRENCY = r"^([+-]?)[$€£¥] ?| ?[$€£¥元]$"
+# 007 is a code; so is a run of digits that a double would round.
+_CODE = r"^(0[0-9]+|[0-9]{19,})$"
+
+
+def _grammar(decimal: str) -> str:
+    group = "[, '’]" if decimal == "." else "[. '’]"
+    indian = r"[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}|" if decimal == "." else ""
+    whole = rf"({indian}[1-9][0-9]{{0,2}}({group}[0-9]{{3}})+|[0-9]+)"
+    return rf"^[+-]?({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-]?[0-9]+)?%?$"
+
+
+_GRAMMARS = {decimal: _grammar(decimal) for decimal in ".,"}
+_FRACTION = re.compile(r"[+-]?[0-9]*([.,])[0-9]+([eE][+-]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark in the first cell that proves one: 0.5 and 12,25 do, but 1.234 does not."""
+    for cell in cells:
+        if (fraction := _FRACTION.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell):
+            return fraction[1]
+    return None
+
+
+def plain_numbers(text: pl.Series) -> Reading | None:
+    """The quick route, for a column of nothing but missing cells and numbers beyond doubt."""
+    sample = [cell.strip() for cell in text.head(_SAMPLE).to_list() if cell]
+    if not all(cell[-1:].isdecimal() or cell in MISSING for cell in sample):
+        return None
+    if not (mark := decimal_mark(sample)):
+        values = _cast_all(text, pl.Int64)
+        if values is None or text.str.contains(r"^\s*0[0-9]").any():
+            return None
+        return Reading("number", values)
+    if mark == ",":
+        if text.str.contains(".", literal=True).any():
+            return None
+        text = text.str.replace(",", ".", literal=True)
+    values = _cast_all(text, pl.Float64)
+    if values is None or not is_finite(values):
+        return None
+    return Reading("number", values, Style(decimal=mark))
+
+
+def _cast_all(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
+    values = text.cast(dtype, strict=False)
+    if values.null_count() > text.null_count():
+        text = text.str.strip_chars()
+        values = text.cast(dtype, strict=False)
+        if not text.filter(values.is_null()).is_in(MISSING).all():
+            return None
+    return values
+
+
+def is_finite(values: pl.Series) -> bool:
+    """Whether floats are all finite; a sum finds out without making an array."""
+    return abs(values.sum()) < float("inf") or bool(values.is_finite().all())
+
+
+def whole_as_integers(values: pl.Series) -> pl.Series:
+    """12.0 is 12, so that a column's type does not depend on the program that saved it."""
+    if not values.dtype.is_float():
+        return values
+    if not all(value is None or value.is_integer() for value in values.head(_SAMPLE).to_list()):
+        return values
+    whole = (values == values.floor()) & (values.abs() < _LARGEST_EXACT)
+    return values.cast(pl.Int64) if whole.all() else values
+
+
+def holds_codes(text: pl.Series) -> bool:
+    """Whether the cells are digits that would lose something as numbers, like postcodes."""
+    codes = text.filter(text.str.contains(_CODE))
+    lossy = codes.str.starts_with("0") | codes.cast(pl.Int64, strict=False).is_null()
+    return bool(lossy.any()) and not text.str.contains(r"^[+-]?[0-9]*[.,][0-9]+$").any()
+
+
+def read_numbers(text: pl.Series, style: Style) -> Reading:
+    """Read trimmed text in whichever convention it proves, or else in the table's."""
+    text = (
+        text.str.normalize("NFKC")
+        .str.replace_many(["−", "–", " %"], ["-", "-", "%"])
+        .str.replace(r"^\((.+)\)$", "-${1}")
+        .str.replace(_CURRENCY, "${1}")
+    )
+    point, comma = _convert(text, "."), _convert(text, ",")
+    points = (point.is_not_null() & comma.is_null()).sum()
+    commas = (comma.is_not_null() & point.is_null()).sum()
+    shown = None if points == commas else "." if points > commas else ","
+    differs = (point != comma).fill_null(False)
+    decimal = shown or style.decimal
+    doubt = None
+    if decimal is None and differs.any():
+        # If every cell is in doubt, the readings differ only in scale, which no result turns on.
+        scale_only = (differs | point.is_null() | (point == 0)).all()
+        doubt = None if scale_only else "tables.ambiguous_number"
+        decimal = "," if text.filter(differs).str.contains(",", literal=True).all() else "."
+    first, second = (comma, point) if decimal == "," else (point, comma)
+    values = first.fill_null(second)
+    percent = text.str.ends_with("%") & values.is_not_null()
+    if percent.any() and (bare := (~percent & (values.abs() > 1)).fill_null(False)).any():
+        doubt, differs = "tables.ambiguous_percent", bare
+    integers = text.cast(pl.Int64, strict=False)
+    if integers.null_count() == values.null_count():
+        values = integers  # exact beyond 2 ** 53
+    return Reading("number", values, Style(decimal=shown), doubt, differs)
+
+
+def _convert(text: pl.Series, decimal: str) -> pl.Series:
+    """Rewrite the digits and parse once: dividing a percentage by 100 would round twice."""
+    group = "," if decimal == "." else "."
+    digits = text.str.replace_many(
+        [group, " ", "'", "’", decimal, "%"], ["", "", "", "", ".", "e-2"]
+    )
+    values = digits.cast(pl.Float64, strict=False)
+    valid = text.str.contains(_GRAMMARS[decimal]) & values.is_finite()
+    return values.set(~valid.fill_null(False), None)

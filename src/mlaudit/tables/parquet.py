@@ -1,0 +1,129 @@
+"""Parquet: a file, a folder (partitioned or not) or a glob."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from mlaudit.messages import InputError
+from mlaudit.tables.build import RawTable, Request
+from mlaudit.tables.table import Origin
+
+MAGIC = b"PAR1"
+_BATCH_ROWS = 500_000
+
+
+def parquet_files(source: str | PathLike[str]) -> list[Path] | None:
+    """The files, in order, if ``source`` is Parquet; otherwise None."""
+    path = Path(source).expanduser()
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        return [path] if _is_parquet(path) else None
+    matches = [path] if os.path.isdir(path) else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH112, PTH207
+    files = sorted({file for match in matches for file in _files_in(match)}, key=_natural_order)
+    # A part that is broken or empty must be refused, not passed over.
+    return [f for f in files if f.suffix.lower() == ".parquet" or _is_parquet(f)] or None
+
+
+def _files_in(path: Path) -> list[Path]:
+    """Writers keep their own bookkeeping under names like _metadata and .part-0.crc."""
+    if path.is_file():
+        return [] if path.name.startswith(("_", ".")) else [path]
+    return [
+        file
+        for file in path.rglob("*")
+        if file.is_file()
+        and not any(
+            part.startswith(("_", ".")) and "=" not in part for part in file.relative_to(path).parts
+        )
+    ]
+
+
+def _natural_order(path: Path) -> list[tuple[str, int]]:
+    """Dask writes part.9 and then part.10."""
+    import re
+
+    return [(text, int(n or 0)) for text, n in re.findall(r"(\D*)(\d*)", path.as_posix())]
+
+
+def _is_parquet(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return (
+                file.read(len(MAGIC) + 1) == MAGIC + b"\x15"
+            )  # the first page header's first byte
+    except OSError:
+        return False
+
+
+def read_parquet(parts: Sequence[Path] | IO[bytes], name: str, request: Request) -> RawTable:
+    try:
+        scan = _scan(parts)
+        schema = scan.collect_schema()
+        names = schema.names()
+        chosen = request.choose(name, names)
+        # pandas stores its index as a column.
+        chosen = {p: c for p, c in chosen.items() if not c.startswith("__index_level_")}
+        scan = scan.select(pl.nth(list(chosen)))
+        columns = _stream(scan) if request.only_named else scan.collect().get_columns()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError("tables.bad_parquet", source=name, cause=cause) from None
+    columns = [cells.alias(column) for cells, column in zip(columns, chosen.values(), strict=True)]
+    return RawTable(Origin(name, "parquet"), columns)
+
+
+def _scan(parts: Sequence[Path] | IO[bytes]) -> pl.LazyFrame:
+    if not isinstance(parts, Sequence):
+        return pl.scan_parquet(parts.read())
+    # Each file is scanned alone, since writers give parts different types: int in one, float next.
+    shared = len(Path(os.path.commonpath(parts)).parts)
+    scans = [
+        pl.scan_parquet(part, glob=False, hive_partitioning=False).with_columns(
+            _partition_columns(part.parts[shared:-1] if len(parts) > 1 else ())
+        )
+        for part in parts
+    ]
+    return pl.concat(scans, how="diagonal_relaxed")
+
+
+def _partition_columns(folders: Sequence[str]) -> list[pl.Expr]:
+    from urllib.parse import unquote
+
+    pairs = [unquote(folder).split("=", 1) for folder in folders if "=" in folder]
+    return [
+        pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pl.String).alias(key)
+        for key, value in pairs
+    ]
+
+
+def _stream(scan: pl.LazyFrame) -> list[pl.Series]:
+    """Read each column into one piece, which NumPy can then use without a copy."""
+    rows = scan.select(pl.len()).collect().item()
+    return [
+        _stream_column(scan.select(pl.nth(place)), dtype, rows)
+        for place, dtype in enumerate(scan.collect_schema().dtypes())
+    ]
+
+
+def _stream_column(scan: pl.LazyFrame, dtype: pl.DataType, rows: int) -> pl.Series:
+    if rows > _BATCH_ROWS and (dtype.is_float() or dtype.is_integer()):
+        values = np.empty(rows, pl.Series(dtype=dtype).to_numpy().dtype)
+        start = 0
+        for batch in scan.collect_batches(chunk_size=_BATCH_ROWS):
+            cells = batch.to_series()
+            if cells.null_count() and dtype.is_integer():
+                break
+            values[start : start + len(cells)] = cells.to_numpy()  # null becomes NaN
+            start += len(cells)
+        else:
+            return pl.Series(values)
+    if dtype == pl.String:
+        scan = scan.cast(pl.Categorical(pl.Categories.random()))
+    return scan.collect(engine="streaming").to_series()

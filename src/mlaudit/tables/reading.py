@@ -1,0 +1,37 @@
+"""What comes of reading a column's text one way or another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+Kind = Literal["number", "category", "text", "date", "boolean", "empty"]
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a table writes what could be read in two ways; None where it gives no sign."""
+
+    decimal: str | None = None
+    """A point or a comma."""
+    date_order: str | None = None
+    """dmy, mdy or ymd."""
+
+    def otherwise(self, other: Style) -> Style:
+        return Style(self.decimal or other.decimal, self.date_order or other.date_order)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Text read as numbers, dates or truth values: null where it is not one."""
+
+    kind: Kind
+    values: pl.Series
+    shown: Style = Style()
+    """What these cells prove about the table's style."""
+    doubt: str | None = None
+    """The catalog key of an error, if ``values`` is only a guess."""
+    doubtful: pl.Series | None = None
+    """The cells that could be read another way."""

@@ -1,0 +1,97 @@
+"""Open a path or standard input as bytes that can be read twice, unpacked if need be."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+from mlaudit.messages import InputError
+from mlaudit.tables.limits import MOST_UNPACKED_BYTES
+
+STANDARD_INPUT = "-"
+_GZIP = b"\x1f\x8b"
+_CHUNK = 2**22
+_KEPT_IN_MEMORY = 2**26
+
+
+def source_name(source: str | PathLike[str]) -> str:
+    if source == STANDARD_INPUT:
+        return "stdin"
+    path = Path(source)
+    name = path.name if path.name not in ("", "..") else path.resolve().name
+    # Under an ASCII locale, Python holds a name's other bytes as surrogates.
+    return name.encode(errors="surrogateescape").decode(errors="replace")
+
+
+@contextmanager
+def open_source(source: str | PathLike[str], name: str) -> Iterator[IO[bytes]]:
+    with ExitStack() as stack:
+        try:
+            if source == STANDARD_INPUT:
+                file = stack.enter_context(_spooled(sys.stdin.buffer))
+            else:
+                file = stack.enter_context(_open(Path(source).expanduser(), name))
+            if not file.seekable():
+                file = stack.enter_context(_spooled(file))
+            if peek(file, len(_GZIP)) == _GZIP:
+                file = stack.enter_context(_gunzipped(file, name))
+            yield file
+        except OSError as error:
+            cause = error.strerror or str(error)
+            raise InputError("tables.cannot_read", source=name, cause=cause) from None
+
+
+def peek(file: IO[bytes], size: int) -> bytes:
+    file.seek(0)
+    start = file.read(size)
+    file.seek(0)
+    return start
+
+
+def _open(path: Path, name: str) -> IO[bytes]:
+    if path.is_dir():
+        raise InputError("tables.folder", source=name)
+    if path.exists():
+        return path.open("rb")
+    from difflib import get_close_matches
+
+    beside = [source_name(file) for file in path.parent.glob("*")]
+    shown = str(path.parent / name)
+    if "*" in name:
+        raise InputError("tables.glob", path=shown)
+    if nearest := get_close_matches(name, beside, n=3, cutoff=0.75):
+        raise InputError("tables.misspelt_file", path=shown, nearest=nearest)
+    raise InputError("tables.no_file", path=shown)
+
+
+@contextmanager
+def _spooled(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    with tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY) as copy:
+        while chunk := stream.read(_CHUNK):
+            copy.write(chunk)
+        yield copy
+
+
+@contextmanager
+def _gunzipped(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    import gzip
+    import zlib
+
+    with gzip.GzipFile(fileobj=file, mode="rb") as unpacked:
+        try:
+            # Measure first, keeping nothing: the size that gzip records wraps around at 4 GiB.
+            while unpacked.read(_CHUNK):
+                check_unpacked_size(unpacked.tell(), name)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise InputError("tables.bad_gzip", source=name) from None
+        yield unpacked  # type: ignore[misc]
+
+
+def check_unpacked_size(size: int, name: str) -> None:
+    if size > MOST_UNPACKED_BYTES:
+        raise InputError("tables.too_large", source=name, most=MOST_UNPACKED_BYTES / 2**30)

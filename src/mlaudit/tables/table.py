@@ -1,0 +1,179 @@
+"""A typed table that remembers where each row came from, so that errors can point at it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mlaudit.core.records import Column, Finding, Source
+from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
+from mlaudit.messages import InputError, Message
+from mlaudit.tables.classes import as_classes, as_codes, fractions
+from mlaudit.tables.names import Header
+from mlaudit.tables.reading import Style
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    format: str
+    first_row: int = 0
+    """The number that the user's editor shows beside the first data row."""
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | None = None
+    header_row: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    origin: Origin
+    frame: pl.DataFrame
+    """Numbers, Boolean, Datetime and String (Enum with ``only_named``). Null is missing."""
+    types: dict[str, Any]
+    """The ``Column.type`` of each column."""
+    positions: Ints | None = None
+    """Each kept row's position among the data rows as given; None when all are kept."""
+    findings: list[Finding] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
+    style: Style = field(default_factory=Style)
+    written: dict[str, pl.Series] = field(default_factory=dict)
+    """The cells as written, for the columns that lost something in being typed."""
+    doubts: dict[str, Message] = field(default_factory=dict)
+    """Why a column's values in ``frame`` are only a guess, to be refused if they are used."""
+
+    @property
+    def name(self) -> str:
+        return self.origin.name
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def column(self, name: str) -> str:
+        """The table's own spelling of the column that the user typed."""
+        return self._header.find(name)
+
+    def row_number(self, index: int) -> int:
+        """The number that the user's editor shows beside a kept row."""
+        position = index if self.positions is None else self.positions[index]
+        return self.origin.first_row + int(position)
+
+    def keep(self, mask: Flags, cause: str) -> Table:
+        """The rows where ``mask`` holds. The others are counted under ``cause``."""
+        dropped = len(mask) - int(np.count_nonzero(mask))
+        if not dropped:
+            return self
+        kept = pl.Series(mask)
+        return replace(
+            self,
+            frame=self.frame.filter(kept),
+            positions=np.flatnonzero(mask) if self.positions is None else self.positions[mask],
+            left_out={**self.left_out, cause: self.left_out.get(cause, 0) + dropped},
+            written={name: cells.filter(kept) for name, cells in self.written.items()},
+        )
+
+    def keep_labelled(self, target: str) -> Table:
+        """The rows that have a target."""
+        target = self.column(target)
+        cells = self._cells(target)
+        # A word among numeric classes is a class of its own, not a missing number.
+        findings = [f for f in self.findings if (f.code, f.columns) != ("stray_words", [target])]
+        if not (missing := cells.null_count()):
+            return replace(self, findings=findings)
+        if missing == len(self):
+            raise InputError("tables.empty_column", source=self.name, column=target)
+        labelled = cells.is_not_null().to_numpy()
+        evidence = {"source": self.name, "rows": missing, "row": self._first_row(~labelled)}
+        findings.append(Finding("no_target", "note", [target], evidence=evidence))
+        return replace(self, findings=findings).keep(labelled, "no_target")
+
+    def labels(self, name: str, *, like: Sequence[Label] = ()) -> Labels:
+        """A column of classes, with each class in one spelling: that of ``like``, if it has one."""
+        name = self.column(name)
+        cells = self._cells(name)
+        if cells.null_count():
+            raise self._error("tables.missing_cell", name, cells.is_null().to_numpy())
+        if (measured := fractions(cells)) is not None:
+            raise self._error("tables.continuous", name, measured)
+        return as_classes(cells, self.name, like)
+
+    def keys(self, name: str) -> Labels:
+        """Any column as codes, with -1 for a missing cell."""
+        name = self.column(name)
+        if name not in self.written:
+            self.require_readable([name])
+        return as_codes(self._cells(name))
+
+    def numbers(self, name: str) -> Floats:
+        """A column in which every cell must be a finite number. The array may be read-only."""
+        name = self.column(name)
+        series = self.frame.get_column(name)
+        if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+            series = series.cast(pl.String).cast(pl.Float64, strict=False).fill_nan(None)
+            series = series.set(series.is_infinite().fill_null(False), None)
+        self._require_complete(name, series, "tables.not_a_number")
+        return series.cast(pl.Float64).to_numpy()
+
+    def times(self, name: str) -> Values:
+        """A column of dates or numbers, as numbers that sort the same way."""
+        name = self.column(name)
+        series = self.frame.get_column(name)
+        if self.types[name] not in ("date", "number"):
+            series = series.cast(pl.String).cast(pl.Int64, strict=False)
+        self._require_complete(name, series, "tables.not_a_time")
+        return series.to_physical().to_numpy()
+
+    def require_readable(self, names: Iterable[str]) -> None:
+        """Refuse if one of these columns can be read in two ways."""
+        for name in names:
+            if doubt := self.doubts.get(name):
+                raise InputError(doubt.key, **doubt.values)
+
+    def record(self, roles: Mapping[str, str]) -> Source:
+        """How the table was read. A feature that can be read in two ways is refused here."""
+        self.require_readable(name for name, role in roles.items() if role == "feature")
+        columns = [
+            Column(name, kind, roles.get(name, "unused"), self._cells(name).null_count())
+            if roles.get(name) != "feature"
+            else Column(name, kind, "feature", self.frame.get_column(name).null_count())
+            for name, kind in self.types.items()
+        ]
+        origin = self.origin
+        return Source(
+            origin.name,
+            origin.format,
+            len(self),
+            columns,
+            origin.encoding,
+            origin.delimiter,
+            origin.sheet,
+            origin.header_row,
+            dict(self.left_out),
+        )
+
+    @cached_property
+    def _header(self) -> Header:
+        return Header(self.name, self.frame.columns)
+
+    def _cells(self, name: str) -> pl.Series:
+        return self.written[name] if name in self.written else self.frame.get_column(name)
+
+    def _first_row(self, rows: Flags) -> int:
+        return self.row_number(int(rows.argmax()))
+
+    def _require_complete(self, name: str, values: pl.Series, key: str) -> None:
+        self.require_readable([name])
+        if values.null_count():
+            cells, bad = self._cells(name), values.is_null().to_numpy()
+            is_blank = cells[int(bad.argmax())] is None
+            raise self._error("tables.missing_cell" if is_blank else key, name, bad)
+
+    def _error(self, key: str, name: str, rows: Flags) -> InputError:
+        cell = Message("tables.cell", source=self.name, row=self._first_row(rows), column=name)
+        value = self._cells(name)[int(rows.argmax())]
+        return InputError(key, cell=cell, value=value, rows=int(np.count_nonzero(rows)))
