@@ -1,5 +1,5 @@
 """Every study, by the name that the command line and the tests use."""
 
-from simulations import coverage, gates, verdicts
+from simulations import coverage, findings, gates, verdicts
 
-STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES
+STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES | findings.STUDIES

@@ -42,8 +42,10 @@ class Roles:
 @dataclass(frozen=True)
 class Inputs:
     views: Views
-    layouts: dict[Dataset, Layout]
-    """How new rows are put into the form of each view."""
+    layouts: tuple[Layout, Layout]
+    """How new rows are put into the form of the given and of the typed view."""
+    table: Table | None
+    """The training table, with all its columns."""
     rows: Predictions
     """The training table's rows, then the test table's."""
     codebook: Codebook
@@ -51,6 +53,28 @@ class Inputs:
     """What to call the groups, time and weight."""
     sources: list[Source]
     findings: list[Finding]
+
+    def without(self, identifiers: list[str]) -> Inputs:
+        """Take columns away from the built-in preprocessing. The user's own code keeps them."""
+        given, typed = self.layouts
+        data = self.views.typed.without(identifiers)
+        assert self.table is not None
+        data = replace(data, levels=_count_levels(self.table, data.columns))
+        typed = Layout("polars", data.columns, specimen(self.table, data.columns))
+        sources = [
+            replace(
+                s,
+                columns=[replace(c, role="id") if c.name in identifiers else c for c in s.columns],
+            )
+            for s in self.sources
+        ]
+        views = Views(self.views.given, data)
+        return replace(self, views=views, layouts=(given, typed), sources=sources)
+
+    def grouped(self, group: Ints) -> Inputs:
+        given, typed = self.views.given, replace(self.views.typed, group=group)
+        views = Views(typed if given is self.views.typed else replace(given, group=group), typed)
+        return replace(self, views=views, rows=replace(self.rows, group=group))
 
 
 @dataclass(frozen=True)
@@ -138,7 +162,8 @@ def read_inputs(
     tables = [part.sample.table for part in parts if part.sample.table is not None]
     return Inputs(
         Views(own_view, typed_view),
-        {own_view: given, typed_view: typed},
+        (given, typed),
+        first.table,
         rows,
         codebook,
         names,

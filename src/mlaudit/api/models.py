@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.api.explain import Explainer, check_explainable
 from mlaudit.api.features import Inputs, Roles, read_inputs
 from mlaudit.api.frames import is_pandas
 from mlaudit.api.options import chosen_options
 from mlaudit.api.result import Audit
+from mlaudit.api.screening import screen
 from mlaudit.audit.conclude import conclude
 from mlaudit.audit.settings import parse_settings
 from mlaudit.cluster.connect import connect
@@ -22,13 +24,13 @@ from mlaudit.core.shards import shard
 from mlaudit.core.study import Fold, Study
 from mlaudit.core.types import Ints
 from mlaudit.fitting.choices import choose
-from mlaudit.fitting.contest import Contest, hold_contest, stack
-from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.contest import Contest, hold_contest, join, stack
 from mlaudit.fitting.export import refit
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.parcels import digest_of
-from mlaudit.fitting.plan import Plan, Scheme, make_plan
+from mlaudit.fitting.plan import Plan, Scheme
+from mlaudit.fitting.probe import Probe
 from mlaudit.fitting.runner import Limits, Runner
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
@@ -52,6 +54,9 @@ def audit_models(
     weight: Any = None,
     by: Any = (),
     drop: str | Sequence[str] = (),
+    allow: str | Sequence[str] = (),
+    importance: bool = False,
+    learning_curve: bool = False,
     level: float = 0.95,
     seed: int = 0,
     jobs: int | None = None,
@@ -91,6 +96,9 @@ def audit_models(
         weight: Sampling weights, for fitting and for every metric.
         by: Columns to break the results down by.
         drop: Columns that no model may see.
+        allow: Columns that you vouch for, though a check suspects them.
+        importance: Measure how much the best model relies on each column.
+        learning_curve: Find out whether more rows would help the best model.
         level: The intervals' confidence level.
         seed: For the splits, and for estimators that have no seed of their own.
         jobs: How many fits run at once. The default is one for each core.
@@ -104,42 +112,56 @@ def audit_models(
         progress: Called with the number of fits done and their total.
     """
     options = chosen_options(audit_models, locals())
+    if "models" in options:
+        options["model"] = _listed(options.pop("models"))
     if "test" in options:
         options["test"] = PurePath(options["test"]).name
     settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
     seed = settings.seed
     scheme, limits = Scheme(cv, repeats, test_size, seed), Limits(jobs, fit_timeout)
     chosen = choose(models, seed)
-    dropped = [drop] if isinstance(drop, str | int) else list(() if drop is None else drop)
-    roles = Roles(target, groups, group_pattern, time, weight, by, dropped)
+    roles = Roles(target, groups, group_pattern, time, weight, by, _listed(drop))
     reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
     own_code = scheme.custom or not all(isinstance(choice, str) for choice in chosen.values())
     inputs = read_inputs(data, test, roles, positive, as_given=own_code, **reading)
     settings.check(inputs.codebook.task)
-    plan = make_plan(inputs.views.given, scheme)
+    if importance:
+        check_explainable(inputs.views.given)
     with (
         connect(scheduler, client) as cluster,
         remote_workers(cluster) as remote,
         Runner(limits, cache=cache, remote=remote, progress=progress) as runner,
     ):
+        inputs, plan = screen(inputs, scheme, Probe(runner, seed), _listed(allow))
+        plan = plan.rechecking(seed)
         contest = hold_contest(chosen, inputs.views, plan, runner, seed)
-    study = _study(inputs, plan, contest, options, limits.cores)
-    return Audit(
-        conclude(study, settings),
-        study=study,
-        build_model=partial(_build_model, contest.models, inputs.layouts, plan.training),
-        as_pandas=is_pandas(data, target),
-    )
+        study = _study(inputs, plan, contest, options, limits.cores)
+        record = conclude(study, settings)
+        explainer = Explainer(record, contest.models[record.verdict.best], inputs.rows, plan)
+        if importance:
+            record = replace(record, importance=explainer.importance())
+        if learning_curve:
+            record = replace(record, learning_curve=explainer.learning_curve(runner))
+    layouts = {
+        name: inputs.layouts[model.data is inputs.views.typed]
+        for name, model in contest.models.items()
+    }
+    build = partial(_build_model, contest.models, layouts, plan.training)
+    return Audit(record, study=study, build_model=build, as_pandas=is_pandas(data, target))
+
+
+def _listed(columns: Any) -> list[Any]:
+    return [columns] if isinstance(columns, str | int) else list(() if columns is None else columns)
 
 
 def _build_model(
     models: Mapping[str, Model],
-    layouts: Mapping[Dataset, Layout],
+    layouts: Mapping[str, Layout],
     rows: Ints,
     name: str,
     threshold: float | None,
 ) -> Any:
-    return refit(models[name], layouts[models[name].data], rows, threshold)
+    return refit(models[name], layouts[name], rows, threshold)
 
 
 def _study(
@@ -154,6 +176,10 @@ def _study(
     named: dict[str, Any] = {what: inputs.names.get(what) for what in ("groups", "time", "weight")}
     libraries = {name for model in contest.models.values() for name in model.setup.libraries}
     data = inputs.views.typed
+    answers = {
+        name: join([fits[0].recheck]) for name, fits in contest.fits.items() if fits[0].recheck
+    }
+    trained = replace(inputs.rows.take(plan.folds[0].recheck), outputs=answers)
     return Study(
         inputs.codebook.task,
         replace(plan.design, **named),
@@ -167,4 +193,5 @@ def _study(
         options,
         digest_of(data.features, data.outside, np.array(data.classes)[data.truth])[:16],
         sorted(_DISTRIBUTIONS.get(name, name) for name in libraries - {"mlaudit", "numpy"}),
+        trained,
     )

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlaudit.core.records import Estimate, Finding
+from mlaudit.core.shards import Shards
 from mlaudit.core.study import Study
 from mlaudit.stats.assessment import Assessment
 from mlaudit.stats.intervals import bounds, estimate
+from mlaudit.stats.measure import point_values
 from mlaudit.stats.paired import separate_difference
+from mlaudit.stats.population import Population
 from mlaudit.stats.results import Calibration, Comparison, Threshold
 
 # Checks run on every audit, so each must seldom fire by chance.
@@ -20,6 +23,7 @@ _SURE = 0.99
 _FEWEST_TO_JUDGE = 10
 _LOPSIDED, _VERY_LOPSIDED = 0.7, 0.9
 _SMALLEST_GAP = 0.02
+_OVERFIT = 0.1
 _FAIR_SLOPES, _FAIR_OFFSETS, _FAIR_MISS = (0.8, 1.25), (-0.2, 0.2), 0.03
 
 
@@ -104,6 +108,25 @@ def unstable_folds(results: Results) -> Iterator[Finding]:
         yield Finding("unstable_folds", "warning", [], [results.best], evidence)
 
 
+def overfit(results: Results) -> Iterator[Finding]:
+    trained, cv = results.study.trained, results.cv
+    if trained is None or cv is None:
+        return
+    population = Population(Shards([trained]), cv.population.classes)
+    gaps = {}
+    for name in results.contenders if len(population.present) > 1 else ():
+        key, _ = cv.skill_metric(name)
+        training, validation = point_values(population, name, [key])[key], cv.readings[name][key]
+        if (
+            training - validation.value >= _OVERFIT
+            and training > estimate(validation, cv.level).high
+        ):
+            gaps[name] = {"metric": key, "training": training, "validation": validation.value}
+    if gaps:
+        names = sorted(gaps, key=lambda name: name != results.best)
+        yield Finding("overfit", "note", [], names, {"model": names[0], **gaps[names[0]]})
+
+
 def holdout_gap(results: Results) -> Iterator[Finding]:
     if results.cv is None or results.test is None:
         return
@@ -182,6 +205,7 @@ CHECKS = (
     miscalibrated,
     untestable,
     imbalance,
+    overfit,
 )
 
 

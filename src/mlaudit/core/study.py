@@ -51,3 +51,5 @@ class Study:
     """Of the features and target. Without it, the predictions themselves are hashed."""
     libraries: list[str] = field(default_factory=list)
     """Distributions whose versions shaped the result, such as scikit-learn."""
+    trained: Predictions | None = None
+    """The first fold's models on some of their own training rows."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from scipy.sparse import issparse
@@ -37,17 +37,18 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
 }
 
 
-def built_in(name: str, data: Dataset, seed: int, without: Collection[str] = ()) -> Model:
-    """A built-in model that reads the typed ``data``, less the columns ``without``."""
+def built_in(name: str, data: Dataset, seed: int) -> Model:
+    """A built-in model that reads the typed ``data``."""
     estimator = CLASSIFIERS[name]()
     fill_seeds(estimator, seed)
     if name != BASELINE:
-        estimator = with_preprocessing(estimator, data, without)
+        estimator = with_preprocessing(estimator, data)
     return Model(estimator, data, seed, built_in=True)
 
 
-def with_preprocessing(classifier: Any, data: Dataset, without: Collection[str] = ()) -> Pipeline:
-    types = data.types and {name: kind for name, kind in data.types.items() if name not in without}
+def with_preprocessing(classifier: Any, data: Dataset) -> Pipeline:
     independent = data.group is None and data.time is None
     dense = issparse(data.features) and not get_tags(classifier).input_tags.sparse
-    return Pipeline([("prepare", Preprocessor(types, independent, dense)), ("model", classifier)])
+    return Pipeline(
+        [("prepare", Preprocessor(data.types, independent, dense)), ("model", classifier)]
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -75,17 +75,14 @@ def hold_contest(
     plan: Plan,
     runner: Runner,
     seed: int,
-    without: Collection[str] = (),
 ) -> Contest:
-    """``without`` names columns that the built-in preprocessing leaves out."""
-
     def assisted(estimator: Any) -> Model:
-        return Model(with_preprocessing(estimator, views.typed, without), views.typed, seed)
+        return Model(with_preprocessing(estimator, views.typed), views.typed, seed)
 
     models = {}
     for name, choice in chosen.items():
         if isinstance(choice, str):
-            models[name] = built_in(choice, views.typed, seed, without)
+            models[name] = built_in(choice, views.typed, seed)
         else:
             model = Model(choice, views.given, seed)
             models[name] = assisted(choice) if _needs_assistance(model, views) else model

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils import _safe_indexing
@@ -12,6 +13,9 @@ from sklearn.utils import _safe_indexing
 from mlaudit.core.types import Floats, Ints, Label, Values
 from mlaudit.fitting.parcels import Parcel, digest_of, pack
 from mlaudit.fitting.splits import Strata
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,35 @@ class Dataset:
     @property
     def own_rows(self) -> int:
         return int(self.features.shape[0])
+
+    @property
+    def columns(self) -> list[str]:
+        """A matrix's columns are called x0, x1..., as in scikit-learn."""
+        if hasattr(type(self.features), "columns"):
+            return [str(name) for name in self.features.columns]
+        shape = self.features.shape
+        return [f"x{place}" for place in range(shape[1] if len(shape) == 2 else 0)]
+
+    def as_frame(self, features: Any) -> pl.DataFrame:
+        """Of ``features`` or ``outside``, when they are a typed table or a dense array."""
+        import polars as pl
+
+        if isinstance(features, pl.DataFrame):
+            return features
+        flat = np.asarray(features, dtype=float).reshape(len(features), -1)
+        names = [f"x{place}" for place in range(flat.shape[1])]
+        return pl.DataFrame(flat, names, orient="row", nan_to_null=True)
+
+    def without(self, columns: Collection[str]) -> Dataset:
+        """Likewise for typed tables and dense arrays."""
+
+        def less(table: Any) -> Any:
+            if table is None or self.types is not None:
+                return table if table is None else table.drop(columns, strict=False)
+            return self.as_frame(table).drop(columns).to_numpy()
+
+        types = self.types and {n: kind for n, kind in self.types.items() if n not in columns}
+        return replace(self, features=less(self.features), outside=less(self.outside), types=types)
 
     def take(self, rows: Ints) -> Any:
         """The features of rows that all lie in one of the two tables."""

@@ -69,7 +69,7 @@ _prepared: dict[tuple[int, str, str], _Features] = {}
 
 
 def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
-    with reproducibly(setup.seed, setup.config), _noting_warnings() as noted:
+    with reproducibly(setup.seed, setup.config), noting_warnings() as noted:
         tests = [data.take(rows) for rows in (split.test, split.recheck) if rows is not None]
         key = None if setup.head is None else (id(data), split.digest, setup.head)
         fitted, features = _fit(estimator, data, split.train, tests, setup, key)
@@ -82,7 +82,7 @@ def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
 
 def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:
     """The same fit, but with every step of a pipeline fitted and kept."""
-    with reproducibly(setup.seed, setup.config), _noting_warnings():
+    with reproducibly(setup.seed, setup.config), noting_warnings():
         return _fit(estimator, data, rows, [], setup, None)[0]
 
 
@@ -126,7 +126,7 @@ def _fit(
 def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _Features:
     train, tests = features.train, features.tests
     # Seeded apart, so that the classifier draws the same numbers whether or not this step ran.
-    with reproducibly(setup.seed, setup.config), _noting_warnings() as noted:
+    with reproducibly(setup.seed, setup.config), noting_warnings() as noted:
         for _, step in pipeline.steps[:-1]:
             if step is None or step == "passthrough":
                 continue
@@ -139,7 +139,7 @@ def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _
 
 
 @contextmanager
-def _noting_warnings() -> Iterator[list[str]]:
+def noting_warnings() -> Iterator[list[str]]:
     noted: list[str] = []
     with warnings.catch_warnings(record=True, action="always") as caught:
         # These come from imports and garbage collection, so they vary with the process.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ from mlaudit.messages import InputError
 
 DEFAULT_FOLDS = 10
 MOST_REPEATS = 100
+_ROWS_RECHECKED = 1000
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ class Plan:
     @property
     def splits(self) -> list[Split]:
         return self.folds if self.holdout is None else [*self.folds, self.holdout]
+
+    def rechecking(self, seed: int) -> Plan:
+        """With the first fold's models also asked about some of their own training rows."""
+        first = self.folds[0]
+        rows = np.sort(np.random.default_rng(seed).permutation(first.train)[:_ROWS_RECHECKED])
+        return replace(self, folds=[replace(first, recheck=rows), *self.folds[1:]])
 
 
 def make_plan(data: Dataset, scheme: Scheme) -> Plan:

@@ -19,6 +19,7 @@ from mlaudit.stats.population import Population
 
 # With fewer positives in a fold, the fold's average precision runs far too high.
 FEWEST_POSITIVES_A_FOLD = 25
+_FEWEST_DF = 4
 
 FoldScores = dict[str, list[float]]
 
@@ -85,11 +86,14 @@ class CrossValidation:
 
     def _mean(self, scores: list[float], fixed: Reading) -> Reading:
         mean = math.fsum(scores) / len(scores)
+        df = len(scores) - 1
         variance = float(np.var(scores, ddof=1)) * (1 / len(scores) + self._overlap)
+        if df < _FEWEST_DF and not math.isnan(fixed.variance):
+            # Two or three folds say too little of their own spread, so the rows make up the rest.
+            expected = self._pooled(fixed).variance
+            variance, df = (df * variance + (_FEWEST_DF - df) * expected) / _FEWEST_DF, _FEWEST_DF
         floor = replace(fixed, value=mean)
-        return replace(
-            floor, variance=variance, method="corrected_t", df=len(scores) - 1, floor=floor
-        )
+        return replace(floor, variance=variance, method="corrected_t", df=df, floor=floor)
 
     def _pooled(self, fixed: Reading) -> Reading:
         """Pooling leaves no spread to correct, so the variance is raised by the same factor."""

@@ -13,6 +13,10 @@ from mlaudit.core.formulas import ratio, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.messages import InputError
+
+# Variances take the fourth power of sums of weights, which has to fit in a float.
+_HEAVIEST = 1e60
 
 
 class Population:
@@ -33,6 +37,9 @@ class Population:
         self.group_codes: int = max(fact[2] for fact in facts)
         """One more than the highest group code; 0 without groups."""
         self.present = np.flatnonzero(self.counts)
+        masses = self.mass[self.present]
+        if self.weighted and not ((masses > 1 / _HEAVIEST) & (masses < _HEAVIEST)).all():
+            raise InputError("stats.weight_range", least=1 / _HEAVIEST, most=_HEAVIEST)
         self.judged = np.array([1]) if self.binary else self.present
         """The classes that a per-class metric is averaged over."""
 

@@ -1,0 +1,67 @@
+"""The checks that run before any model is fitted, and what they mend."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import polars as pl
+
+from mlaudit.api.features import Inputs
+from mlaudit.checks.drift import shift, time_order
+from mlaudit.checks.duplicates import copies_in_test_table, find_copies, keep_together
+from mlaudit.checks.entities import repeated_entity
+from mlaudit.checks.identifiers import find_identifiers
+from mlaudit.checks.leaks import target_leak
+from mlaudit.checks.scene import Scene
+from mlaudit.core.records import Finding
+from mlaudit.fitting.layout import form_of
+from mlaudit.fitting.plan import Plan, Scheme, make_plan
+from mlaudit.fitting.probe import Probe
+from mlaudit.messages import InputError
+
+
+def screen(
+    inputs: Inputs, scheme: Scheme, probe: Probe, allow: Collection[str]
+) -> tuple[Inputs, Plan]:
+    """The inputs, with their findings, and the splits to use."""
+    columns = _columns(inputs)
+    allowed = {_resolve(inputs, columns, name) for name in allow}
+    scene = Scene(
+        inputs.views.typed, columns, make_plan(inputs.views.given, scheme), probe, allowed
+    )
+    findings = []
+    if identifiers := find_identifiers(scene):
+        findings.append(Finding("id_column", "note", identifiers))
+        inputs = inputs.without(identifiers)
+        scene = replace(scene, data=inputs.views.typed)
+    if (copies := find_copies(scene.data)) is not None:
+        findings += copies_in_test_table(scene, copies)
+        finding, group = keep_together(scene, copies, scheme) or (None, None)
+        findings += [finding] if finding else []
+        if group is not None:
+            inputs = inputs.grouped(group)
+            scene = replace(
+                scene, data=inputs.views.typed, plan=make_plan(inputs.views.given, scheme)
+            )
+    finding, entity = repeated_entity(scene) or (None, scene.data.group)
+    findings += [finding] if finding else []
+    findings += target_leak(scene, entity)
+    findings += time_order(scene)
+    findings += shift(scene, inputs.names["target"])
+    return replace(inputs, findings=[*findings, *inputs.findings]), scene.plan
+
+
+def _columns(inputs: Inputs) -> pl.DataFrame:
+    data = inputs.views.typed
+    if inputs.table is not None:
+        return inputs.table.frame.drop(inputs.codebook.task.target or [])
+    return pl.DataFrame() if form_of(data.features) == "sparse" else data.as_frame(data.features)
+
+
+def _resolve(inputs: Inputs, columns: pl.DataFrame, name: str) -> str:
+    if inputs.table is not None:
+        return inputs.table.column(str(name))
+    if name not in columns.columns:
+        raise InputError("model.allow_unknown", name=name)
+    return name
