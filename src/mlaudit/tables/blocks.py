@@ -1,8 +1,8 @@
 """Cut delimited text into blocks of whole, regular rows, which polars parses without surprises.
 
 Polars pads short rows and, when it reads only some columns, overlooks long ones. So each block's
-shape is checked here first. One that is not regular goes through the ``csv`` module, which is slower
-but tolerant, and can say which row is wrong.
+shape is checked here first. One that is not regular goes through the ``csv`` module, which is
+slower but tolerant, and can say which row is wrong.
 """
 
 from __future__ import annotations
@@ -40,7 +40,7 @@ def split_rows(lines: Iterable[str], delimiter: str, *, strict: bool = False) ->
 
 
 class Blocks:
-    """One pass over the data rows. Afterwards it knows the last of them, and the first short one."""
+    """One pass over the data rows. It notes the last of them, and the first short one."""
 
     def __init__(self, text: TextIO, name: str, delimiter: str, extent: Extent) -> None:
         self.text, self.name, self.delimiter, self.extent = text, name, delimiter, extent

@@ -36,7 +36,7 @@ class Request:
             raise InputError("tables.too_wide", source=source, count=count, most=MOST_COLUMNS)
         header = Header(source, names)
         wanted = {header.find(name) for name in self.named}
-        renamed = {}
+        renamed: dict[str, str] = {}
         for name in self.like.frame.columns if self.like is not None else ():
             if len(found := header.matches(name)) == 1 and renamed.get(found[0]) != found[0]:
                 renamed[found[0]] = name

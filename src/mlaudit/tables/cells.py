@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from mlaudit.tables.dates import DATETIME, may_be_date, read_dates
+from mlaudit.tables.names import fold_text
 from mlaudit.tables.numbers import (
     holds_codes,
     is_finite,
@@ -185,7 +186,7 @@ class _Text:
         return typed
 
     def _as_words(self, like: pl.Series | None) -> Typed:
-        text, kind = self.text, _kind_of_words(len(self.text), self.counts.sum())
+        text, kind = self.text, _kind_of_words(len(self.text), self.cells.count())
         respelt = {}
         known = [] if like is None else like.unique().drop_nulls().sort().to_list()
         if like is not None:
@@ -194,7 +195,7 @@ class _Text:
             text = merge_spellings(text, self.counts, known)
             if text is not self.text:
                 pairs = zip(self.text, text, strict=True)
-                respelt = dict(sorted(pair for pair in pairs if pair[0] != pair[1]))
+                respelt = dict(sorted((a, b) for a, b in pairs if a and a.split() != b.split()))
         if self.compact and kind == "category":
             text = text.cast(pl.Enum(text.unique().drop_nulls().sort()))
         elif text is self.distinct:
@@ -208,11 +209,9 @@ class _Text:
 
 
 def _may_be_number(cell: str) -> bool:
-    return (
-        cell.rstrip("%％)$€£¥元. ")[-1:].isdecimal()
-        and not cell[0].isalpha()
-        or (cell.lower() in _TRUTH)
-    )
+    if cell[0].isalpha():
+        return fold_text(cell) in _TRUTH
+    return cell.rstrip("%％)$€£¥元. ")[-1:].isdecimal()
 
 
 def _kind_of_words(distinct: int, rows: float) -> Kind:

@@ -22,6 +22,8 @@ from mlaudit.tables.table import Origin
 _DELIMITERS = "\t;|,"
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _FEWEST_HEAD_LINES = 30
+# With more columns than this, a block has too few rows to be worth converting alone.
+_NARROW = 100
 
 
 class DelimitedText:
@@ -68,7 +70,7 @@ class DelimitedText:
                 )
                 for place, part, cells in zip(places, parts, frame, strict=True):
                     part.append(cells)
-                    if count and place not in as_text and len(places) < 100:
+                    if count and place not in as_text and len(places) < _NARROW:
                         _convert_latest(part)
         mixed = {
             place

@@ -39,9 +39,9 @@ class Head:
 
     def find_header(self, named: Sequence[str]) -> int | None:
         """The header's row, or None if the table begins with data."""
-        above = []
+        above: list[int] = []
         for at in self._wide_rows():
-            if self._is_data(at, named) and not (above == [] and _counts_up(self.rows[at])):
+            if self._is_data(at, named) and (above or not _counts_up(self.rows[at])):
                 break
             above.append(at)
         if not above:
@@ -77,9 +77,7 @@ class Head:
         words, figures, recurring, novel = self._evidence(at)
         if at == self.used[0] and not recurring and not figures:
             return False
-        if words:
-            return recurring + figures > words + novel and not self._names_column(at, named)
-        return recurring + figures > novel and not self._names_column(at, named)
+        return recurring + figures > words + novel and not self._names_column(at, named)
 
     def _names_column(self, at: int, named: Sequence[str]) -> bool:
         """Columns may be called 2019 and 2020, but the target is then seldom a number too."""

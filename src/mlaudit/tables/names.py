@@ -25,8 +25,13 @@ def fold_text(text: str) -> str:
     True
     """
     if not text.isascii() or "\0" in text:
-        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+        text = unicodedata.normalize("NFKC", from_system(text)).translate(_INVISIBLE)
     return " ".join(text.casefold().split())
+
+
+def from_system(text: str) -> str:
+    """Under an ASCII locale, Python holds the other bytes of an argument or path as surrogates."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def label_key(label: Label) -> Label:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -72,7 +73,7 @@ def _cast_all(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
 
 def is_finite(values: pl.Series) -> bool:
     """Whether floats are all finite; a sum finds out without making an array."""
-    return abs(values.sum()) < float("inf") or bool(values.is_finite().all())
+    return math.isfinite(values.sum()) or bool(values.is_finite().all())
 
 
 def whole_as_integers(values: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -16,16 +17,17 @@ from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, Request
 from mlaudit.tables.table import Origin
 
-MAGIC = b"PAR1"
+# With the first byte of the first page, so that a column called PAR1 is not taken for it.
+MAGIC = b"PAR1\x15"
 _BATCH_ROWS = 500_000
 
 
 def parquet_files(source: str | PathLike[str]) -> list[Path] | None:
     """The files, in order, if ``source`` is Parquet; otherwise None."""
     path = Path(source).expanduser()
-    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    if path.is_file():
         return [path] if _is_parquet(path) else None
-    matches = [path] if os.path.isdir(path) else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH112, PTH207
+    matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
     files = sorted({file for match in matches for file in _files_in(match)}, key=_natural_order)
     # A part that is broken or empty must be refused, not passed over.
     return [f for f in files if f.suffix.lower() == ".parquet" or _is_parquet(f)] or None
@@ -47,17 +49,13 @@ def _files_in(path: Path) -> list[Path]:
 
 def _natural_order(path: Path) -> list[tuple[str, int]]:
     """Dask writes part.9 and then part.10."""
-    import re
-
     return [(text, int(n or 0)) for text, n in re.findall(r"(\D*)(\d*)", path.as_posix())]
 
 
 def _is_parquet(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return (
-                file.read(len(MAGIC) + 1) == MAGIC + b"\x15"
-            )  # the first page header's first byte
+            return file.read(len(MAGIC)) == MAGIC
     except OSError:
         return False
 

@@ -12,6 +12,7 @@ from typing import IO
 
 from mlaudit.messages import InputError
 from mlaudit.tables.limits import MOST_UNPACKED_BYTES
+from mlaudit.tables.names import from_system
 
 STANDARD_INPUT = "-"
 _GZIP = b"\x1f\x8b"
@@ -23,9 +24,7 @@ def source_name(source: str | PathLike[str]) -> str:
     if source == STANDARD_INPUT:
         return "stdin"
     path = Path(source)
-    name = path.name if path.name not in ("", "..") else path.resolve().name
-    # Under an ASCII locale, Python holds a name's other bytes as surrogates.
-    return name.encode(errors="surrogateescape").decode(errors="replace")
+    return from_system(path.name if path.name not in ("", "..") else path.resolve().name)
 
 
 @contextmanager

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from typing import IO
 
@@ -12,9 +14,13 @@ import polars as pl
 from mlaudit.core.records import Finding
 from mlaudit.messages import InputError
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Row, filled
+from mlaudit.tables.limits import MOST_SHEET_CELLS
 from mlaudit.tables.names import fold_text
 from mlaudit.tables.source import check_unpacked_size
 from mlaudit.tables.table import Origin
+
+_DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
 class Worksheet:
@@ -73,10 +79,38 @@ def _open_book(file: IO[bytes], name: str) -> fastexcel.ExcelReader:
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
                 check_unpacked_size(sum(part.file_size for part in archive.infolist()), name)
+                for part in archive.namelist():
+                    if part.startswith("xl/worksheets/") and part.endswith(".xml"):
+                        with archive.open(part) as xml:
+                            _check_span(xml, name)
         file.seek(0)
         return fastexcel.read_excel(file.read())
-    except (fastexcel.FastExcelError, zipfile.BadZipFile):
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise InputError("tables.bad_workbook", source=name) from None
+
+
+def _check_span(xml: IO[bytes], name: str) -> None:
+    """fastexcel allots every cell up to the furthest filled one, so a stray can exhaust memory."""
+    chunk = xml.read(2**22)
+    if (stated := _DIMENSION.search(chunk)) and _span([stated.groups()]) <= MOST_SHEET_CELLS:
+        return
+    # The stated range also covers cells that are only formatted.
+    corners = []
+    while chunk:
+        if cells := _FILLED_CELL.findall(chunk):
+            corners += [cells[-1], max(cells, key=lambda cell: (len(cell[0]), cell[0]))]
+            if (count := _span(corners)) > MOST_SHEET_CELLS:
+                most = MOST_SHEET_CELLS
+                raise InputError("tables.too_many_cells", source=name, count=count, most=most)
+        chunk = xml.read(2**22)
+
+
+def _span(cells: Sequence[tuple[bytes, ...]]) -> int:
+    columns = max(
+        sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
+        for letters, _ in cells
+    )
+    return int(columns * max(int(row) for _, row in cells))
 
 
 def _find_title(titles: Sequence[str], sheet: str | int, name: str) -> str:
