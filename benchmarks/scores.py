@@ -1,4 +1,4 @@
-"""The whole ``scores`` command on a large CSV, against point values from pandas and scikit-learn."""
+"""The ``scores`` command on a large CSV, against point values from pandas and scikit-learn."""
 
 import tempfile
 from pathlib import Path

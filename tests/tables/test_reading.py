@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from mlaudit.messages import LANGUAGES, InputError
-from mlaudit.tables import from_frame, match_label, parquet, read_table, source
+from mlaudit.tables import blocks, from_frame, match_label, parquet, read_table, source
 
 
 @pytest.fixture
@@ -183,3 +183,19 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(source, "MOST_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more"):
         read(gzip.compress(b"0,0\n" * 1000))
+
+
+def test_a_class_given_as_a_column_name_does_not_turn_its_row_into_the_header(read):
+    with pytest.raises(InputError, match='no column "yes"'):
+        read("y,s\nno,0.1\nyes,0.5\nno,0.2\nyes,0.7\n", named=["yes"])
+
+
+def test_column_names_are_not_patterns(read):
+    table = read("^a.*$,*\n1,a\n0,b\n", named=["*"]).keep_labelled("*")
+    assert (table.labels("*").classes, table.keys("^a.*$").classes) == (("a", "b"), (0, 1))
+
+
+def test_a_long_file_whose_numbers_change_their_form_late(read, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 20)
+    table = read("n,code,x\n" + "1,7,2\n" * 30 + "0.5,007,50%\n")
+    assert table.frame[-2:].rows() == [(1, "7", 2), (0.5, "007", 0.5)]

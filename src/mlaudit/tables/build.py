@@ -13,7 +13,7 @@ from mlaudit.core.records import Finding
 from mlaudit.messages import InputError, Message
 from mlaudit.tables.cells import Typed, type_column
 from mlaudit.tables.limits import LONGEST_CELL, MOST_COLUMNS
-from mlaudit.tables.names import Header
+from mlaudit.tables.names import Header, safe_name
 from mlaudit.tables.reading import Style
 from mlaudit.tables.table import Origin, Table
 
@@ -41,7 +41,7 @@ class Request:
             if len(found := header.matches(name)) == 1 and renamed.get(found[0]) != found[0]:
                 renamed[found[0]] = name
         return {
-            place: renamed.get(name, name)
+            place: renamed.get(name, safe_name(name))
             for place, name in enumerate(names)
             if name in wanted or not (self.only_named and wanted)
         }

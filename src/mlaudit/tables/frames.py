@@ -55,9 +55,9 @@ def _as_polars(frame: Any) -> pl.DataFrame:
 def _from_pandas(column: Any) -> pl.Series:
     """By way of NumPy, since the libraries' own conversions need pyarrow."""
     dtype = column.dtype
-    if dtype.kind == "M" and getattr(column.dt, "tz", None):
-        column = column.dt.tz_convert(None)
-    if dtype.kind in "mM":
+    if getattr(dtype, "tz", None):
+        return _from_pandas(column.dt.tz_convert(None))
+    if dtype.kind == "m" or (dtype.kind == "M" and isinstance(dtype, np.dtype)):
         return pl.Series(column.astype(f"{dtype.kind}8[us]").to_numpy())
     if dtype.kind in "biuf":
         if isinstance(dtype, np.dtype):

@@ -82,7 +82,12 @@ class Head:
     def _names_column(self, at: int, named: Sequence[str]) -> bool:
         """Columns may be called 2019 and 2020, but the target is then seldom a number too."""
         wanted = {fold_text(name) for name in named if not is_figure(name)}
-        return any(fold_text(cell) in wanted for cell in self.rows[at])
+        # A name that comes again below is a value: the user gave a class in place of a column.
+        below = [row for row in self.rows[at + 1 :] if row != self.rows[at]]
+        return any(
+            fold_text(cell) in wanted and not any(cell in row[place : place + 1] for row in below)
+            for place, cell in enumerate(self.rows[at])
+        )
 
     def _evidence(self, at: int) -> tuple[int, int, int, int]:
         """How many of a row's cells are: a word above figures, a figure above figures, a word that

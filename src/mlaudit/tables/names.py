@@ -61,6 +61,11 @@ def match_label(wanted: Any, classes: Iterable[Label]) -> Label | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def safe_name(name: str) -> str:
+    """Polars takes "*" and "^...$" for patterns. A space after them stops that, and folds away."""
+    return f"{name} " if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
+
+
 def unique_names(names: Sequence[str]) -> list[str]:
     """Names that occur more than once are numbered: "x (1)" and "x (2)"."""
     counts, taken = Counter(names), set(names)

@@ -25,9 +25,9 @@ _BATCH_ROWS = 500_000
 def parquet_files(source: str | PathLike[str]) -> list[Path] | None:
     """The files, in order, if ``source`` is Parquet; otherwise None."""
     path = Path(source).expanduser()
-    if path.is_file():
+    if os.path.isfile(path):  # noqa: PTH113 (pathlib raises if the name is too long)
         return [path] if _is_parquet(path) else None
-    matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
+    matches = [path] if os.path.exists(path) else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH110, PTH207
     files = sorted({file for match in matches for file in _files_in(match)}, key=_natural_order)
     # A part that is broken or empty must be refused, not passed over.
     return [f for f in files if f.suffix.lower() == ".parquet" or _is_parquet(f)] or None
