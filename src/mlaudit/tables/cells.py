@@ -46,7 +46,7 @@ def type_column(
     if cells.null_count() == len(cells):
         return _empty(cells, like)
     kind = None if like is None else kind_of(like)
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
         native = _native(cells)
         if native.dtype != pl.String and kind in (None, kind_of(native)):
             return _finite(native) if native.dtype.is_float() else Typed(kind_of(native), native)

@@ -46,7 +46,7 @@ def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _exact(series: pl.Series) -> pl.Series:
-    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if series.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
         return _defuse(series.cast(pl.String))
     # The shortest digits of a float32 would read back as a different double.
     return series.cast(pl.Float64) if series.dtype.is_float() else series
