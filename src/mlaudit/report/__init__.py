@@ -1,0 +1,1 @@
+"""Words and pictures for an audit, drawn from its ``Record`` alone."""

@@ -1,0 +1,149 @@
+"""What a chart shows, apart from the medium: the page and matplotlib both paint these."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from mlaudit.audit.record import Record
+    from mlaudit.core.records import Estimate
+    from mlaudit.report.view import Cell
+
+# Okabe and Ito's colour-blind-safe set without its faint yellow, and Paul Tol's indigo.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#d55e00", "#56b4e9")
+_DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
+
+
+class Style(NamedTuple):
+    colour: str
+    dashes: tuple[float, ...] = ()
+    """Lengths of dashes and gaps, in line widths."""
+
+
+GREY = Style("#7b8594")
+GUIDE = Style(GREY.colour, (4, 4))
+
+
+def styles(record: Record) -> dict[str, Style]:
+    """Each model's look, fixed by the order given. Dashes take over when colours run out."""
+    looks = dict.fromkeys(record.models, GREY)
+    real = [name for name, model in record.models.items() if not model.baseline]
+    for index, name in enumerate(real):
+        turn, colour = divmod(index, len(_COLOURS))
+        looks[name] = Style(_COLOURS[colour], _DASHES[turn % len(_DASHES)])
+    return looks
+
+
+class Axis(NamedTuple):
+    """Evenly spaced ticks, the first and last of which are the limits."""
+
+    label: str
+    ticks: list[float]
+    labels: list[str]
+
+    @classmethod
+    def around(
+        cls, label: str, values: Iterable[float], *, steps: int = 5, percent: bool = False
+    ) -> Axis:
+        """The tightest round ticks that take in the finite ``values`` in at most ``steps``."""
+        finite = [value for value in values if math.isfinite(value)] or [0.0, 1.0]
+        low, high = min(finite), max(finite)
+        if high - low < 1e-9:
+            low, high = min(low, 0.0), max(high, 1.0)
+        power = math.floor(math.log10((high - low) / steps))
+        for step in (factor * 10.0**power for factor in (1, 2, 5, 10, 20)):
+            first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+            if last - first <= steps:
+                break
+        ticks = [index * step for index in range(first, last + 1)]
+        places = -math.floor(math.log10(step) + 1e-9)
+        spec = f".{max(places - 2, 0)}%" if percent else f",.{max(places, 0)}f"
+        return cls(label, ticks, [format(tick, spec) for tick in ticks])
+
+    def place(self, value: float) -> float:
+        """0 at the first tick and 1 at the last."""
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+
+    def clip(self, value: float) -> float:
+        return min(max(value, self.ticks[0]), self.ticks[-1])
+
+
+@dataclass(frozen=True)
+class Series:
+    """Points joined by straight lines. ``low`` and ``high`` are a band, or bars under dots."""
+
+    name: str
+    style: Style
+    x: Sequence[float]
+    y: Sequence[float]
+    low: Sequence[float] = ()
+    high: Sequence[float] = ()
+    form: Literal["line", "dots", "guide"] = "line"
+    figure: str = ""
+    """The number that the legend gives beside the name."""
+    mark: tuple[float, float] | None = None
+    """Where the model stands at its threshold."""
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Curves:
+    title: str
+    caption: str
+    x: Axis
+    y: Axis
+    series: list[Series]
+    """The most important first."""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    style: Style
+    estimate: Estimate
+    cells: list[Cell]
+    """The estimate in words, then whatever else the headers promise."""
+    dots: Sequence[float] = ()
+    tag: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """Estimates on a shared axis, one to a row."""
+
+    title: str
+    caption: str
+    subject: str
+    """What the rows are."""
+    headers: list[str]
+    axis: Axis
+    rows: list[Row]
+    reference: float | None = None
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Rows are true classes and columns predicted ones."""
+
+    title: str
+    caption: str
+    x_label: str
+    y_label: str
+    classes: list[str]
+    counts: list[list[str]]
+    shares: list[list[float]]
+    """Each count over all the rows of its true class."""
+    names: list[list[str]] = field(default_factory=list)
+    """In a binary task, what each cell is called."""
+
+    @staticmethod
+    def shade(share: float) -> float:
+        """A cell's opacity: rare errors stay visible, and dark text stays readable."""
+        return 0.55 * math.sqrt(share)
+
+
+Chart = Curves | Intervals | Matrix

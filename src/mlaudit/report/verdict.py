@@ -1,0 +1,203 @@
+"""The verdict in plain sentences, for a reader who has never heard of AUC."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from mlaudit.report import text
+from mlaudit.report.view import Outcomes, View
+
+if TYPE_CHECKING:
+    from mlaudit.audit.record import Record
+    from mlaudit.stats.results import Comparison, Threshold
+
+_DEFAULT_RULES = ("predict", "half", "zero")
+_MOST_NAMED = 3
+
+
+class Summary(NamedTuple):
+    headline: str
+    evidence: list[str]
+    advice: list[str]
+
+
+def verdict_sentences(record: Record, lang: str) -> list[str]:
+    """What was decided, on what evidence, and what to do about it."""
+    headline, evidence, advice = summarise(View(record, lang))
+    return [headline, *evidence, *advice]
+
+
+def summarise(view: View) -> Summary:
+    return Summary(_headline(view), [_standing(view), _in_counts(view)], _advice(view))
+
+
+def _headline(view: View) -> str:
+    verdict = view.record.verdict
+    if verdict.status == "tie" and len(verdict.tied) > _MOST_NAMED:
+        return view.say("verdict.headline.wide_tie", count=len(verdict.tied))
+    if verdict.status == "no_skill" and len(view.contenders) == 1:
+        return view.say("verdict.headline.no_skill_alone", model=next(iter(view.contenders)))
+    if verdict.status == "untrusted":
+        titles = [told.title for told in view.findings if told.severity == "blocking"]
+        return view.say("verdict.headline.untrusted", count=len(titles))
+    return view.say(f"verdict.headline.{verdict.status}", model=verdict.best, tied=verdict.tied)
+
+
+def _standing(view: View) -> str:
+    """The best model's score, and what it amounts to beside guessing or the nearest rival."""
+    verdict = view.record.verdict
+    part = view.ranked[verdict.best]
+    cell = view.cell(part.metrics[verdict.metric])
+    asides = [view.say("verdict.likely", range=cell.detail)] if cell.detail else []
+    if (chance := view.chance(verdict.metric, part)) is not None:
+        asides.append(
+            view.say("verdict.guessing", chance=text.number(chance, text.decimals(chance, least=2)))
+        )
+    score = view.say(
+        f"verdict.score.{verdict.basis}",
+        metric=verdict.metric,
+        value=view.inline(cell._replace(detail=view.say("report.clause_gap").join(asides))),
+    )
+    if verdict.status in ("winner", "tie") and (lead := _lead(view)):
+        gap = view.cell(lead.difference).text.removeprefix("-")
+        key = f"verdict.standing.{verdict.status}"
+        return view.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
+    status = verdict.status if verdict.status in ("untrusted", "no_skill") else "single"
+    return view.say(f"verdict.standing.{status}", model=verdict.best, score=score)
+
+
+def _lead(view: View) -> Comparison | None:
+    """The best model against the nearest rival that the verdict is about."""
+    verdict = view.record.verdict
+    rivals = (verdict.tied or verdict.ranking)[1:]
+    leads = against_best(view, verdict.basis)
+    return next((leads[rival] for rival in rivals if rival in leads), None)
+
+
+def against_best(view: View, part: str) -> dict[str, Comparison]:
+    """The best model's comparisons on one part, by rival."""
+    best = view.record.verdict.best
+    return {c.b: c for c in view.record.comparisons if c.a == best and c.part == part}
+
+
+def _in_counts(view: View) -> str:
+    confusion = view.part.confusion
+    tally = "weights" if view.weighted else "counts"
+    if not view.binary:
+        right = sum(row[index] for index, row in enumerate(confusion))
+        return view.say(
+            f"verdict.{tally}.multiclass",
+            rows=view.rows,
+            right=text.count(right),
+            share=text.percent(right / sum(map(sum, confusion))),
+            classes=len(confusion),
+        )
+    _, fp, fn, tp = Outcomes.of(view.part)
+    if tp + fn == 0:
+        return view.say("verdict.no_positives", rows=view.rows, positive=view.positive)
+    if tp + fp == 0:
+        return view.say("verdict.no_flags", rows=view.rows, positive=view.positive)
+    return view.say(
+        f"verdict.{tally}.binary",
+        rows=view.rows,
+        positive=view.positive,
+        caught=text.count(tp),
+        positives=text.count(tp + fn),
+        alarms=round(fp),
+        recall=text.percent(tp / (tp + fn)),
+        precision=text.percent(tp / (tp + fp)),
+    )
+
+
+def _advice(view: View) -> list[str]:
+    verdict = view.record.verdict
+    advice = []
+    if verdict.status == "tie":
+        if verdict.simplest is None:
+            advice.append(view.say("verdict.use_any"))
+        else:
+            advice.append(view.say("verdict.use_simplest", model=verdict.simplest))
+        if verdict.rows_to_settle is None:
+            advice.append(view.say("verdict.never_settled"))
+        else:
+            advice.append(view.say("verdict.rows_to_settle", rows=verdict.rows_to_settle))
+    if verdict.optimistic:
+        advice.append(view.say("verdict.optimistic"))
+    threshold = view.record.models[verdict.best].threshold
+    if threshold and threshold.rule not in _DEFAULT_RULES:
+        advice += threshold_sentences(view, verdict.best)
+    return advice
+
+
+def threshold_sentences(view: View, model: str) -> list[str]:
+    """The number to deploy, and whether it meets the user's demand."""
+    threshold = view.record.models[model].threshold
+    if threshold is None:
+        return []
+    if threshold.rule == "predict":
+        return [view.say("verdict.threshold.predict")]
+    aim = threshold_aim(view, threshold)
+    if math.isnan(threshold.value):
+        rule = view.say("verdict.threshold.nothing", aim=aim)
+    else:
+        value = text.exact(threshold.value)
+        rule = view.say(f"verdict.threshold.{threshold.scale}", value=value, aim=aim)
+    if threshold.met:
+        return [rule]
+    return [view.say("verdict.threshold.unmet", demand=threshold.demand), rule]
+
+
+def threshold_aim(view: View, threshold: Threshold) -> str:
+    """Why the threshold is where it is, as a phrase."""
+    rule = threshold.rule if threshold.met else "closest"
+    return view.say(f"verdict.aim.{rule}", demand=threshold.demand or threshold.rule)
+
+
+def threshold_origin(view: View, model: str) -> str:
+    """Which rows a learned threshold was chosen on."""
+    threshold = view.record.models[model].threshold
+    if threshold is None or threshold.chosen_on is None:
+        return ""
+    return view.say(f"verdict.chosen_on.{threshold.chosen_on}")
+
+
+def metric_reason(view: View) -> str:
+    """Why this metric decides, and so whether to read the ROC or the PR curve."""
+    verdict, task = view.record.verdict, view.record.task
+    share = text.percent(task.class_counts[-1] / task.rows)
+    if view.weighted and view.binary:
+        share = text.percent(view.prevalence)
+    return view.say(f"verdict.metric.{verdict.metric_reason}", metric=verdict.metric, share=share)
+
+
+def task_sentence(view: View) -> str:
+    """The rows and classes, naming the positive one."""
+    task = view.record.task
+    if not view.binary:
+        return view.say("verdict.task.multiclass", rows=task.rows, classes=len(task.classes))
+    return view.say(
+        "verdict.task.binary",
+        rows=task.rows,
+        positive=view.classes[1],
+        positives=task.class_counts[1],
+        negative=view.classes[0],
+        negatives=task.class_counts[0],
+    )
+
+
+def failure_sentences(view: View) -> list[str]:
+    """Each failed model, with its fold and cause."""
+    return [
+        view.say(
+            f"verdict.failed.{failure.kind}",
+            model=name,
+            cause=text.shorten(failure.cause, 400),
+            when=view.say(
+                "verdict.failed.refit" if failure.fold is None else "verdict.failed.fold",
+                fold=failure.fold,
+            ),
+        )
+        for name, model in view.record.models.items()
+        if (failure := model.failure)
+    ]

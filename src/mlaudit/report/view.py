@@ -1,0 +1,188 @@
+"""A record seen in one language: the lookups and phrases that every output shares."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from mlaudit.messages import Message
+from mlaudit.report import text
+
+if TYPE_CHECKING:
+    from mlaudit.audit.record import Part, Record
+    from mlaudit.core.records import Estimate, Finding
+
+
+class Cell(NamedTuple):
+    """A figure and its small print."""
+
+    text: str
+    detail: str = ""
+
+
+class Told(NamedTuple):
+    """A finding in words."""
+
+    severity: str
+    label: str
+    title: str
+    text: str
+    remedy: str
+
+
+class Outcomes(NamedTuple):
+    """A binary confusion matrix, read row by row."""
+
+    tn: float
+    fp: float
+    fn: float
+    tp: float
+
+    @classmethod
+    def of(cls, part: Part) -> Outcomes:
+        return cls(*part.confusion[0], *part.confusion[1])
+
+
+@dataclass(frozen=True)
+class View:
+    record: Record
+    lang: str
+    only: str | None = None
+    """The one model to draw, when the caller names it."""
+
+    def say(self, key: str, /, **values: Any) -> str:
+        return self._render(Message(key, **values))
+
+    def _render(self, message: Message) -> str:
+        return message.render(self.lang, keywords=self.from_python)
+
+    def join(self, sentences: list[str]) -> str:
+        """Sentences as a paragraph."""
+        return self.say("report.sentence_gap").join(filter(None, sentences))
+
+    @cached_property
+    def from_python(self) -> bool:
+        sources = self.record.sources
+        return not sources or any(source.format == "frame" for source in sources)
+
+    @property
+    def binary(self) -> bool:
+        return len(self.record.task.classes) == 2
+
+    @property
+    def weighted(self) -> bool:
+        return self.record.design.weight is not None
+
+    @property
+    def level(self) -> str:
+        return f"{self.record.run.level * 100:g}%"
+
+    @property
+    def model(self) -> str:
+        """The model that single-model figures describe."""
+        return self.record.verdict.best if self.only is None else self.only
+
+    @cached_property
+    def reported(self) -> dict[str, Part]:
+        """Each working model's figures to quote, best first."""
+        parts = {name: self.record.models[name].reported for name in self.record.verdict.ranking}
+        return {name: part for name, part in parts.items() if part}
+
+    @cached_property
+    def ranked(self) -> dict[str, Part]:
+        """Each working model's figures on the part that ranked them, best first."""
+        basis = self.record.verdict.basis
+        return {name: getattr(self.record.models[name], basis) for name in self.reported}
+
+    @cached_property
+    def contenders(self) -> dict[str, Part]:
+        """``reported`` without the baseline, which charts show as a line for guessing."""
+        if self.only is not None:
+            return {self.only: self.part}
+        models = self.record.models
+        real = {name: part for name, part in self.reported.items() if not models[name].baseline}
+        return real or self.reported
+
+    @property
+    def part(self) -> Part:
+        return self.reported[self.model]
+
+    @property
+    def on_folds(self) -> bool:
+        """The quoted figures come from the folds."""
+        return self.record.models[self.model].test is None
+
+    @property
+    def has_holdout(self) -> bool:
+        """Folds ranked the models, and other rows checked them."""
+        return self.record.verdict.basis == "cv" and not self.on_folds
+
+    @property
+    def rows(self) -> str:
+        """The rows behind the quoted figures, as a noun phrase."""
+        if self.record.design.kind == "scores":
+            return self.say("report.rows.given", rows=self.part.rows)
+        key = "report.rows.folds" if self.on_folds else "report.rows.holdout"
+        return self.say(key, rows=self.part.rows)
+
+    @property
+    def prevalence(self) -> float:
+        outcomes = Outcomes.of(self.part)
+        return (outcomes.tp + outcomes.fn) / sum(outcomes)
+
+    def chance(self, metric: str, part: Part) -> float | None:
+        """What guessing scores, for the metrics where that is one number."""
+        classes = len(self.record.task.classes)
+        if metric == "average_precision" and self.binary:
+            return sum(part.confusion[1]) / sum(map(sum, part.confusion))
+        if metric in ("average_precision", "balanced_accuracy"):
+            return 1 / classes
+        return {"roc_auc": 0.5, "gini": 0.0, "mcc": 0.0, "kappa": 0.0}.get(metric)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return [text.shorten(str(label)) for label in self.record.task.classes]
+
+    @property
+    def positive(self) -> str:
+        """The positive class with its column, since a bare 1 or "Yes" says little."""
+        target = self.record.task.target
+        return self.classes[1] if target is None else f"{target} = {self.classes[1]}"
+
+    def metric(self, key: str) -> str:
+        """A metric's name, fit for a heading."""
+        return text.sentence_case(self.say(f"metric.{key}.name"))
+
+    def cell(self, estimate: Estimate, *, signed: bool = False) -> Cell:
+        if math.isnan(estimate.value):
+            return Cell(self.say("word.undefined"))
+        places = text.decimals(estimate.value, estimate.low, estimate.high)
+        value, low, high = (
+            text.number(end, places, signed=signed)
+            for end in (estimate.value, estimate.low, estimate.high)
+        )
+        if math.isnan(estimate.low) or math.isnan(estimate.high):
+            return Cell(value)
+        return Cell(value, self.say("report.range", low=low, high=high))
+
+    def inline(self, cell: Cell) -> str:
+        """A cell as running text."""
+        if not cell.detail:
+            return cell.text
+        return self.say("report.aside", text=cell.text, detail=cell.detail)
+
+    def reason(self, estimate: Estimate) -> str:
+        return self.say(f"reason.{estimate.reason}") if estimate.reason else ""
+
+    @cached_property
+    def findings(self) -> list[Told]:
+        return [self._tell(finding) for finding in self.record.findings]
+
+    def _tell(self, finding: Finding) -> Told:
+        return Told(
+            finding.severity,
+            self.say(f"report.severity.{finding.severity}"),
+            *(self._render(finding.words(part)) for part in ("title", "text", "remedy")),
+        )
