@@ -5,7 +5,8 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -14,8 +15,8 @@ import numpy as np
 import polars as pl
 
 from mlaudit.messages import InputError
-from mlaudit.tables.build import RawTable, Request
-from mlaudit.tables.table import Origin
+from mlaudit.tables.build import RawTable, Request, build_table
+from mlaudit.tables.table import Origin, Table
 
 # With the first byte of the first page, so that a column called PAR1 is not taken for it.
 MAGIC = b"PAR1\x15"
@@ -60,21 +61,38 @@ def _is_parquet(path: Path) -> bool:
         return False
 
 
-def read_parquet(parts: Sequence[Path] | IO[bytes], name: str, request: Request) -> RawTable:
-    try:
-        scan = _scan(parts)
-        schema = scan.collect_schema()
-        names = schema.names()
-        chosen = request.choose(name, names)
+def read_parquet(
+    parts: Sequence[Path] | IO[bytes], name: str, request: Request, rows: range | None = None
+) -> RawTable:
+    with _refusing_damage(name):
+        scan = _scan(parts) if rows is None else _scan(parts).slice(rows.start, len(rows))
+        chosen = request.choose(name, scan.collect_schema().names())
         # pandas stores its index as a column.
         chosen = {p: c for p, c in chosen.items() if not c.startswith("__index_level_")}
         scan = scan.select(pl.nth(list(chosen)))
         columns = _stream(scan) if request.only_named else scan.collect().get_columns()
+    columns = [cells.alias(column) for cells, column in zip(columns, chosen.values(), strict=True)]
+    return RawTable(Origin(name, "parquet", rows.start if rows else 0), columns)
+
+
+def count_rows(parts: Sequence[Path], name: str) -> int:
+    with _refusing_damage(name):
+        return int(_scan(parts).select(pl.len()).collect().item())
+
+
+def read_rows(parts: Sequence[Path], name: str, named: Sequence[str], rows: range) -> Table:
+    """The named columns of a stretch of rows, which errors number as in the whole table."""
+    request = Request(named, only_named=True)
+    return build_table(read_parquet(parts, name, request, rows), request)
+
+
+@contextmanager
+def _refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError("tables.bad_parquet", source=name, cause=cause) from None
-    columns = [cells.alias(column) for cells, column in zip(columns, chosen.values(), strict=True)]
-    return RawTable(Origin(name, "parquet"), columns)
 
 
 def _scan(parts: Sequence[Path] | IO[bytes]) -> pl.LazyFrame:
