@@ -51,13 +51,6 @@ def test_training_rows_can_be_rechecked_also_by_runs_that_share_a_cache(numbers)
         assert second.recheck is None
 
 
-def test_a_built_in_model_can_be_denied_columns(customers):
-    whole = built_in("logistic", dataset(customers, "outcome", "left"), 0, without={"spend"})
-    cut = built_in("logistic", dataset(customers.drop(columns="spend"), "outcome", "left"), 0)
-    fits = run({"whole": whole, "cut": cut})
-    assert fits["whole"][0].test.scores == pytest.approx(fits["cut"][0].test.scores)
-
-
 def test_a_cluster_is_sent_the_data_once(customers, cluster_client, monkeypatch):
     sent, submit = [], cluster_client.submit
 

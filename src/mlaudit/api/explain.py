@@ -14,7 +14,7 @@ from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.records import Importance, LearningCurve
 from mlaudit.core.shards import shard
 from mlaudit.core.study import Fold
-from mlaudit.core.types import Ints
+from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.contest import join, stack
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.layout import form_of
@@ -117,7 +117,7 @@ class Explainer:
         return replace(output, predicted=(output.dial >= threshold).view(np.int8))
 
 
-def _thin(data: Dataset, rows: Ints, share: float, seed: int) -> Ints:
+def _thin(data: Dataset, rows: Ints, share: float, seed: int) -> Values:
     """A share of the rows, nested across shares: the latest, whole groups, or each class alike."""
     count = max(round(share * len(rows)), 1)
     if data.time is not None:

@@ -44,9 +44,9 @@ def screen(
             scene = replace(
                 scene, data=inputs.views.typed, plan=make_plan(inputs.views.given, scheme)
             )
-    finding, entity = repeated_entity(scene) or (None, scene.data.group)
-    findings += [finding] if finding else []
-    findings += target_leak(scene, entity)
+    entities = list(repeated_entity(scene))
+    findings += [finding for finding, _ in entities]
+    findings += target_leak(scene, entities[0][1] if entities else scene.data.group)
     findings += time_order(scene)
     findings += shift(scene, inputs.names["target"])
     return replace(inputs, findings=[*findings, *inputs.findings]), scene.plan

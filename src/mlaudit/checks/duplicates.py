@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -60,21 +61,15 @@ def keep_together(scene: Scene, key: Ints, scheme: Scheme) -> tuple[Finding, Int
     data, probe, plan = scene.data, scene.probe, scene.plan
     if not crossing(key, plan):
         return None
-    group: Ints | None = _merge(key, data.group)
-    if scheme.custom or np.bincount(group).max() > _LARGEST_GROUP * len(key):
-        group = None
-    else:
-        try:
+    merged, group = _merge(key, data.group), None
+    if not scheme.custom and np.bincount(merged).max() <= _LARGEST_GROUP * len(key):
+        with suppress(InputError):
             # The ordinary hold-out takes some of each row's copies away, which hides their effect.
-            plan = make_plan(replace(data, group=group), scheme)
-        except InputError:
-            group = None
-    if kinship(key[plan.training], data.truth[plan.training])[0] < _PURE:
+            plan, group = make_plan(replace(data, group=merged), scheme), merged
+    if kinship(key[plan.training], data.truth[plan.training]).agreement < _PURE:
         return None
     rows = sample_rows(data.truth, plan.training, key, probe.seed)
-    mixed, apart = (
-        probe.cross_validated(data, rows, g) for g in (data.group, _merge(key, data.group))
-    )
+    mixed, apart = (probe.cross_validated(data, rows, units) for units in (data.group, merged))
     if not mixed - apart >= LIFT:
         return None
     own = key[: data.own_rows]

@@ -17,12 +17,18 @@ from mlaudit.fitting.probe import sample_rows
 _FEWEST_ENTITIES = 15
 _MOST_PROBED = 3
 _ALIKE, _PURE = 0.15, 0.8
+_SURE = 3.5
+"""Standard errors."""
+_SMOOTH = 0.6
+_PROBE_NOISE = 0.7
 _COMMON = 0.2
 _SEPARATORS = "_-./:#"
 _MOST_PARTS = 4
 
 
 class Suspect(NamedTuple):
+    named: bool
+    """Its name or its form says that it is a key."""
     agreement: float
     column: str
     pattern: str | None
@@ -31,42 +37,54 @@ class Suspect(NamedTuple):
     entities: int
 
 
-def repeated_entity(scene: Scene) -> tuple[Finding, Ints] | None:
-    """The finding and each row's entity. In time order, using a customer's past is the job."""
-    data, probe = scene.data, scene.probe
-    if data.time is not None:
-        return None
-    suspects = sorted(_suspects(scene), key=lambda s: (s.column in scene.allowed, -s.agreement))
+def repeated_entity(scene: Scene) -> Iterator[tuple[Finding, Ints]]:
+    """Each finding, with every row's entity. In time order, using a customer's past is the job."""
+    if scene.data.time is not None:
+        return
+    suspects = list(_suspects(scene))
+    suspects.sort(
+        key=lambda one: (one.column in scene.allowed, one.named, one.agreement), reverse=True
+    )
+    vouched = 0
     for suspect in suspects[:_MOST_PROBED]:
-        # An ordinary category with a real effect looks just the same, except that its rows are
-        # not recognisable from the other columns.
-        certain = (
-            suspect.pattern or suspect.agreement >= _PURE or sounds_like_entity(suspect.column)
-        )
-        if not certain and scene.features == [suspect.column]:
+        # Any column that is constant within the vouched entities looks like a key as well.
+        if suspect.entities <= vouched or (finding := _probe(scene, suspect)) is None:
             continue
-        seen = data if certain else data.without([suspect.column])
-        rows = sample_rows(data.truth, scene.plan.training, suspect.key, probe.seed)
-        mixed, grouped = (probe.cross_validated(seen, rows, g) for g in (data.group, suspect.key))
-        if mixed - grouped >= LIFT:
-            evidence = {
-                "column": suspect.column,
-                "pattern": suspect.pattern,
-                "entities": suspect.entities,
-                "auc": mixed,
-                "grouped": grouped,
-            }
-            variant = "stem" if suspect.pattern else None
-            finding = Finding(
-                "repeated_entity", "blocking", [suspect.column], [], evidence, variant
-            )
-            return scene.unless_allowed(finding), suspect.key
-    return None
+        yield scene.unless_allowed(finding), suspect.key
+        if suspect.column not in scene.allowed:
+            return
+        vouched = suspect.entities
+
+
+def _probe(scene: Scene, suspect: Suspect) -> Finding | None:
+    data, probe, noise = scene.data, scene.probe, 0.0
+    rows = sample_rows(data.truth, scene.plan.training, suspect.key, probe.seed)
+    if not suspect.named and suspect.agreement < _PURE:
+        # An ordinary category with a real effect looks just the same, except that its rows cannot
+        # be recognised from the other columns.
+        if scene.features == [suspect.column]:
+            return None
+        data = data.without([suspect.column])
+        noise = _PROBE_NOISE / np.sqrt(np.sort(np.bincount(data.truth[rows]))[-2])
+    mixed, grouped = (probe.cross_validated(data, rows, key) for key in (data.group, suspect.key))
+    if not mixed - grouped >= max(LIFT, noise):
+        return None
+    evidence = {
+        "column": suspect.column,
+        "pattern": suspect.pattern,
+        "entities": suspect.entities,
+        "auc": mixed,
+        "grouped": grouped,
+    }
+    variant = "stem" if suspect.pattern else None
+    return Finding("repeated_entity", "blocking", [suspect.column], [], evidence, variant)
 
 
 def _suspects(scene: Scene) -> Iterator[Suspect]:
     """Keys whose rows agree in class. This is cheap, and spares most tables any probe."""
-    rows, truth = scene.plan.training, scene.data.truth[scene.plan.training]
+    truth, group, rows = scene.data.truth, scene.data.group, scene.plan.training
+    if group is not None:  # Rows of one group agree anyway, and are kept together already.
+        rows = rows[np.unique(group[rows], return_index=True)[1]]
     for cells in scene.columns:
         if not (cells.dtype == pl.String or is_whole(cells)) or cells.n_unique() < _FEWEST_ENTITIES:
             continue
@@ -74,16 +92,18 @@ def _suspects(scene: Scene) -> Iterator[Suspect]:
             codes = ranks(cells if pattern is None else cells.str.extract(pattern))
             entities = int(codes.max()) + 1
             key = np.where(codes < 0, entities + np.arange(len(codes)), codes)
-            agreement, with_kin = kinship(key[rows], truth)
-            if entities < _FEWEST_ENTITIES or agreement < _ALIKE or with_kin < _COMMON:
+            agreement, noise, share = kinship(key[rows], truth[rows])
+            alike = agreement >= max(_ALIKE, _SURE * noise)
+            if entities < _FEWEST_ENTITIES or not alike or share < _COMMON:
                 continue
-            if cells.dtype != pl.String and not sounds_like_entity(cells.name):
+            named = pattern is not None or sounds_like_entity(cells.name)
+            if cells.dtype != pl.String and not named:
                 # Neighbouring values of a measurement agree as well as equal ones do.
-                pairs = np.where(codes < 0, key, codes // 3)
-                if kinship(pairs[rows], truth)[0] > agreement * 0.6:
+                neighbours = np.where(codes < 0, key, codes // 3)
+                if kinship(neighbours[rows], truth[rows]).agreement > _SMOOTH * agreement:
                     continue
             if crossing(key, scene.plan) >= _COMMON / 2:
-                yield Suspect(agreement, cells.name, pattern, key, entities)
+                yield Suspect(named, agreement, cells.name, pattern, key, entities)
 
 
 def _stem_patterns(cells: pl.Series) -> Iterator[str]:

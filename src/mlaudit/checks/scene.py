@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding
-from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.plan import Plan
 from mlaudit.fitting.probe import Probe
@@ -96,17 +97,22 @@ def binned(cells: pl.Series, bins: int) -> Values:
     return np.where(np.isnan(values), 0, edges.searchsorted(values, "right"))
 
 
-def cross_table(first: Ints, second: Ints) -> Floats:
+def cross_table(first: Ints, second: Ints) -> Values:
     width = int(second.max()) + 1
     cells = first.astype(np.int64) * width + second
     return np.bincount(cells, minlength=(int(first.max()) + 1) * width).reshape(-1, width) * 1.0
 
 
-def kinship(key: Ints, truth: Ints) -> tuple[float, float]:
-    """How far rows of one key agree in class beyond chance, from 0 to 1, and how many have kin.
+class Kinship(NamedTuple):
+    agreement: float
+    """How far rows of one key agree in class: 0 is as by chance, and 1 is always."""
+    noise: float
+    """The standard error of that, were it 0."""
+    share: float
+    """The largest share of any class's rows whose key occurs again."""
 
-    The second figure is the largest share of any class's rows whose key occurs again.
-    """
+
+def kinship(key: Ints, truth: Ints) -> Kinship:
     _, key, sizes = np.unique(key, return_inverse=True, return_counts=True)
     cell = key * (int(truth.max()) + 1) + truth
     _, cell, alike = np.unique(cell, return_inverse=True, return_counts=True)
@@ -118,10 +124,11 @@ def kinship(key: Ints, truth: Ints) -> tuple[float, float]:
     )
     judged = (with_kin >= 10) & (totals < len(truth))
     if not judged.any():
-        return 0.0, 0.0
+        return Kinship(0.0, 1.0, 0.0)
     chance = totals[judged] / len(truth)
     excess = (agreeing[judged] / with_kin[judged] - chance) / (1 - chance)
-    return float(excess.mean()), float((with_kin[judged] / totals[judged]).max())
+    noise = np.sqrt(2 * np.sum(1 / (sizes[key][kin] - 1))) / np.count_nonzero(kin)
+    return Kinship(excess.mean(), noise, (with_kin[judged] / totals[judged]).max())
 
 
 def crossing(key: Ints, plan: Plan) -> float:

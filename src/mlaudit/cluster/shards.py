@@ -50,7 +50,7 @@ class ClusterShards(Shards[T]):
         sealed = [
             [arg if isinstance(arg, Future) else _Sealed(arg) for arg in call] for call in calls
         ]
-        return iter(self.client.map(partial(_unseal, function), sealed, key="mlaudit", pure=False))
+        yield from self.client.map(partial(_unseal, function), sealed, key="mlaudit", pure=False)
 
     def _fetch(self, futures: list[Any]) -> list[Any]:
         try:

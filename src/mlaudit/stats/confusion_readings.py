@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Ints, Values
-from mlaudit.stats.intervals import Reading, undefined
+from mlaudit.stats.intervals import Reading, of_average, undefined
 from mlaudit.stats.population import Population, kish, tally_by_group, weighted
 
 PER_CLASS_KEYS = ("precision", "recall", "f1")
@@ -68,10 +69,8 @@ class Tallied:
         method = "wilson" if plain else "influence_score"
         if math.isinf(metric.highest):
             method = "log_scale"
-        size = self._size(metric)
-        return Reading(
-            value, float(variance), size, method, metric.lowest, metric.highest, population.df
-        )
+        reading = Reading(value, float(variance), 0, method, metric.lowest, metric.highest)
+        return of_average(replace(reading, df=population.df), self._sizes(metric))
 
     def influence(self, key: str) -> Shards[Floats]:
         return self.population.rows.map(_row_influence, self.name, self._slopes(key))
@@ -148,20 +147,20 @@ class Tallied:
             return kish(metric.trials(self._by_group))
         return ratio(metric.trials(self.counts) ** 2, metric.trials(self._square_counts))
 
-    def _size(self, metric: Metric) -> float:
+    def _sizes(self, metric: Metric) -> Values:
+        """The size of each figure that the metric is the mean of."""
         population = self.population
         if math.isinf(metric.highest):  # a ratio of rates: used only when the upper one is zero
             flagged = self.counts.fp[1] / population.mass[0]
             lower_rate = flagged if metric.higher_is_better else 1 - flagged
-            return float(population.class_units[1] * lower_rate)
+            return [population.class_units[1] * lower_rate]
         if metric.lowest < 0:  # what the largest class holds says little about agreement
             units = population.class_units[population.present]
-            return _CORRELATION_TRIALS_PER_UNIT * max(float(units.sum() - units.max()), 1)
+            return [_CORRELATION_TRIALS_PER_UNIT * max(units.sum() - units.max(), 1)]
         sizes = self._class_sizes(metric)
         if np.ndim(sizes) == 0:
-            return float(sizes)
-        sizes = sizes[population.judged if metric.per_class else population.present]
-        return float(len(sizes) ** 2 / (1 / sizes).sum())
+            return [sizes]
+        return sizes[population.judged if metric.per_class else population.present]
 
     def _why_undefined(self, key: str) -> str:
         if len(self.population.present) < 2:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Reading:
     df: float = math.inf
     optimism: float = 0.0
     """How far the value tends to flatter a model; the bound on the worse side allows for it."""
+    hidden: float = 0.0
+    """Variance that the sample cannot show, such as that of a class with a single row."""
     floor: Reading | None = None
     """Another reading of the same value, whose interval this one's must contain."""
     pooled: bool = False
@@ -48,11 +50,18 @@ class Reading:
     @property
     def trials(self) -> float:
         span = self.highest - self.lowest
-        return float(effective_trials(self.share, self.variance / span**2, self.size))
+        return float(effective_trials(self.share, self.variance / span**2 + self.hidden, self.size))
 
 
 def undefined(reason: str) -> Reading:
     return Reading(math.nan, reason=reason)
+
+
+def of_average(reading: Reading, sizes: Values) -> Reading:
+    """The reading of a mean over classes, given the classes' own sizes."""
+    hidden = float(np.sum(0.25 / (1 + np.square(sizes)))) / len(sizes) ** 2
+    size = len(sizes) ** 2 / float(np.sum(np.divide(1, sizes)))
+    return replace(reading, size=size, hidden=hidden if len(sizes) > 2 else 0.0)
 
 
 def effective_trials(share: Values, variance: Values, size: Values) -> Values:

@@ -59,8 +59,10 @@ class Ranked:
 
         The ``last`` use of a ranking frees its memory on the way.
         """
-        apply = type(self._sorted).drain if last else type(self._sorted).map
-        routes: Shards[Any] = apply(self._stretches, _send, function, *args)
+        apply: Callable[..., Shards[Any]] = (
+            type(self._sorted).drain if last else type(self._sorted).map
+        )
+        routes = apply(self._stretches, _send, function, *args)
         arrived = routes.exchange(stretches.values_for, list, len(self._sorted))
         return apply(self._sorted, stretches.scatter, arrived)
 

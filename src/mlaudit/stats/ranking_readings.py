@@ -16,7 +16,7 @@ from mlaudit.core.formulas import METRICS, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
-from mlaudit.stats.intervals import Reading, undefined
+from mlaudit.stats.intervals import Reading, of_average, undefined
 from mlaudit.stats.population import Population
 from mlaudit.stats.ranked import Ranked, Visit
 from mlaudit.stats.stretches import ByClass
@@ -76,7 +76,7 @@ def read_ranking(
         for key in areas:
             totals[key] = totals[key].drain(np.divide, len(population.judged))
             each = [readings[key] for readings in result.per_class.values()]
-            result.readings[key] = replace(macro(each), variance=population.variance(totals[key]))
+            result.readings[key] = _macro(each, population.variance(totals[key]))
     if paired_area in totals:
         kept = totals[paired_area]
         result.influence = kept.drain(np.multiply, 2) if paired == "gini" else kept
@@ -94,14 +94,10 @@ def ranking_values(population: Population, name: str, keys: Collection[str]) -> 
     return {key: math.fsum(values[key] for values in each) / len(each) for key in keys}
 
 
-def macro(each: list[Reading]) -> Reading:
-    """The mean of several classes' readings. Its variance is left for the caller to supply."""
-    return replace(
-        each[0],
-        value=float(np.mean([reading.value for reading in each])),
-        size=len(each) ** 2 / sum(1 / reading.size for reading in each),
-        optimism=float(np.mean([reading.optimism for reading in each])),
-    )
+def _macro(each: list[Reading], variance: float) -> Reading:
+    value, optimism = np.mean([(reading.value, reading.optimism) for reading in each], 0).tolist()
+    mean = replace(each[0], value=value, variance=variance, optimism=optimism)
+    return of_average(mean, [reading.size for reading in each])
 
 
 def _one_against_rest(
@@ -118,7 +114,7 @@ def _one_against_rest(
     scale = tuple(math.sqrt(count / max(count - 1, 1)) for count in rows)
     values = _values(sums)
     pulls = np.array([part.get("pull", (0, 0)) for part in sums])
-    below = Shards(list(pulls[::-1].cumsum(axis=0)[::-1] - pulls))
+    below = Shards[Floats](list(pulls[::-1].cumsum(axis=0)[::-1] - pulls))
     variances: dict[str, float] = {}
     if not population.group_codes:
         parts = ranked.collect(

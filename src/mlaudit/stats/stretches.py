@@ -81,7 +81,7 @@ class Cells(NamedTuple):
 
     def run_ends(self) -> Flags:
         """Negatives with no positive between them are alike to every metric, and make one run."""
-        ends = self.masses[1] != 0
+        ends: Flags = self.masses[1] != 0
         ends[:-1] |= ends[1:]
         ends[-1:] = True
         return ends

@@ -1,0 +1,144 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.sparse import csr_array
+from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+from sklearn.neighbors import KNeighborsClassifier
+
+from mlaudit import InputError, audit_models, load
+from simulations.findings import PLANTED, clean_table
+from tests.helpers import codes
+
+QUICK = {"models": "logistic", "cv": 5, "jobs": 1}
+
+
+def planted(fault, rows=600):
+    rng = np.random.default_rng(0)
+    return PLANTED[fault](rng, clean_table(rng, rows))
+
+
+def auc(audit):
+    return audit.models[audit.verdict.best].cv.metrics["roc_auc"].value
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_each_fault_is_found_and_worded(fault, tmp_path):
+    audit, code = audit_models(planted(fault), "y", **QUICK), fault.partition(":")[0]
+    assert code in codes(audit)
+    assert (audit.verdict.status == "untrusted") == (code in ("target_leak", "repeated_entity"))
+    audit.save(tmp_path, "zh")
+    for finding in load(tmp_path).findings:
+        assert finding.words("text").render("en") != finding.words("text").render("zh")
+
+
+def test_a_row_number_in_a_sorted_file_never_reaches_the_built_in_models():
+    table = planted("id_column: sorted row number")
+    audit = audit_models(table, "y", **QUICK)
+    assert auc(audit) == auc(audit_models(table.drop("n"), "y", **QUICK)) < 0.9
+    assert len(audit.best_model().predict(table.drop("n", "y"))) == len(table)
+    assert auc(audit_models(table, "y", allow="n", **QUICK)) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("fault", "column"), [("target_leak: values", "FEE"), ("repeated_entity: column", "patient")]
+)
+def test_allowing_a_column_is_recorded(fault, column):
+    audit = audit_models(planted(fault), "y", allow=column, **QUICK)
+    (finding,) = (found for found in audit.findings if found.variant == "allowed")
+    assert audit.verdict.status != "untrusted" and finding.columns == [column.lower()]
+    assert "vouched" in finding.words("text").render()
+
+
+def test_dropping_the_key_does_not_hide_repeated_patients():
+    table = planted("repeated_entity: column")
+    assert audit_models(table, "y", drop="patient", **QUICK).verdict.status == "untrusted"
+    assert audit_models(table, "y", groups="patient", **QUICK).verdict.status != "untrusted"
+
+
+def test_twin_leaks_draw_a_warning():
+    table = planted("target_leak: values").with_columns(twin=pl.col("fee") * 2 + pl.col("size") / 9)
+    finding = audit_models(table, "y", **QUICK).findings[0]
+    assert (finding.severity, sorted(finding.columns)) == ("warning", ["fee", "twin"])
+    assert finding.evidence["without"] < 0.9
+
+
+def test_a_leak_in_a_matrix_is_named_by_position():
+    table = planted("target_leak: values")
+    audit = audit_models(table["size", "fee", "noise"].to_numpy(), table["y"], **QUICK)
+    assert (audit.verdict.status, audit.findings[0].columns) == ("untrusted", ["x1"])
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_oversampling_before_the_folds(form):
+    rows = np.r_[np.arange(300), np.arange(30).repeat(9)]
+    features, target = form(np.random.default_rng(0).normal(size=(300, 5))[rows]), rows < 30
+    settings = {"models": KNeighborsClassifier(1), "test_size": 0}
+    fixed = audit_models(
+        features, target, cv=StratifiedKFold(5, shuffle=True, random_state=0), **settings
+    )
+    assert auc(fixed) == pytest.approx(0.94, abs=0.03)
+    assert (fixed.verdict.status, fixed.findings[0].code) == ("untrusted", "duplicate_rows")
+    mended = audit_models(features, target, cv=5, **settings)
+    assert auc(mended) < 0.65 and mended.verdict.status == "no_skill"
+
+
+def test_copies_in_a_test_table_block():
+    table = clean_table(np.random.default_rng(0), 800)
+    assert audit_models(table[:500], "y", test=table[500:], **QUICK).verdict.status == "single"
+    audit = audit_models(table[:500], "y", test=table[300:700], **QUICK)
+    assert (audit.verdict.status, audit.findings[0].evidence["rows"]) == ("untrusted", 200)
+
+
+def test_coarse_rows_that_coincide_are_not_copies():
+    cells = np.random.default_rng(0).integers(3, size=(1000, 3))
+    assert "duplicate_rows" not in codes(audit_models(cells, cells.sum(axis=1) % 2, **QUICK))
+
+
+def test_drift_is_not_reported_once_the_split_follows_time():
+    assert "time_order" not in codes(
+        audit_models(planted("time_order"), "y", time="joined", models="logistic")
+    )
+
+
+def test_importance_against_scikit_learn():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1500, 3))
+    target = features @ [2, 1, 0] + rng.logistic(size=1500) > 0
+    audit = audit_models(features, target, models=LogisticRegression(), cv=5, importance=True)
+    held = audit.predictions.filter(part="test")["row"].to_numpy()
+    expected = permutation_importance(
+        audit.best_model(),
+        features[held],
+        target[held],
+        scoring="roc_auc",
+        n_repeats=20,
+        random_state=0,
+    )
+    drops = audit.record.importance.drops
+    assert list(drops) == ["x0", "x1", "x2"] and drops["x1"].low > 0 >= drops["x2"].low
+    assert [drop.value for drop in drops.values()] == pytest.approx(
+        expected.importances_mean, abs=0.02
+    )
+    with pytest.raises(InputError, match="dense matrix"):
+        audit_models(csr_array(features), target, importance=True)
+
+
+@pytest.mark.parametrize("as_pandas", [False, True])
+def test_importance_is_by_original_column(as_pandas):
+    table = clean_table(np.random.default_rng(0), 500).select("size", "plan", "joined", "y")
+    table = table.to_pandas() if as_pandas else table
+    audit = audit_models(table, "y", importance=True, test_size=0, metric="log_loss", **QUICK)
+    assert list(audit.record.importance.drops) == ["size", "plan", "joined"]
+
+
+@pytest.mark.parametrize(("columns", "helps"), [(1, False), (300, True)])
+def test_the_learning_curve_says_whether_more_rows_would_help(columns, helps):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(1000, columns))
+    target = features.sum(axis=1) / columns**0.5 * 4 + rng.logistic(size=1000) > 0
+    audit = audit_models(features, target, models="bayes", learning_curve=True, jobs=1)
+    curve = audit.record.learning_curve
+    assert curve.more_rows_help == helps and curve.scores[-1].value == pytest.approx(auc(audit))
+    assert curve.rows == pytest.approx([79, 158, 315, 630], abs=2)
