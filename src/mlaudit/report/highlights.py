@@ -34,7 +34,10 @@ def tiles(view: View) -> list[Tile]:
     estimate = view.ranked[view.model].metrics[metric]
     traits = METRICS[metric]
     scaled = traits.higher_is_better and traits.highest == 1 and estimate.value >= 0
-    score = Tile(view.metric(metric), *view.cell(estimate), estimate.value if scaled else None)
+    label = view.metric(metric)
+    if view.record.verdict.basis == "cv":
+        label = view.say("report.tile.cross_validated", metric=label)
+    score = Tile(label, *view.cell(estimate), estimate.value if scaled else None)
     if not view.binary:
         figures = rates(view, "accuracy", "balanced_accuracy")
         details = dict.fromkeys(figures, "")

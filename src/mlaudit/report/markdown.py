@@ -31,7 +31,7 @@ def render_markdown(record: Record, lang: str) -> str:
         escape(view.join(summary.advice)),
         *_findings(view, "blocking"),
         escape(view.join([verdict.task_sentence(view), verdict.metric_reason(view)])),
-        *_intervals(view, intervals.leaderboard(view)),
+        *_intervals(view, intervals.leaderboard(view), verdict.ranked_by(view)),
         *map(escape, verdict.failure_sentences(view)),
         *_errors(view, summary.advice),
         *_findings(view, "warning", "note"),
@@ -63,11 +63,11 @@ def _figures(view: View, table: tables.Table) -> str:
     )
 
 
-def _intervals(view: View, chart: Intervals) -> list[str]:
+def _intervals(view: View, chart: Intervals, note: str = "") -> list[str]:
     rows = ([row.name, *map(view.inline, row.cells), row.tag] for row in chart.rows)
     return [
         f"### {escape(chart.title)}",
-        escape(view.say("report.ranked_by", metric=view.record.verdict.metric, level=view.level)),
+        escape(note),
         _table([chart.subject, *chart.headers, ""], rows),
     ]
 
@@ -93,7 +93,7 @@ def _errors(view: View, already_said: list[str]) -> list[str]:
         [
             view.say("report.truly", label=label),
             *(
-                view.say("report.aside", text=n, detail=name)
+                view.say("report.labelled", label=name, text=n)
                 for n, name in zip(*cells, strict=True)
             ),
         ]
@@ -110,7 +110,7 @@ def _metrics(view: View) -> list[str]:
 
 def _subgroups(view: View) -> list[str]:
     charts = [intervals.subgroups(view, [breakdown]) for breakdown in view.record.subgroups]
-    return [block for chart in charts for block in _intervals(view, chart)[::2]]
+    return [block for chart in charts for block in _intervals(view, chart)]
 
 
 def _methods(view: View) -> list[str]:

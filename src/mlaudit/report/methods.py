@@ -112,6 +112,7 @@ def command(view: View) -> str:
     given = record.run.options
     options = {key: given[key] for key in _LEADING if key in given} | given
     if view.from_python:
+        options = {"models" if key == "model" else key: value for key, value in options.items()}
         keywords = "".join(f", {key}={value!r}" for key, value in options.items())
         return f"mlaudit.audit_{record.design.kind}(...{keywords})"
     words = ["mlaudit", record.design.kind, _not_a_flag(record.sources[0].name)]

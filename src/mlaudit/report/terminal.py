@@ -94,9 +94,5 @@ class _Screen:
         for row in board.rows:
             cells = [row.name, *map(self.view.inline, row.cells), row.tag]
             table.add_row(*map(self.plain, cells), style="bold" if row.strong else "")
-        self.write(
-            self.view.say(
-                "report.ranked_by", metric=self.view.record.verdict.metric, level=self.view.level
-            )
-        )
+        self.write(verdict.ranked_by(self.view))
         self.console.print(table)

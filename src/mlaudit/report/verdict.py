@@ -39,8 +39,8 @@ def _headline(view: View) -> str:
     if verdict.status == "no_skill" and len(view.contenders) == 1:
         return view.say("verdict.headline.no_skill_alone", model=next(iter(view.contenders)))
     if verdict.status == "untrusted":
-        titles = [told.title for told in view.findings if told.severity == "blocking"]
-        return view.say("verdict.headline.untrusted", count=len(titles))
+        blocking = sum(finding.severity == "blocking" for finding in view.record.findings)
+        return view.say("verdict.headline.untrusted", count=blocking)
     return view.say(f"verdict.headline.{verdict.status}", model=verdict.best, tied=verdict.tied)
 
 
@@ -125,7 +125,8 @@ def _advice(view: View) -> list[str]:
     if verdict.optimistic:
         advice.append(view.say("verdict.optimistic"))
     threshold = view.record.models[verdict.best].threshold
-    if threshold and threshold.rule not in _DEFAULT_RULES:
+    deployable = verdict.status not in ("untrusted", "no_skill")
+    if threshold and threshold.rule not in _DEFAULT_RULES and (deployable or not threshold.met):
         advice += threshold_sentences(view, verdict.best)
     return advice
 
@@ -169,6 +170,11 @@ def metric_reason(view: View) -> str:
     if view.weighted and view.binary:
         share = text.percent(view.prevalence)
     return view.say(f"verdict.metric.{verdict.metric_reason}", metric=verdict.metric, share=share)
+
+
+def ranked_by(view: View) -> str:
+    """The line above a leaderboard that is only text."""
+    return view.say("report.ranked_by", metric=view.record.verdict.metric, level=view.level)
 
 
 def task_sentence(view: View) -> str:

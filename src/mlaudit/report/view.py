@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +14,8 @@ from mlaudit.report import text
 if TYPE_CHECKING:
     from mlaudit.audit.record import Part, Record
     from mlaudit.core.records import Estimate, Finding
+
+_BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
 
 class Cell(NamedTuple):
@@ -64,8 +67,19 @@ class View:
 
     @cached_property
     def from_python(self) -> bool:
-        sources = self.record.sources
-        return not sources or any(source.format == "frame" for source in sources)
+        """The run took Python objects, so no command line can repeat it."""
+        sources, design, options = self.record.sources, self.record.design, self.record.run.options
+        arrays = [
+            r for r in ("groups", "time", "weight") if getattr(design, r) and r not in options
+        ]
+        built_in = "model" in options or any(m.baseline for m in self.record.models.values())
+        return (
+            not sources
+            or any(source.format == "frame" for source in sources)
+            or design.splitter == "custom"
+            or (design.kind == "models" and not built_in)
+            or bool(arrays and "group_pattern" not in options)
+        )
 
     @property
     def binary(self) -> bool:
@@ -147,9 +161,9 @@ class View:
 
     @property
     def positive(self) -> str:
-        """The positive class with its column, since a bare 1 or "Yes" says little."""
-        target = self.record.task.target
-        return self.classes[1] if target is None else f"{target} = {self.classes[1]}"
+        """The positive class, with its column where it is a bare number or answer."""
+        target, label = self.record.task.target, self.classes[1]
+        return f"{target} = {label}" if target and _BARE.fullmatch(label) else label
 
     def metric(self, key: str) -> str:
         """A metric's name, fit for a heading."""

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_CURVES = 10
 _MOST_WITH_INTERVALS = 3
+_MOST_BANDS = 2
 _UNIT = (0.0, 1.0)
 
 
@@ -200,7 +201,7 @@ def _caption(view: View, kind: str, field: str, most: int = MOST_CURVES) -> str:
 
 def _with_few_bands(lines: dict[str, Line]) -> dict[str, Line]:
     """Many bands hide each other, so then only the best model keeps its own."""
-    if len(lines) <= _MOST_WITH_INTERVALS:
+    if len(lines) <= _MOST_BANDS:
         return lines
     best = next(iter(lines))
     return {name: line if name == best else Line(line.x, line.y) for name, line in lines.items()}

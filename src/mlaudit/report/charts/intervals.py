@@ -36,7 +36,8 @@ def leaderboard(view: View) -> Intervals:
     best = view.ranked[verdict.best]
     chance = view.chance(verdict.metric, best)
     if verdict.basis == "test":
-        header, basis = view.metric(verdict.metric), view.say("chart.on_rows", rows=view.rows)
+        header = view.say("chart.leaderboard.score")
+        basis = view.say("chart.on_rows", rows=view.rows)
     else:
         how = "pooled" if best.metrics[verdict.metric].pooled else "mean"
         header, basis = (

@@ -1,0 +1,96 @@
+import re
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import confusion_matrix, roc_auc_score
+
+import mlaudit
+from mlaudit.cli import main
+from mlaudit.report import frames, methods, text
+from mlaudit.report.verdict import failure_sentences, verdict_sentences
+from mlaudit.report.view import View
+
+
+def said(record, lang="en"):
+    return " ".join(verdict_sentences(record, lang))
+
+
+def test_a_winner_is_told_in_counts(records, binary_data):
+    y, (new, _) = binary_data
+    _, fp, fn, tp = confusion_matrix(y, new >= 0.5).ravel()
+    words = said(records("winner"))
+    assert words.startswith('"new" is the best model.')
+    assert f"{roc_auc_score(y, new):.3f}" in words
+    assert f'caught {tp} of the {tp + fn} "1" cases and raised {fp} false alarms' in words
+
+
+@pytest.mark.parametrize(
+    ("name", "phrase"),
+    [
+        ("tie", "Too close to call"),
+        ("no_skill", "not clearly better than guessing"),
+        ("signed", '"margin" is clearly better than guessing'),
+        ("untrusted", "Do not trust"),
+        ("folds", "optimistic"),
+        ("models", "rows that it never saw"),
+        ("weighted", "counted by weight"),
+        ("multiclass", "of 30 classes"),
+    ],
+)
+def test_each_kind_of_verdict(records, name, phrase):
+    assert phrase in said(records(name))
+
+
+def test_the_threshold_to_deploy_is_not_rounded(records):
+    record = records("tie")
+    shown = re.search(r"at least (\S+)", said(record))[1]
+    assert float(shown) == record.models[record.verdict.best].threshold.value
+
+
+def test_an_unmet_demand_is_said(records):
+    record = records("tie")
+    best = record.models[record.verdict.best]
+    unmet = replace(best, threshold=replace(best.threshold, met=False))
+    record = replace(record, models={**record.models, record.verdict.best: unmet})
+    assert 'No threshold meets "recall>=0.9"' in said(record)
+
+
+def test_a_failure_names_its_fold_and_cause(records):
+    assert failure_sentences(View(records("failure"), "en")) == [
+        '"broken" failed in fold 3: ValueError: <no> memory'
+    ]
+
+
+def test_rounding_never_claims_perfection():
+    assert [text.percent(share) for share in (0.5, 0.9991, 1.0)] == ["50%", "99.9%", "100%"]
+    assert [text.number(x) for x in (0.99996, 0.00004, 1.0)] == ["0.99996", "0.00004", "1.000"]
+
+
+def test_the_command_reproduces_the_audit(binary_data, tmp_path, monkeypatch):
+    y, (a, b) = binary_data
+    monkeypatch.chdir(tmp_path)
+    pl.DataFrame({"is it": np.where(y, "a b", "c"), "a": a, "b": b}).write_csv("my scores.csv")
+    first = mlaudit.audit_scores(
+        "my scores.csv", label="is it", score=["a", "B=b"], positive="a b", threshold="recall>=0.9"
+    )
+    assert main(shlex.split(methods.command(View(first.record, "en")))[1:]) == 0
+    assert mlaudit.load("mlaudit-report/audit.json").to_dict() == first.to_dict()
+
+
+def test_frames_are_rectangular(record):
+    for build in (frames.fold_scores, frames.comparisons, frames.per_class, frames.subgroups):
+        assert len({len(column) for column in build(record).values()}) == 1
+    board = pl.DataFrame(frames.leaderboard(record))
+    assert board["model"][0] == record.verdict.best
+    assert sorted(board["model"]) == sorted(record.models)
+
+
+def test_fold_scores_average_to_the_leaderboard(records):
+    record = records("folds")
+    scores = pl.DataFrame(frames.fold_scores(record)).filter(model="bayes", metric="roc_auc")
+    board = pl.DataFrame(frames.leaderboard(record)).filter(model="bayes")
+    assert scores["fold"].to_list() == [1, 2, 3, 4, 5]
+    assert scores["value"].mean() == pytest.approx(board["value"].item())
