@@ -64,6 +64,13 @@ def test_a_failure_names_its_fold_and_cause(records):
     ]
 
 
+def test_an_untrusted_audit_offers_no_threshold_to_deploy(records):
+    record = records("tie")
+    assert "deploy" not in said(
+        replace(record, verdict=replace(record.verdict, status="untrusted"))
+    )
+
+
 def test_rounding_never_claims_perfection():
     assert [text.percent(share) for share in (0.5, 0.9991, 1.0)] == ["50%", "99.9%", "100%"]
     assert [text.number(x) for x in (0.99996, 0.00004, 1.0)] == ["0.99996", "0.00004", "1.000"]

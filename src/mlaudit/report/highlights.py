@@ -66,7 +66,7 @@ def tiles(view: View) -> list[Tile]:
 def slider_models(view: View) -> list[dict[str, Any]]:
     """What the page's script needs of each model in a binary task, the best first."""
     models = []
-    for name in list(dict.fromkeys([view.model, *view.contenders]))[: MOST_CURVES + 1]:
+    for name in dict.fromkeys([view.model, *list(view.contenders)[:MOST_CURVES]]):
         part, threshold = view.reported[name], view.record.models[name].threshold
         rule = [*verdict.threshold_sentences(view, name), verdict.threshold_origin(view, name)]
         entry = {

@@ -59,11 +59,12 @@ def _standing(view: View) -> str:
         metric=verdict.metric,
         value=view.inline(cell._replace(detail=view.say("report.clause_gap").join(asides))),
     )
-    if verdict.status in ("winner", "tie") and (lead := _lead(view)):
+    lead = _lead(view) if verdict.status in ("winner", "tie") else None
+    if lead and not math.isnan(lead.difference.value):
         gap = view.cell(lead.difference).text.removeprefix("-")
         key = f"verdict.standing.{verdict.status}"
         return view.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
-    status = verdict.status if verdict.status in ("untrusted", "no_skill") else "single"
+    status = {"winner": "single", "tie": "leader"}.get(verdict.status, verdict.status)
     return view.say(f"verdict.standing.{status}", model=verdict.best, score=score)
 
 

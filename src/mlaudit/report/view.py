@@ -78,7 +78,7 @@ class View:
             or any(source.format == "frame" for source in sources)
             or design.splitter == "custom"
             or (design.kind == "models" and not built_in)
-            or bool(arrays and "group_pattern" not in options)
+            or bool(arrays)
         )
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -179,6 +180,8 @@ def _drawable(view: View, field: str, *, needs: str, most: int = MOST_CURVES) ->
     found = [
         (name, value) for name, part in view.contenders.items() if (value := getattr(part, field))
     ]
+    if not found and sum(sum(row) > 0 for row in view.part.confusion) < 2:
+        raise InputError("chart.missing.one_class")
     if not found:
         raise InputError(
             f"chart.missing.{needs.removeprefix('binary_')}", models=list(view.contenders)
@@ -224,5 +227,5 @@ def _series(view: View, model: str, line: Line) -> Series:
     return Series(text.shorten(model), look, kept.x, kept.y, kept.low, kept.high, model=model)
 
 
-def _guide(name: str, x: Any, y: Any, style: Style = GUIDE) -> Series:
+def _guide(name: str, x: Sequence[float], y: Sequence[float], style: Style = GUIDE) -> Series:
     return Series(name, style, x, y, form="guide")

@@ -171,7 +171,7 @@ def subgroups(view: View, breakdowns: list[Breakdown] | None = None) -> Interval
         view.join([caption, _left_out(view, len(rows), total)]),
         view.say("chart.subgroups.group"),
         [*map(view.metric, keys), view.say("chart.subgroups.gap"), view.say("report.size")],
-        _axis(view.metric(metric), rows, reference),
+        _axis(view.metric(metric), rows, reference, steps=4),
         rows,
         reference,
     )
@@ -227,11 +227,11 @@ def importance(view: View) -> Intervals:
     )
 
 
-def _axis(label: str, rows: list[Row], reference: float | None = None) -> Axis:
+def _axis(label: str, rows: list[Row], reference: float | None = None, steps: int = 6) -> Axis:
     values = [] if reference is None else [reference]
     for row in rows:
         values += [row.estimate.value, row.estimate.low, row.estimate.high, *row.dots]
-    return Axis.around(label, values, steps=6)
+    return Axis.around(label, values, steps=steps)
 
 
 def _left_out(view: View, shown: int, total: int) -> str:
