@@ -23,14 +23,7 @@ _UNIT = (0.0, 1.0)
 
 
 def roc(view: View) -> Curves:
-    # Straight lines between cuts: tied rows enter together, along a diagonal.
-    lines = _drawable(view, "roc", needs="scores")
-    series = []
-    for name, line in _with_few_bands(lines).items():
-        part = view.contenders[name]
-        mark = _operating_point(view, part, "roc")
-        figure = view.cell(part.metrics["roc_auc"]).text
-        series.append(replace(_series(view, name, line), figure=figure, mark=mark))
+    series = _overlay(view, "roc", "roc_auc")
     return Curves(
         view.say("chart.roc.title" if view.binary else "chart.roc.macro"),
         _caption(view, "roc", "roc"),
@@ -41,13 +34,7 @@ def roc(view: View) -> Curves:
 
 
 def pr(view: View) -> Curves:
-    lines = _drawable(view, "pr", needs="scores")
-    series = []
-    for name, line in _with_few_bands(lines).items():
-        part = view.contenders[name]
-        mark = _operating_point(view, part, "pr")
-        figure = view.cell(part.metrics["average_precision"]).text
-        series.append(replace(_series(view, name, _steps(line)), figure=figure, mark=mark))
+    series = _overlay(view, "pr", "average_precision")
     chance = view.chance("average_precision", view.part) or 0.0
     return Curves(
         view.say("chart.pr.title" if view.binary else "chart.pr.macro"),
@@ -56,6 +43,18 @@ def pr(view: View) -> Curves:
         Axis.around(view.metric("precision"), _UNIT, percent=True),
         [*series, _guide(view.say("chart.guessing"), _UNIT, (chance, chance))],
     )
+
+
+def _overlay(view: View, kind: str, area: str) -> list[Series]:
+    """Each model's ROC or PR curve, with its area and the point where its threshold puts it."""
+    series = []
+    for name, line in _with_few_bands(_drawable(view, kind, needs="scores")).items():
+        part = view.contenders[name]
+        # On a ROC curve, tied rows enter together along the straight line between two cuts.
+        drawn = _series(view, name, line if kind == "roc" else _steps(line))
+        figure = view.cell(part.metrics[area]).text
+        series.append(replace(drawn, figure=figure, mark=_operating_point(view, part, kind)))
+    return series
 
 
 def _steps(line: Line) -> Line:
