@@ -56,7 +56,7 @@ def _with_stem(rng, table):
 
 
 def _drifting(rng, table):
-    later = rng.integers(400, size=len(table)) + 200 * table["y"].to_numpy()
+    later = rng.integers(400, size=len(table)) + 100 * table["y"].to_numpy()
     return table.with_columns(joined=np.datetime64("2024-01-01") + later)
 
 

@@ -34,6 +34,15 @@ def test_scores_are_never_altered():
     assert found.value == pytest.approx(1 - roc_auc_score(TRUTH, SCORES))
 
 
+def test_groups_that_differ_only_in_base_rate_show_no_gap():
+    rng = np.random.default_rng(0)
+    tier = rng.integers(3, size=20_000)
+    risk = 2 * (tier - 1) + rng.normal(size=20_000)
+    assert "subgroup_gap" not in codes(
+        audit_scores(risk > rng.logistic(size=20_000), risk, by=tier)
+    )
+
+
 def test_subgroups():
     site = np.array(["north", "south", "east", None], dtype=object)[np.arange(2000) % 4]
     site[:10] = "tiny"
@@ -44,7 +53,9 @@ def test_subgroups():
     groups = {group.level: group for group in sites.groups}
     assert list(groups) == ["east", "north", "south", "tiny", None]
     assert groups["tiny"].small and groups["tiny"].gap is None
-    gap = roc_auc_score(TRUTH[east], scores[east]) - roc_auc_score(TRUTH[~east], scores[~east])
+    inside = [site == level for level in ("east", "north", "south", None)]
+    own, *others = (roc_auc_score(TRUTH[rows], scores[rows]) for rows in inside)
+    gap = own - np.average(others, weights=np.sum(inside[1:], axis=1))
     assert groups["east"].gap.difference.value == pytest.approx(gap)
     assert [f.evidence["level"] for f in audit.findings if f.code == "subgroup_gap"] == ["east"]
     assert [(g.level, g.rows) for g in ages.groups] == [

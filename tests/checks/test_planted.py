@@ -133,12 +133,12 @@ def test_importance_is_by_original_column(as_pandas):
     assert list(audit.record.importance.drops) == ["size", "plan", "joined"]
 
 
-@pytest.mark.parametrize(("columns", "helps"), [(1, False), (300, True)])
+@pytest.mark.parametrize(("columns", "helps"), [(1, False), (600, True)])
 def test_the_learning_curve_says_whether_more_rows_would_help(columns, helps):
     rng = np.random.default_rng(0)
-    features = rng.normal(size=(1000, columns))
-    target = features.sum(axis=1) / columns**0.5 * 4 + rng.logistic(size=1000) > 0
+    features = rng.normal(size=(3000, columns))
+    target = features.sum(axis=1) / columns**0.5 * 4 + rng.logistic(size=3000) > 0
     audit = audit_models(features, target, models="bayes", learning_curve=True, jobs=1)
     curve = audit.record.learning_curve
     assert curve.more_rows_help == helps and curve.scores[-1].value == pytest.approx(auc(audit))
-    assert curve.rows == pytest.approx([79, 158, 315, 630], abs=2)
+    assert curve.rows == pytest.approx([237, 473, 945, 1890], abs=2)

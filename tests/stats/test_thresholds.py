@@ -62,7 +62,11 @@ def test_each_fold_is_judged_by_a_threshold_from_the_others():
     audit = audit_scores(y, scores, fold=fold, threshold="f1")
     learned = [best_threshold("f1", y[fold != k], scores[fold != k]).threshold for k in range(4)]
     assert audit.predictions["model_pred"].to_list() == (scores >= np.take(learned, fold)).tolist()
-    assert audit.models["model"].threshold.value == best_threshold("f1", y, scores).threshold
+    deployed, exact = (
+        audit.models["model"].threshold.value,
+        best_threshold("f1", y, scores).threshold,
+    )
+    assert np.array_equal(scores >= deployed, scores >= exact) and len(str(deployed)) <= 7
 
 
 def test_an_impossible_demand_is_said():

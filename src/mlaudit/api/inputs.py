@@ -119,7 +119,7 @@ def gather(
     columns = given | {f"by[{name}]": column for name, column in by.items()}
     values = {what: column for what, column in columns.items() if not isinstance(column, str)}
     if table is not None:
-        values["data"] = range(len(table) + sum(table.left_out.values()))
+        values["data"] = np.empty((len(table) + sum(table.left_out.values()), 0))
     check_aligned(**{**values, **(aligned or {})})
     spelt = {
         what: _table_for(table, column, what).column(column)

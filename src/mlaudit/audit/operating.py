@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from decimal import ROUND_FLOOR, Context
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from mlaudit.stats.folds import in_folds
 from mlaudit.stats.measure import offers
 from mlaudit.stats.population import select
 from mlaudit.stats.results import Threshold
-from mlaudit.stats.thresholds import Rule, choose
+from mlaudit.stats.thresholds import Choice, Rule, choose, pick_dial
 
 _CROSS_FITS = 5
 _MOST_CROSS_FITS = 10
+_FEWEST_DIGITS = 4
 
 
 def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]]:
@@ -70,14 +72,14 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
         return replace(study, cv=cv, test=test), replace(found, value=rule.number)
     if cv is None:
         assert test is not None
-        choice = choose(test, name, rule)
+        choice = _rounded(test, name, rule)
         dealt = _deal(test)
         others = [np.arange(_CROSS_FITS) != fold for fold in range(_CROSS_FITS)]
         fitted = [choose(dealt.map(select, in_folds, f), name, rule).threshold for f in others]
         test = dealt.map(_flag, name, np.array(fitted)).map(_without_folds)
     else:
         repeat = np.array([fold.repeat for fold in study.folds])
-        choice = choose(cv.map(select, in_folds, repeat == 0), name, rule)
+        choice = _rounded(cv.map(select, in_folds, repeat == 0), name, rule)
         cv = cv.map(_flag, name, _cross_fit(study, cv, name, rule, repeat))
         test = _map(test, _flag, name, choice.threshold)
     value = choice.threshold if math.isfinite(choice.threshold) else math.nan
@@ -85,6 +87,23 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
         found, value=value, met=choice.met, chosen_on="folds" if cv and test else "cross_fitted"
     )
     return replace(study, cv=cv, test=test), found
+
+
+def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
+    """The chosen threshold, written with as few digits as flag the very same rows."""
+    choice = choose(rows, name, rule)
+    if math.isfinite(choice.threshold):
+        under = max(rows.collect(_highest_under, name, choice.threshold))
+        for digits in range(_FEWEST_DIGITS, 17):
+            short = float(Context(digits, ROUND_FLOOR).create_decimal(repr(choice.threshold)))
+            if short > under:
+                return choice._replace(threshold=short)
+    return choice
+
+
+def _highest_under(rows: Predictions, name: str, threshold: float) -> float:
+    _, dial = pick_dial(name, rows)
+    return float(dial[dial < threshold].max(initial=-math.inf))
 
 
 def _cross_fit(
@@ -134,8 +153,7 @@ def _map(
 
 
 def _score_range(rows: Predictions, name: str) -> tuple[float, float]:
-    dial = rows.outputs[name].dial
-    assert dial is not None
+    _, dial = pick_dial(name, rows)
     return dial.min(initial=math.inf), dial.max(initial=-math.inf)
 
 

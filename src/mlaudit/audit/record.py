@@ -112,7 +112,7 @@ class Subgroup:
     """Too few rows to rank; it has no gap."""
     metrics: dict[str, Estimate]
     gap: Comparison | None = None
-    """Against all other rows, corrected for the number of groups."""
+    """Against the mean of the other groups' figures, corrected for the number of groups."""
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.records import Finding
-from mlaudit.core.types import Flags
+from mlaudit.core.records import Estimate, Finding
+from mlaudit.core.types import Floats, Values
 from mlaudit.stats.assessment import Assessment
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
@@ -25,31 +27,44 @@ def break_down(
     # Unless the user chose it, a metric that moves with the base rate would find gaps everywhere.
     metric = part.metric if asked else part.skill_metric(model)[0]
     keys = [key for key in dict.fromkeys([metric, *_SHOWN]) if not part.offers[model].lacks(key)]
-    whole, found = part.population, []
+    groups, readings, masses = [], [], []
     for code, level in enumerate(levels):
-        inside = whole.where(_has_level, column, code, True)
-        if len(inside):
-            readings = measure(inside, model, keys).readings
-            small = len(inside) < _FEWEST_ROWS or sorted(inside.counts)[-2] < _FEWEST_OF_A_CLASS
-            found.append(
-                (code, level, inside.counts, small or not readings[metric].defined, readings)
-            )
-    tests = sum(not small for *_, small, _ in found)
-    # Two groups are each other's rest, so they make one test.
-    corrected = 1 - (1 - part.level) / max(tests - (len(found) == 2), 1)
-    groups = []
-    for code, level, counts, small, readings in found:
-        gap = None
-        if not small and len(found) > 1:
-            rest = measure(whole.where(_has_level, column, code, False), model, [metric])
-            own, other = (estimate(each[metric], corrected) for each in (readings, rest.readings))
-            if rest.readings[metric].defined:
-                gap = unpaired_test((level or "", "rest"), metric, own, other, corrected)
-                factor = (1 - part.level) / (1 - corrected)
-                gap = replace(gap, p_value=min(gap.p_value * factor, 1.0), part=part.part)
-        metrics = {key: estimate(reading, part.level) for key, reading in readings.items()}
-        groups.append(Subgroup(level, int(counts.sum()), counts.tolist(), small, metrics, gap))
+        inside = part.population.where(_has_level, column, code)
+        if not len(inside):
+            continue
+        found = measure(inside, model, keys).readings
+        small = len(inside) < _FEWEST_ROWS or sorted(inside.counts)[-2] < _FEWEST_OF_A_CLASS
+        small = bool(small) or not found[metric].defined
+        metrics = {key: estimate(reading, part.level) for key, reading in found.items()}
+        groups.append(Subgroup(level, len(inside), inside.counts.tolist(), small, metrics))
+        readings.append(found[metric])
+        masses.append(inside.mass.sum())
+    ranked = [place for place, group in enumerate(groups) if not group.small]
+    tests = len(ranked) - (len(ranked) == 2)  # two groups make only one comparison
+    for place in ranked if len(ranked) > 1 else ():
+        corrected = 1 - (1 - part.level) / tests
+        others = [other for other in ranked if other != place]
+        rest = _average(
+            [estimate(readings[at], corrected) for at in others], np.take(masses, others)
+        )
+        names = groups[place].level or "", "rest"
+        gap = unpaired_test(names, metric, estimate(readings[place], corrected), rest, corrected)
+        gap = replace(gap, p_value=min(gap.p_value * tests, 1.0), part=part.part)
+        groups[place] = replace(groups[place], gap=gap)
     return Breakdown(column, model, metric, groups)
+
+
+def _average(estimates: list[Estimate], masses: Floats) -> Estimate:
+    """The other groups' own figures, averaged.
+
+    Pooling their rows would credit the rest with telling those groups apart, so that every group of
+    a predictive column would seem to be served worse than the others.
+    """
+    shares = masses / masses.sum()
+    values, lows, highs = np.array([(one.value, one.low, one.high) for one in estimates]).T
+    value = float(shares @ values)
+    down, up = (float(np.linalg.norm(shares * (end - values))) for end in (lows, highs))
+    return Estimate(value, value - down, value + up, "newcombe")
 
 
 def subgroup_gaps(breakdown: Breakdown, level: float) -> list[Finding]:
@@ -77,5 +92,5 @@ def subgroup_gaps(breakdown: Breakdown, level: float) -> list[Finding]:
     ]
 
 
-def _has_level(rows: Predictions, column: str, code: int, inside: bool) -> Flags:
-    return (rows.by[column] == code) == inside  # type: ignore[no-any-return]
+def _has_level(rows: Predictions, column: str, code: int) -> Values:
+    return rows.by[column] == code
