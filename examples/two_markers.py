@@ -16,7 +16,9 @@ for name, values in markers.items():
         "sensitivity_at_specificity", diagnosis, values, positive="malignant", specificity=0.9
     )
     print(f"{name}: AUC {auc.value:.3f} (95% CI {auc.low:.3f} to {auc.high:.3f});", end=" ")
-    print(f"sensitivity at 90% specificity {caught.value:.2f} ({caught.low:.2f} to {caught.high:.2f})")
+    print(
+        f"sensitivity at 90% specificity {caught.value:.2f} ({caught.low:.2f} to {caught.high:.2f})"
+    )
 
 test = stats.compare("roc_auc", diagnosis, *markers.values(), positive="malignant")
 print(f"Difference {test.difference.value:+.3f}, p = {test.p_value:.4f} ({test.method})")

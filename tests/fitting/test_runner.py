@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -11,7 +10,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from mlaudit import audit_models
 from mlaudit.api.features import Roles, read_inputs
-from mlaudit.fitting.built_in import built_in
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.runner import Limits, Runner
 from mlaudit.fitting.splits import Split

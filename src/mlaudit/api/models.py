@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -112,10 +111,6 @@ def audit_models(
         progress: Called with the number of fits done and their total.
     """
     options = chosen_options(audit_models, locals())
-    if "models" in options:
-        options["model"] = _listed(options.pop("models"))
-    if "test" in options:
-        options["test"] = PurePath(options["test"]).name
     settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
     seed = settings.seed
     scheme, limits = Scheme(cv, repeats, test_size, seed), Limits(jobs, fit_timeout)

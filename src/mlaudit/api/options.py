@@ -3,25 +3,39 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+
 # These change how a run goes, never its result.
-_MECHANICS = {"data", "jobs", "cache", "scheduler", "client", "progress"}
+_MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
+_REPEATABLE = {"models", "drop", "allow", "by", "score", "pred", "proba"}
+_FILES = {"data", "test"}
 
 
 def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments that differ from their defaults and that a flag could carry."""
+    """The arguments that differ from their defaults, under their flags' names.
+
+    Those that no flag could carry, such as arrays and estimators, are listed under ``objects``.
+    """
     options: dict[str, Any] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         value = arguments[name]
-        value = value.name if isinstance(value, PurePath) else value
-        names = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-        if name in _MECHANICS or parameter.kind is parameter.POSITIONAL_ONLY:
+        value = value.item() if isinstance(value, np.generic) else value
+        listed = name in _REPEATABLE and isinstance(value, list | tuple)
+        if name in _MECHANICS or value is None or (listed and not value):
             continue
-        if names and value and name not in ("target", "label", "groups", "fold", "time"):
-            options[name] = list(value)
-        elif type(value) in (str, int, float, bool) and value != parameter.default:
-            options[name] = value
+        flag = "model" if name == "models" else name
+        if name in _FILES and isinstance(value, str | os.PathLike):
+            options[flag] = PurePath(value).name
+        elif listed and all(isinstance(item, str) for item in value):
+            options[flag] = list(value)
+        elif type(value) not in (str, int, float, bool):
+            options.setdefault("objects", []).append(name)
+        elif value != parameter.default:
+            options[flag] = value
+    options.pop("data", None)  # The audit's sources name it.
     return options

@@ -132,7 +132,7 @@ class Run:
     level: float
     seed: int
     options: dict[str, Any]
-    """Keywords that differ from their defaults; each has a flag of the same name."""
+    """The flags that differ from their defaults. ``objects`` lists arguments that are no flags."""
     versions: dict[str, str]
     data_hash: str
     labels_hash: str

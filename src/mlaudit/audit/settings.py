@@ -11,6 +11,9 @@ from mlaudit.stats.measure import audit_keys
 from mlaudit.stats.question import check_level, check_seed, metric_key
 from mlaudit.stats.thresholds import Rule, parse_rule
 
+# KS has no paired test, and a likelihood ratio is undefined for the very best models.
+_UNFIT_TO_RANK = ("ks", "positive_likelihood_ratio", "negative_likelihood_ratio")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -32,8 +35,7 @@ class Settings:
 def parse_settings(
     *, metric: Any = None, threshold: Any = None, level: Any = 0.95, seed: Any = 0
 ) -> Settings:
-    # KS is a maximum, and has no influence to test two models with.
-    deciding = [key for key in audit_keys(binary=True) if key != "ks"]
+    deciding = [key for key in audit_keys(binary=True) if key not in _UNFIT_TO_RANK]
     return Settings(
         None if metric is None else metric_key(metric, deciding),
         None if threshold is None else parse_rule(threshold),

@@ -79,7 +79,7 @@ def reach_verdict(
     status: Literal["untrusted", "no_skill", "single", "tie", "winner"] = (
         "tie" if close else "winner"
     )
-    if len(contenders) == 1:
+    if sum(basis.readings[name][basis.metric].defined for name in contenders) == 1:
         status = "single"
     if not skilled or best not in contenders:
         status, close = "no_skill", []

@@ -28,7 +28,12 @@ def run(options: Options, lang: str) -> int:
     extras = {name: options.pop(name) for name in _EXTRAS if name in options}
     outputs = [*extras.values(), *([] if as_json else [out / name for name in REPORT_FILES])]
     _check_outputs(outputs, [Path(options[key]) for key in ("table", "test") if key in options])
-    audit = _AUDITS[command](options, lang)
+    # The demo's table stays beside its report, where the report's own command can be tried on it.
+    audit = (
+        _demo(None if as_json else out, lang)
+        if command == "demo"
+        else _AUDITS[command](options, lang)
+    )
     if as_json:
         _print_json(audit.to_dict())
     else:
@@ -68,12 +73,12 @@ def _models(options: Options, lang: str) -> Audit:
         )
 
 
-def _demo(_: Options, lang: str) -> Audit:
+def _demo(keep_in: Path | None, lang: str) -> Audit:
     from mlaudit.fitting.demo import write_demo_table
 
     with tempfile.TemporaryDirectory() as folder:
-        table = Path(folder, "breast_cancer.csv")
-        write_demo_table(table)
+        table = Path(keep_in or folder, "breast_cancer.csv")
+        replace_files({table: write_demo_table})
         return _models({"table": table, "target": "diagnosis", "positive": "malignant"}, lang)
 
 
@@ -108,5 +113,5 @@ def _model_writer(audit: Audit) -> Callable[[Path], object]:
     return lambda path: path.write_bytes(cloudpickle.dumps(audit.best_model()))
 
 
-_AUDITS = {"demo": _demo, "models": _models, "scores": _scores, "report": _report}
+_AUDITS = {"models": _models, "scores": _scores, "report": _report}
 _EXTRAS = {"save_predictions": _predictions_writer, "save_model": _model_writer}

@@ -16,6 +16,8 @@ U = TypeVar("U")
 
 # Small enough that a shard's temporary arrays stay near the processor's cache.
 SHARD_ROWS = 1 << 19
+# More threads would add memory, and mostly wait for the interpreter's lock.
+_MOST_THREADS = 8
 
 
 class Shards(Generic[T]):
@@ -85,7 +87,7 @@ class Shards(Generic[T]):
             return
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(self.jobs or os.cpu_count()) as threads:
+        with ThreadPoolExecutor(self.jobs or min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
             yield from threads.map(call, range(len(calls)))
 
 

@@ -104,7 +104,7 @@ def _asset(name: str) -> Markup:
 
 def _mark_flags(words: str) -> Markup:
     """Flags as code, which also stops a line from breaking between their hyphens."""
-    return Markup(_FLAG.sub(r"<code>\g<0></code>", escape(text.printable(words))))
+    return Markup(_FLAG.sub(r"<code>\g<0></code>", str(escape(text.printable(words)))))
 
 
 def _percent_along(share: float) -> str:

@@ -11,6 +11,7 @@ from mlaudit.report import text, verdict
 from mlaudit.report.view import View
 
 # What is audited comes first in a command, then how.
+_POSITIONAL = ("data", "target", "predictions")
 _LEADING = ("target", "label", "score", "pred", "proba", "model")
 _MOST_DESCRIBED = 20
 
@@ -113,7 +114,9 @@ def command(view: View) -> str:
     options = {key: given[key] for key in _LEADING if key in given} | given
     if view.from_python:
         options = {"models" if key == "model" else key: value for key, value in options.items()}
+        objects = [key for key in options.pop("objects") if key not in _POSITIONAL]
         keywords = "".join(f", {key}={value!r}" for key, value in options.items())
+        keywords += "".join(f", {key}=..." for key in objects)
         return f"mlaudit.audit_{record.design.kind}(...{keywords})"
     words = ["mlaudit", record.design.kind, _not_a_flag(record.sources[0].name)]
     for key, value in options.items():

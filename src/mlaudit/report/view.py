@@ -68,18 +68,7 @@ class View:
     @cached_property
     def from_python(self) -> bool:
         """The run took Python objects, so no command line can repeat it."""
-        sources, design, options = self.record.sources, self.record.design, self.record.run.options
-        arrays = [
-            r for r in ("groups", "time", "weight") if getattr(design, r) and r not in options
-        ]
-        built_in = "model" in options or any(m.baseline for m in self.record.models.values())
-        return (
-            not sources
-            or any(source.format == "frame" for source in sources)
-            or design.splitter == "custom"
-            or (design.kind == "models" and not built_in)
-            or bool(arrays)
-        )
+        return "objects" in self.record.run.options
 
     @property
     def binary(self) -> bool:

@@ -14,7 +14,7 @@ from mlaudit.stats.confusion_readings import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import Reading, estimate
 from mlaudit.stats.measure import Measured, audit_keys, measure, offers
-from mlaudit.stats.population import Population
+from mlaudit.stats.population import Population, realised
 from mlaudit.stats.ranked import Ranked
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Calibration, Comparison, Cuts, DecisionCurve, Gains, Line
@@ -56,6 +56,8 @@ class Assessment:
         if self.cv:
             self.cv.score(keys)
         for name in self.offers:
+            for earlier in list(self.fixed.values())[-1:]:  # in row order it takes less room
+                earlier.influence = earlier.influence and earlier.influence.drain(realised)
             self._assess(name, keys, None if thresholds is None else thresholds.get(name, math.nan))
 
     def compare(self, a: str, b: str) -> list[Comparison]:

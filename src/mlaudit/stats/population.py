@@ -94,6 +94,11 @@ class Population:
         return np.square(influence).sum(axis=0) * self.groups / max(self.groups - 1, 1)
 
 
+def realised(influence: Any) -> Values:
+    """A shard's influences may be kept as the call that puts them in row order, to save memory."""
+    return influence() if callable(influence) else influence
+
+
 def kish(masses: Values) -> Values:
     """How many equal units would carry as much information as these (Kish 1965)."""
     return ratio(masses.sum(axis=0, dtype=float) ** 2, np.square(masses, dtype=float).sum(axis=0))
@@ -131,11 +136,15 @@ def _mass_by_group(rows: Predictions, groups: int, classes: int) -> Values:
     return tally_by_group(rows, rows.truth, rows.weight, groups, classes)
 
 
-def _by_group(rows: Predictions, values: Floats, less: Floats | None, groups: int) -> Values:
+def _difference(values: Any, less: Any) -> Values:
+    return realised(values) if less is None else realised(values) - realised(less)
+
+
+def _by_group(rows: Predictions, values: Any, less: Any, groups: int) -> Values:
     assert rows.group is not None
-    return np.bincount(rows.group, values if less is None else values - less, groups)
+    return np.bincount(rows.group, _difference(values, less), groups)
 
 
-def _sum_of_squares(values: Floats, less: Floats | None) -> Values:
-    values = values if less is None else values - less
+def _sum_of_squares(values: Any, less: Any) -> Values:
+    values = _difference(values, less)
     return weighted_sum(values, values)

@@ -13,7 +13,6 @@ from mlaudit.core.counts import Ranking
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.sorting import tally_ranking
-from mlaudit.core.types import Floats
 from mlaudit.stats import stretches
 from mlaudit.stats.stretches import ByClass, Cells, Pick, Route
 
@@ -54,9 +53,10 @@ class Ranked:
         """
         return self._stretches.collect(_apply, function, *args)
 
-    def to_rows(self, function: Callable[..., ByClass], *args: Any, last: bool) -> Shards[Floats]:
+    def to_rows(self, function: Callable[..., ByClass], *args: Any, last: bool) -> Shards[Any]:
         """Give each row its weight times what ``function`` gives its class in its cell.
 
+        Each piece is the call that puts a shard's values in row order.
         The ``last`` use of a ranking frees its memory on the way.
         """
         apply: Callable[..., Shards[Any]] = (
@@ -64,7 +64,7 @@ class Ranked:
         )
         routes = apply(self._stretches, _send, function, *args)
         arrived = routes.exchange(stretches.values_for, list, len(self._sorted))
-        return apply(self._sorted, stretches.scatter, arrived)
+        return apply(self._sorted, partial(partial, stretches.scatter), arrived)
 
 
 def _whole(rows: Predictions, pick: Pick, visit: Visit | None) -> Stretch:

@@ -17,7 +17,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.stats.intervals import Reading, of_average, undefined
-from mlaudit.stats.population import Population
+from mlaudit.stats.population import Population, realised
 from mlaudit.stats.ranked import Ranked, Visit
 from mlaudit.stats.stretches import ByClass
 
@@ -79,7 +79,7 @@ def read_ranking(
             result.readings[key] = _macro(each, population.variance(totals[key]))
     if paired_area in totals:
         kept = totals[paired_area]
-        result.influence = kept.drain(np.multiply, 2) if paired == "gini" else kept
+        result.influence = kept.drain(realised).drain(np.multiply, 2) if paired == "gini" else kept
     result.readings = {key: result.readings[key] for key in keys}
     return result
 
@@ -125,6 +125,8 @@ def _one_against_rest(
     for key in sent:
         terms = key, values[key], scale, below
         influences[key] = ranked.to_rows(_influence, *terms, last=key == sent[-1])
+        if population.group_codes or not population.binary:
+            influences[key] = influences[key].drain(realised)
         if population.group_codes:
             variances[key] = population.variance(influences[key])
     negatives, positives = _against_rest(population.class_units, positive)
