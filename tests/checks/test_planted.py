@@ -44,17 +44,64 @@ def test_a_row_number_in_a_sorted_file_never_reaches_the_built_in_models():
 @pytest.mark.parametrize(
     ("fault", "column"), [("target_leak: values", "FEE"), ("repeated_entity: column", "patient")]
 )
-def test_allowing_a_column_is_recorded(fault, column):
+def test_allowing_a_column_is_recorded(fault, column, tmp_path):
     audit = audit_models(planted(fault), "y", allow=column, **QUICK)
     (finding,) = (found for found in audit.findings if found.variant == "allowed")
     assert audit.verdict.status != "untrusted" and finding.columns == [column.lower()]
     assert "vouched" in finding.words("text").render()
+    audit.save(tmp_path)
+    assert finding in load(tmp_path).findings
 
 
 def test_dropping_the_key_does_not_hide_repeated_patients():
     table = planted("repeated_entity: column")
     assert audit_models(table, "y", drop="patient", **QUICK).verdict.status == "untrusted"
     assert audit_models(table, "y", groups="patient", **QUICK).verdict.status != "untrusted"
+
+
+def test_a_row_number_that_tracks_the_target_blocks_only_the_models_that_get_it():
+    table = planted("id_column: sorted row number").select("n", "size", "plan", "y")
+    settings = QUICK | {"models": {"own": KNeighborsClassifier(), "ours": "logistic"}}
+    audit = audit_models(table.drop("plan"), "y", **settings)
+    leak = audit.findings[0]
+    assert (audit.verdict.status, leak.columns, leak.models) == ("untrusted", ["n"], ["own"])
+    assert '--drop "n"' in leak.words("remedy").render("zh")
+    # With a column of words, it gets the built-in preprocessing, which leaves the number out.
+    assert audit_models(table, "y", **settings).verdict.status != "untrusted"
+    shuffled = table.drop("plan").with_columns(pl.col("n").shuffle(0))
+    assert audit_models(shuffled, "y", **settings).verdict.status != "untrusted"
+
+
+def test_a_measurement_that_the_file_is_sorted_by_is_no_identifier():
+    rng = np.random.default_rng(0)
+    table = clean_table(rng, 600).with_columns((pl.col("size") * 1e5).round()).sort("size")
+    table = table.with_columns(
+        price_index=rng.integers(10**6, size=600),
+        entry=rng.integers(1, 50, 600).cumsum(),
+        case=pl.col("y").rank("ordinal") + 5000 * pl.col("y"),
+    )
+    (finding,) = (f for f in audit_models(table, "y", **QUICK).findings if f.code == "id_column")
+    assert finding.columns == ["entry", "case"]
+
+
+@pytest.mark.parametrize(("column", "form"), [("行业代码", "{}"), ("diagnosis", "C{}.{}")])
+def test_a_code_with_a_real_effect_is_no_entity(column, form):
+    rng = np.random.default_rng(0)
+    code, part, size = rng.integers(40, size=400), rng.integers(3, size=400), rng.normal(size=400)
+    target = 2 * rng.normal(size=40)[code] + size + rng.normal(size=400) > 0
+    table = pl.DataFrame({column: list(map(form.format, code, part)), "size": size, "y": target})
+    assert audit_models(table, "y", **QUICK).verdict.status == "single"
+
+
+def test_a_column_that_gives_one_of_several_classes_away():
+    rng = np.random.default_rng(0)
+    outcome = rng.choice(["home", "transferred", "died"], 400)
+    days = np.where(outcome == "died", rng.integers(30, size=400), np.nan)
+    table = pl.DataFrame({"age": rng.normal(size=400), "days_to_death": days, "y": outcome})
+    audit = audit_models(table, "y", **QUICK)
+    assert (audit.verdict.status, audit.findings[0].columns) == ("untrusted", ["days_to_death"])
+    assert all("died" in audit.findings[0].words("text").render(lang) for lang in ("en", "zh"))
+    assert audit_models(table, "y", allow="days_to_death", **QUICK).verdict.status == "single"
 
 
 def test_twin_leaks_draw_a_warning():

@@ -21,7 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from mlaudit import audit_models
+from mlaudit import InputError, audit_models
 
 FIVE = StratifiedKFold(5, shuffle=True, random_state=0)
 
@@ -160,6 +160,29 @@ def test_groups_respected():
     options = {"models": {"m": KNeighborsClassifier(1)}, "cv": 5, "test_size": 0}
     audit = audit_models(X, group % 2, groups=group, **options)
     assert np.mean(fold_scores(audit, "m", "accuracy")) < 0.7
+    assert np.mean(fold_scores(audit_models(X, group % 2, **options), "m", "accuracy")) > 0.99
+
+
+def test_a_frame_may_repeat_a_column_name():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 2)), columns=["a", "a"])
+    y = frame.iloc[:, 1] > 0
+    audit = audit_models(frame, y, models=LogisticRegression(), cv=3)
+    assert audit.best_model().score(frame, y) > 0.9
+
+
+def test_numbered_columns_are_named_by_their_numbers():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(120, 2)))
+    frame[2], frame[3] = np.arange(120) // 3, frame[0] > 0
+    audit = audit_models(frame, 3, groups=2, drop=frame.columns.to_numpy()[1], models="logistic")
+    assert [c.role for c in audit.record.sources[0].columns] == [
+        "feature",
+        "unused",
+        "group",
+        "target",
+    ]
+    with pytest.raises(InputError, match="str"):
+        audit.best_model().predict("new.csv")
 
 
 def test_class_absent_from_training(studied):

@@ -50,6 +50,11 @@ def test_boosting_on_adult(tables, capsys):
     assert model["cv"]["metrics"]["roc_auc"]["value"] == pytest.approx(0.925, abs=0.01)
 
 
+def test_a_workbook_and_its_export_give_the_same_audit(tables, capsys):
+    old, new = (audit(tables, f"titanic3.{kind}", "bayes", capsys) for kind in ("xls", "csv"))
+    assert old | {"sources": None} == new | {"sources": None}
+
+
 def test_awkward_files(tables):
     charges = read_table(tables / "telco_churn.csv").frame["TotalCharges"]
     assert (charges.dtype.is_float(), charges.null_count()) == (True, 11)

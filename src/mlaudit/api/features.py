@@ -258,6 +258,8 @@ def _layouts(part: _Part, features: list[str]) -> tuple[Layout, Layout]:
         return replace(typed, form="pandas") if find_spec("pandas") else typed, typed
     if form == "array":
         return Layout(form), typed
+    if len(set(part.given.columns)) < len(part.given.columns):  # Only the typed names differ.
+        return replace(typed, form=form), typed
     own_name = dict(zip(part.table.types, part.given.columns, strict=True))
     return Layout(form, [own_name[name] for name in features]), typed
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from mlaudit.api.features import Inputs, Roles, read_inputs
 from mlaudit.api.frames import is_pandas
 from mlaudit.api.options import chosen_options
 from mlaudit.api.result import Audit
-from mlaudit.api.screening import screen
+from mlaudit.api.screening import identifiers_seen, screen
 from mlaudit.audit.conclude import conclude
 from mlaudit.audit.settings import parse_settings
 from mlaudit.cluster.connect import connect
@@ -115,7 +116,15 @@ def audit_models(
     seed = settings.seed
     scheme, limits = Scheme(cv, repeats, test_size, seed), Limits(jobs, fit_timeout)
     chosen = choose(models, seed)
-    roles = Roles(target, groups, group_pattern, time, weight, by, _listed(drop))
+    roles = Roles(
+        _named(target),
+        _named(groups),
+        group_pattern,
+        _named(time),
+        _named(weight),
+        _named(by),
+        _listed(drop),
+    )
     reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
     own_code = scheme.custom or not all(isinstance(choice, str) for choice in chosen.values())
     inputs = read_inputs(data, test, roles, positive, as_given=own_code, **reading)
@@ -127,9 +136,12 @@ def audit_models(
         remote_workers(cluster) as remote,
         Runner(limits, cache=cache, remote=remote, progress=progress) as runner,
     ):
-        inputs, plan = screen(inputs, scheme, Probe(runner, seed), _listed(allow))
-        plan = plan.rechecking(seed)
+        inputs, scene = screen(inputs, scheme, Probe(runner, seed), _listed(allow))
+        plan = scene.plan.rechecking(seed)
         contest = hold_contest(chosen, inputs.views, plan, runner, seed)
+        survivors = {name: contest.models[name] for name in contest.fits}
+        leaks = identifiers_seen(inputs, scene, survivors)
+        inputs = replace(inputs, findings=[*leaks, *inputs.findings])
         study = _study(inputs, plan, contest, options, limits.cores)
         record = conclude(study, settings)
         explainer = Explainer(record, contest.models[record.verdict.best], inputs.rows, plan)
@@ -145,8 +157,15 @@ def audit_models(
     return Audit(record, study=study, build_model=build, as_pandas=is_pandas(data, target))
 
 
+def _named(column: Any) -> Any:
+    """Tables call their columns by text, also where pandas or ``no_header`` numbers them."""
+    return str(column) if isinstance(column, Integral) else column
+
+
 def _listed(columns: Any) -> list[Any]:
-    return [columns] if isinstance(columns, str | int) else list(() if columns is None else columns)
+    if isinstance(columns, str | Integral):
+        return [columns]
+    return list(() if columns is None else columns)
 
 
 def _build_model(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import polars as pl
@@ -12,19 +12,20 @@ from mlaudit.checks.drift import shift, time_order
 from mlaudit.checks.duplicates import copies_in_test_table, find_copies, keep_together
 from mlaudit.checks.entities import repeated_entity
 from mlaudit.checks.identifiers import find_identifiers
-from mlaudit.checks.leaks import target_leak
+from mlaudit.checks.leaks import judge_alone, target_leak
 from mlaudit.checks.scene import Scene
 from mlaudit.core.records import Finding
 from mlaudit.fitting.layout import form_of
-from mlaudit.fitting.plan import Plan, Scheme, make_plan
+from mlaudit.fitting.model import Model
+from mlaudit.fitting.plan import Scheme, make_plan
 from mlaudit.fitting.probe import Probe
 from mlaudit.messages import InputError
 
 
 def screen(
     inputs: Inputs, scheme: Scheme, probe: Probe, allow: Collection[str]
-) -> tuple[Inputs, Plan]:
-    """The inputs, with their findings, and the splits to use."""
+) -> tuple[Inputs, Scene]:
+    """The inputs, with their findings, and the scene, which has the splits to use."""
     columns = _columns(inputs)
     allowed = {_resolve(inputs, columns, name) for name in allow}
     scene = Scene(
@@ -49,7 +50,20 @@ def screen(
     findings += target_leak(scene, entities[0][1] if entities else scene.data.group)
     findings += time_order(scene)
     findings += shift(scene, inputs.names["target"])
-    return replace(inputs, findings=[*findings, *inputs.findings]), scene.plan
+    return replace(inputs, findings=[*findings, *inputs.findings]), scene
+
+
+def identifiers_seen(inputs: Inputs, scene: Scene, models: Mapping[str, Model]) -> list[Finding]:
+    """Identifiers that give the answer away to the models which get the table as it was given."""
+    seeing = [name for name, model in models.items() if model.data is not inputs.views.typed]
+    identifiers = [
+        n for found in inputs.findings if found.code == "id_column" for n in found.columns
+    ]
+    if not seeing or not (alone := judge_alone(scene, identifiers, scene.data.group).telling()):
+        return []
+    column = next(iter(alone))
+    evidence = {"column": column, "auc": alone[column]}
+    return [Finding("target_leak", "blocking", list(alone), seeing, evidence, "identifier")]
 
 
 def _columns(inputs: Inputs) -> pl.DataFrame:

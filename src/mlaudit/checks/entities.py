@@ -96,7 +96,9 @@ def _suspects(scene: Scene) -> Iterator[Suspect]:
             alike = agreement >= max(_ALIKE, _SURE * noise)
             if entities < _FEWEST_ENTITIES or not alike or share < _COMMON:
                 continue
-            named = pattern is not None or sounds_like_entity(cells.name)
+            # The stem of an ID is a key; that of a recurring code is only a wider category.
+            of_an_id = pattern is not None and cells.n_unique() > len(cells) / 2
+            named = of_an_id or sounds_like_entity(cells.name)
             if cells.dtype != pl.String and not named:
                 # Neighbouring values of a measurement agree as well as equal ones do.
                 neighbours = np.where(codes < 0, key, codes // 3)

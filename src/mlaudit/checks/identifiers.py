@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import polars as pl
 
 from mlaudit.checks.scene import Scene, is_whole, sounds_like_key, sounds_like_name
@@ -10,6 +11,7 @@ _FEWEST_ROWS = 10
 # Shares of the training rows that are distinct. A few copied rows must not hide a key.
 _UNIQUE, _NEARLY_UNIQUE = 0.95, 0.8
 _LONGEST_SPAN = 1.5
+_UNEVEN = 0.1
 
 
 def find_identifiers(scene: Scene) -> list[str]:
@@ -43,5 +45,10 @@ def _identifies(cells: pl.Series, kind: str, rows: int, all_rows: int) -> bool:
     if cells.dtype == pl.String:  # codes, unlike sentences, have no spaces and no Chinese words
         return kind != "text" or float(cells.str.contains(r"\s|\p{Han}{4}").sum()) < len(cells) / 2
     values = cells.cast(pl.Float64).to_numpy()
-    dense = values.max() - values.min() < _LONGEST_SPAN * all_rows
-    return bool(dense) or cells.is_sorted() or cells.is_sorted(descending=True)
+    span, usual_step = np.ptp(values), np.median(np.diff(np.sort(values)))
+    if span < _LONGEST_SPAN * all_rows or usual_step == 1:  # One run of numbers, or several.
+        return True
+    # A counter with gaps runs evenly down the file; a measurement that it is sorted by bunches up.
+    steady = np.linspace(values[0], values[-1], len(values))
+    in_order = cells.is_sorted() or cells.is_sorted(descending=True)
+    return in_order and bool(np.abs(values - steady).max() < _UNEVEN * span)

@@ -106,6 +106,8 @@ def as_frame(features: Any) -> Any:
     import polars as pl
 
     cells = np.array(features, dtype=object)
+    if not cells.shape or not cells.size:
+        raise InputError("model.new_rows", type=type(features).__name__)
     columns = cells.reshape(len(cells), -1).T
     return pl.DataFrame(
         pl.Series(str(number), [None if is_missing(v) else str(v) for v in column], pl.String)
