@@ -50,7 +50,9 @@ def tiles(view: View) -> list[Tile]:
             "specificity": (tn, tn + fp),
         }
         details = {
-            key: view.say("report.tile.of", part=text.count(part), whole=text.count(whole))
+            key: view.as_counted(
+                view.say("report.tile.of", part=text.count(part), whole=text.count(whole))
+            )
             for key, (part, whole) in tallies.items()
         }
     return [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mlaudit.report import methods, tables, verdict
 from mlaudit.report.charts import intervals, matrix
+from mlaudit.report.drivers import driver_sentences
 from mlaudit.report.text import printable
 from mlaudit.report.view import View
 
@@ -34,6 +35,7 @@ def render_markdown(record: Record, lang: str) -> str:
         *_intervals(view, intervals.leaderboard(view), verdict.ranked_by(view)),
         *map(escape, verdict.failure_sentences(view)),
         *_errors(view, summary.advice),
+        escape(view.join(driver_sentences(view))),
         *_findings(view, "warning", "note"),
         escape(view.say("report.findings.caveat")),
         *_folded(view.say("report.section.metrics"), _metrics(view)),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import shlex
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from mlaudit.report import text, verdict
@@ -21,6 +22,7 @@ def methods_paragraph(view: View) -> str:
     sentences = [
         *_data(view),
         *_design(view),
+        *_mended(view),
         *_intervals(view),
         *_decision(view),
         view.say("methods.software", version=record.run.versions["mlaudit"], seed=record.run.seed),
@@ -29,7 +31,8 @@ def methods_paragraph(view: View) -> str:
 
 
 def _data(view: View) -> list[str]:
-    task, models = view.record.task, list(view.record.models)
+    task = view.record.task
+    models = [name for name in view.record.models if name in view.reported]
     if not view.binary:
         return [
             view.say(
@@ -56,12 +59,20 @@ def _design(view: View) -> list[str]:
         )
     if design.repeats > 1:
         sentences.append(view.say("methods.repeats", repeats=design.repeats))
+        sentences += [view.say("methods.first_repeat")] if view.on_folds else []
     if view.has_holdout and design.kind == "models":
         sentences.append(view.say("methods.refit"))
     for role in ("groups", "time", "weight"):
         if (column := getattr(design, role)) is not None:
             sentences.append(view.say(f"methods.{role}", column=column))
     return sentences
+
+
+def _mended(view: View) -> Iterator[str]:
+    """What the checks changed about the run."""
+    for finding in view.record.findings:
+        if finding.code in ("id_column", "duplicate_rows") and finding.severity != "blocking":
+            yield view.say(f"methods.{finding.code}", columns=finding.columns)
 
 
 def _intervals(view: View) -> list[str]:
@@ -103,7 +114,8 @@ def _decision(view: View) -> list[str]:
     if threshold and not math.isnan(threshold.value):
         aim = verdict.threshold_aim(view, threshold)
         value = text.exact(threshold.value)
-        sentences.append(view.say("methods.threshold", model=view.model, value=value, aim=aim))
+        key = f"methods.threshold.{threshold.scale}"
+        sentences.append(view.say(key, model=view.model, value=value, aim=aim))
     return [*sentences, verdict.threshold_origin(view, view.model)]
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from mlaudit.report import text, verdict
 from mlaudit.report.charts.intervals import leaderboard
+from mlaudit.report.drivers import driver_sentences
 from mlaudit.report.text import printable
 from mlaudit.report.view import Outcomes, View
 
@@ -47,8 +48,13 @@ def print_summary(
         screen.gap()
         counts = {key: text.count(n) for key, n in Outcomes.of(view.part)._asdict().items()}
         screen.write(view.say("report.outcomes", model=view.model, **counts))
+        if view.weighted:
+            screen.write(view.say("chart.confusion.weighted"))
         rule = verdict.threshold_sentences(view, view.model)
         screen.write(view.join([sentence for sentence in rule if sentence not in summary.advice]))
+    if drivers := driver_sentences(view):
+        screen.gap()
+        screen.write(view.join(drivers))
     for told in view.findings:
         screen.gap()
         heading = view.say("report.labelled", label=told.label, text=told.title)

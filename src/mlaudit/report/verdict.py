@@ -169,7 +169,7 @@ def metric_reason(view: View) -> str:
     verdict, task = view.record.verdict, view.record.task
     share = text.percent(task.class_counts[-1] / task.rows)
     if view.weighted and view.binary:
-        share = text.percent(view.prevalence)
+        share = view.as_counted(text.percent(view.prevalence))
     return view.say(f"verdict.metric.{verdict.metric_reason}", metric=verdict.metric, share=share)
 
 

@@ -78,6 +78,10 @@ class View:
     def weighted(self) -> bool:
         return self.record.design.weight is not None
 
+    def as_counted(self, figure: str) -> str:
+        """A count or share, marked if it is of weights rather than rows."""
+        return self.say("report.by_weight", figure=figure) if self.weighted else figure
+
     @property
     def level(self) -> str:
         return f"{self.record.run.level * 100:g}%"
