@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pickle
@@ -7,8 +8,9 @@ import sys
 import polars as pl
 import pytest
 
+from mlaudit import audit_scores
 from mlaudit.cli import main
-from tests.helpers import draw, run_json
+from tests.helpers import A, Y, draw, run_json
 
 SCORES = ["scores", "rows.csv", "--label", "结果", "--positive", "患病", "--score", "new"]
 MODELS = ["models", "rows.csv", "--target", "结果", "--positive", "患病", "--model", "logistic"]
@@ -115,3 +117,17 @@ def test_chinese_survives_an_ascii_locale(folder):
 def test_only_what_is_used_is_imported(code, unloaded):
     loaded = python("-c", f"{code}; import sys; print(*sys.modules, file=sys.stderr)").stderr
     assert not set(unloaded.split()) & set(loaded.decode().split())
+
+
+@pytest.mark.parametrize("output", [[], ["--json"]])
+def test_a_closed_pipe_never_opens_the_gate(tmp_path, monkeypatch, output):
+    class Closed(io.StringIO):
+        def flush(self):
+            raise BrokenPipeError
+
+        def close(self):
+            pass
+
+    audit_scores(Y, A).save(tmp_path, "en")
+    monkeypatch.setattr(sys, "stdout", Closed())
+    assert main(["gate", str(tmp_path), "--require", "roc_auc>=0.99", *output]) == 1

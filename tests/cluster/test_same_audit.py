@@ -86,6 +86,16 @@ def test_dask_series_without_a_cluster(table):
     assert_same(spread.to_dict()["models"], whole.to_dict()["models"])
 
 
+@pytest.mark.parametrize("case", ["everything", "labels", "classes"])
+@pytest.mark.parametrize("rows", [slice(0, 900), slice(2000, None)])
+def test_a_partition_without_any_class(table, case, rows):
+    label = CASES[case].get("label", "y")
+    pending = table.assign(**{label: table[label].mask(table.index.isin(table.index[rows]))})
+    pending.loc[1000, label] = table[label].iloc[-1]
+    pending.loc[1001, label] = table[label].iloc[0]
+    assert_same(audited(with_empty_partitions(pending), case), audited(pending, case))
+
+
 def test_partitioned_parquet_from_the_command(table, cluster_client, tmp_path, capsys):
     with_empty_partitions(table).to_parquet(tmp_path / "parts")
     command = "scores", tmp_path / "parts", "--label", "y", "--score", "smooth", "--score", "tied"

@@ -84,7 +84,7 @@ def recode(labels: Labels, codes: Mapping[Any, int]) -> Ints:
 def take_census(sample: Sample) -> Census:
     classes = count_rows(sample.labels)
     target = sample.names["target"]
-    rarest = [label for label, _ in classes.most_common()[-3:]]
+    rarest = [label for label, _ in _by_size(classes)[-3:]]
     first_seen = {
         label: sample.where(
             target, (sample.labels.codes == sample.labels.classes.index(label)).argmax()
@@ -142,6 +142,11 @@ def add_counts(counters: Iterable[Counter[Any]]) -> Counter[Any]:
     return total
 
 
+def _by_size(counts: Counter[Label]) -> list[tuple[Label, int]]:
+    """The largest first, with equal ones in an order that the rows' pieces have no say in."""
+    return Counter({label: counts[label] for label in sort_values(counts)}).most_common()
+
+
 def _described(counts: Counter[Label]) -> list[Message]:
     return [Message("rows.class_rows", label=c, rows=counts[c]) for c in sort_values(counts)]
 
@@ -180,7 +185,7 @@ def _check_strays(pieces: Sequence[Census], counts: Counter[Label], binary: bool
     """Refuse a third class where two are meant; elsewhere, point to a class that looks mistyped."""
     if len(counts) == 2:
         return []
-    ranked = counts.most_common()
+    ranked = _by_size(counts)
     seen = {label: where for piece in pieces[::-1] for label, where in piece.first_seen.items()}
     stray, rows = ranked[-1]
     where = seen.get(stray, pieces[0].where)

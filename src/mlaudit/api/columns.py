@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mlaudit.api.inputs import Sample
+from mlaudit.api.inputs import Sample, kept_classes
 from mlaudit.core.arrays import as_array, as_scores, check_probabilities
-from mlaudit.core.labels import default_positive, drop_absent, encode
+from mlaudit.core.labels import default_positive, encode
 from mlaudit.core.types import Floats, Label, Labels, Values
 from mlaudit.messages import InputError
 
@@ -86,7 +86,7 @@ def read_answers(sample: Sample, name: str, columns: dict[Kind, Any], positive: 
             answers.pred = (
                 table.labels(what, like=sample.labels.classes)
                 if table is not None
-                else drop_absent(sample.kept_labels(encode(column, what)))
+                else kept_classes(encode(column, what), sample.row)
             )
             continue
         if table is not None:
@@ -129,7 +129,7 @@ def _unseen_class(name: str, classes: Sequence[Label]) -> Label:
 
 
 def _what(name: str, kind: str) -> str:
-    return name if kind == "any" else f"{kind}[{name}]"
+    return f"{'predictions' if kind == 'any' else kind}[{name}]"
 
 
 def _names(column: Any) -> list[str]:
@@ -176,8 +176,10 @@ def _recognise(values: Values, classes: Sequence[Label], positive: Any) -> Kind:
         return "score"
     if values.dtype.kind not in "biuf":
         return "pred" if isinstance(values[0], str) else "score"
+    if not classes or isinstance(classes[0], str):
+        return "score"
     # Where 1 is positive, classes also serve as scores, and draw a finding of their own.
-    if isinstance(classes[0], str) or (default_positive(classes) and positive in (None, 1)):
+    if default_positive(classes) and positive in (None, 1):
         return "score"
     are_classes = np.isin(values, classes) if len(classes) <= 2 else values == np.round(values)
     return "pred" if are_classes.all() else "score"

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
+
+from mlaudit.core.arrays import as_array
+from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
@@ -17,12 +21,24 @@ def is_pandas(*values: Any) -> bool:
     )
 
 
+def is_frame(value: Any) -> bool:
+    return hasattr(type(value), "columns") and getattr(value, "ndim", 2) == 2
+
+
+def has_columns(data: Any) -> bool:
+    """Whether it is a file, or a frame that is more than a lone column of values."""
+    several = is_frame(data) and getattr(data, "shape", ())[1:] != (1,)
+    return several or isinstance(data, str | os.PathLike)
+
+
 def as_table(values: Any, name: str) -> Table:
     """A table of one column, so that bare values are typed as a file's would be."""
     import polars as pl
 
     from mlaudit.tables import from_frame
 
+    if is_frame(values) and (values := as_array(values, name)).ndim > 1:
+        raise InputError("values.not_a_vector", what=name, shape=str(values.shape))
     if is_pandas(values):
         return from_frame(values.to_frame(name), name=name)
     if getattr(values, "dtype", None) == "O":

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -14,74 +14,18 @@ from mlaudit.api import codebook
 from mlaudit.api.codebook import Census, Codebook, count_rows, recode, sort_values
 from mlaudit.api.columns import (
     Answers,
-    Request,
-    given_values,
     match_headings,
-    named_columns,
-    read_answers,
 )
-from mlaudit.api.inputs import Sample, column_names, gather, subgroup_columns
-from mlaudit.core.predictions import Output, Predictions
+from mlaudit.api.inputs import Sample
+from mlaudit.api.pieces import Piece
+from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.records import Design, Finding, Source
 from mlaudit.core.shards import Shards, shard
 from mlaudit.core.study import Candidate, Fold, Study
-from mlaudit.core.types import Floats, Label, Labels, Values
+from mlaudit.core.types import Floats, Label, Values
 from mlaudit.messages import InputError, Message
 
-if TYPE_CHECKING:
-    from mlaudit.tables import Table
-
 MOST_FOLDS = 10_000
-
-
-@dataclass(frozen=True)
-class Reader:
-    """What to take from each piece."""
-
-    label: Any
-    positive: Any
-    request: Request
-    fold: Any
-    facts: dict[str, Any]
-    """The keywords of ``gather``."""
-
-    @property
-    def named(self) -> list[str]:
-        """The table's columns that are referred to."""
-        facts = self.facts
-        others = (
-            self.fold,
-            facts["groups"],
-            facts["weight"],
-            *subgroup_columns(facts["by"]).values(),
-        )
-        return list(dict.fromkeys(column_names(self.label, *named_columns(self.request), *others)))
-
-    def __call__(self, table: Table | None) -> Piece:
-        fold = None if isinstance(self.fold, str) else self.fold
-        aligned = {**given_values(self.request), "fold": fold}
-        sample = gather(table, self.label, **self.facts, aligned=aligned)
-        answers = {
-            name: read_answers(sample, name, model, self.positive)
-            for name, model in self.request.items()
-        }
-        folds = None if self.fold is None else sample.complete_keys(self.fold, "fold")
-        if sample.table is None:
-            return Piece(sample, answers, folds, None)
-        find = sample.table.column
-        roles = {find(name): "score" for name in named_columns(self.request)}
-        roles |= {find(name): "fold" for name in column_names(self.fold)}
-        if (target := sample.names["target"]) in roles:
-            raise InputError("scores.label_as_score", column=target)
-        return Piece(sample, answers, folds, sample.table.record(sample.roles | roles))
-
-
-@dataclass(frozen=True)
-class Piece:
-    sample: Sample
-    answers: dict[str, Answers]
-    folds: Labels | None
-    source: Source | None
 
 
 @dataclass(frozen=True)
@@ -95,7 +39,8 @@ class _Profile:
     headings: list[Any] | None
     columns: str
     like_probabilities: bool
-    like_labels: bool
+    values: set[float] | None
+    """A vector's distinct scores, if there are at most two."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +58,8 @@ def make_study(pieces: Shards[Piece], positive: Any, labels: Any, jobs: int | No
     surveys = pieces.collect(_survey)
     first = surveys[0]
     true = sort_values({label for survey in surveys for label in survey.census.classes})
+    if not true:
+        raise InputError("rows.no_rows", where=first.census.where)
     orders = {
         name: _column_order(name, model, true, labels) for name, model in first.models.items()
     }
@@ -131,7 +78,7 @@ def make_study(pieces: Shards[Piece], positive: Any, labels: Any, jobs: int | No
     )
     columns = {name: _columns_by_class(name, order, book) for name, order in orders.items()}
     profiles = {name: [survey.models[name] for survey in surveys] for name in orders}
-    hard = [name for name, each in profiles.items() if all(p.like_labels for p in each)]
+    hard = [name for name, each in profiles.items() if _like_labels(each, true)]
     probable = {n for n, each in profiles.items() if all(p.like_probabilities for p in each)}
     fold_rows = codebook.add_counts(survey.folds for survey in surveys)
     fold_codes = {value: code for code, value in enumerate(sort_values(fold_rows))}
@@ -189,21 +136,27 @@ def _profile(sample: Sample, answers: Answers) -> _Profile:
             if label not in true
         }
     scores = answers.score
-    in_range = scores is not None and scores.min() >= 0 and scores.max() <= 1
-    like_labels = False
-    if scores is not None and scores.ndim == 1:
-        like_labels = _only(scores, 0) or _only(scores, -1)
-    elif scores is not None:
-        in_range = in_range and np.allclose(scores.sum(axis=1), 1, atol=0.02)
+    probable = scores is not None and like_probabilities(scores)
+    values = _two_values(scores) if scores is not None and scores.ndim == 1 else None
     numbers = scores if answers.proba is None else answers.proba
     width = 0 if numbers is None else math.prod(numbers.shape[1:])
     columns = answers.columns.get("proba") or answers.columns.get("score", "")
-    return _Profile(predicted, width, answers.headings, columns, bool(in_range), like_labels)
+    return _Profile(predicted, width, answers.headings, columns, probable, values)
 
 
-def _only(scores: Floats, low: int) -> bool:
-    """Whether every score is ``low`` or 1. The first few usually settle it."""
-    return all(((some == low) | (some == 1)).all() for some in (scores[:64], scores))
+def _two_values(scores: Floats) -> set[float] | None:
+    for some in scores[:64], scores:  # the first few usually settle it
+        low, high = some.min(initial=math.inf), some.max(initial=-math.inf)
+        if not ((some == low) | (some == high)).all():
+            return None
+    return {low, high} if len(scores) else set()
+
+
+def _like_labels(profiles: list[_Profile], true: list[Label]) -> bool:
+    return any(
+        all(profile.values is not None and profile.values <= labels for profile in profiles)
+        for labels in ({0, 1}, {-1, 1}, {*true})
+    )
 
 
 def _column_order(name: str, model: _Profile, true: list[Label], labels: Any) -> list[Label] | None:
@@ -217,7 +170,7 @@ def _column_order(name: str, model: _Profile, true: list[Label], labels: Any) ->
         return None
     order: list[Label] | None = true
     if labels is not None:
-        order = np.asarray(labels).tolist()
+        order = np.ravel(labels).tolist()
     elif model.headings is not None:
         order = match_headings(model.headings, true)
     if order is None:
@@ -265,6 +218,8 @@ def _code(
         score, proba = (
             _arrange(values, columns[name]) for values in (answers.score, answers.proba)
         )
+        if isinstance(columns[name], int) and _is_matrix(answers.score) and name not in probable:
+            score = lead(answers.score, columns[name])
         outputs[name] = Output(
             None if answers.pred is None else book.classes(answers.pred),
             proba if score is None else score,
@@ -274,8 +229,12 @@ def _code(
     return rows if piece.folds is None else replace(rows, fold=recode(piece.folds, folds))
 
 
+def _is_matrix(values: Values) -> TypeGuard[Floats]:
+    return values is not None and values.ndim == 2
+
+
 def _arrange(values: Values, columns: Any) -> Values:
-    if values is None or values.ndim == 1 or columns == [*range(values.shape[1])]:
+    if not _is_matrix(values) or columns == [*range(values.shape[1])]:
         return values
     return values.take(columns, axis=1)
 
@@ -294,7 +253,10 @@ def _merge_sources(sources: list[Source]) -> list[Source]:
     if len(sources) < 2:
         return sources
     columns = [
-        replace(same[0], missing=sum(column.missing for column in same))
+        replace(
+            next((column for column in same if column.type != "empty"), same[0]),
+            missing=sum(column.missing for column in same),
+        )
         for same in zip(*(source.columns for source in sources), strict=True)
     ]
     left_out = dict(codebook.add_counts(Counter(source.left_out) for source in sources))

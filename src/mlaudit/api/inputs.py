@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mlaudit.api.frames import as_table, is_frame
 from mlaudit.core.arrays import as_weights, check_aligned
-from mlaudit.core.labels import encode
+from mlaudit.core.labels import drop_absent, encode
 from mlaudit.core.types import Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
 
@@ -46,9 +47,6 @@ class Sample:
         """An array with an entry for every row as given, cut down to the rows that take part."""
         return values if self.row is None else values[self.row]
 
-    def kept_labels(self, labels: Labels) -> Labels:
-        return _take(labels, self.row)
-
     def named_table(self, column: str, what: str) -> Table:
         """The table, which there must be for ``what`` to be given as a column's name."""
         return _table_for(self.table, column, what)
@@ -57,9 +55,7 @@ class Sample:
         """A column or values of any type as codes, with -1 for missing."""
         if isinstance(column, str):
             return self.named_table(column, what).keys(column)
-        from mlaudit.api.frames import as_table
-
-        return self.kept_labels(as_table(column, what).keys(what))
+        return _take(as_table(column, what).keys(what), self.row)
 
     def complete_keys(self, column: Any, what: str) -> Labels:
         """Like ``keys``, where every row needs a value."""
@@ -85,15 +81,25 @@ class Sample:
         return Message(f"rows.cell_of_{kind}", source=source, column=column, row=row)
 
 
-def subgroup_columns(by: Any) -> dict[str, Any]:
-    """``by`` as name to column: it may be a name, names, a mapping of values, or bare values."""
+def subgroup_columns(by: Any, has_table: bool = True) -> dict[str, Any]:
+    """``by`` as name to column. It may be one column, or a list, a mapping or a frame of them."""
+    if is_frame(by):
+        by = {name: by[name] for name in by.columns}
     if isinstance(by, Mapping):
         return {str(name): values for name, values in by.items()}
     if by is None or isinstance(by, str):
         return {} if by is None else {by: by}
-    if isinstance(by, list | tuple) and all(isinstance(name, str) for name in by):
-        return {name: name for name in by}
-    return {str(getattr(by, "name", None) or "by"): by}
+    several = isinstance(by, list | tuple) and all(
+        has_table if isinstance(item, str) else getattr(item, "shape", ()) for item in by
+    )
+    columns: dict[str, Any] = {}
+    for place, column in enumerate(by if several else [by], 1):
+        if isinstance(column, str):
+            columns[column] = column
+        else:
+            name = str(getattr(column, "name", None) or "by")
+            columns[f"{name} {place}" if name in columns else name] = column
+    return columns
 
 
 def column_names(*columns: Any) -> list[str]:
@@ -113,7 +119,7 @@ def gather(
     aligned: Mapping[str, Any] | None = None,
 ) -> Sample:
     """Read the rows' facts. ``aligned`` holds other inputs that must pair up with them."""
-    by = subgroup_columns(by)
+    by = subgroup_columns(by, table is not None)
     given = {"target": target, "groups": groups, "weight": weight}
     given = {what: column for what, column in given.items() if column is not None}
     columns = given | {f"by[{name}]": column for name, column in by.items()}
@@ -142,7 +148,7 @@ def gather(
     if table is not None and isinstance(target, str):
         labels = table.labels(target, like=like)
     else:
-        labels = _take(encode(target, "target"), row)
+        labels = kept_classes(encode(target, "target"), row)
 
     sample = Sample(table, labels, row)
     group = None if groups is None else sample.complete_keys(groups, "groups")
@@ -162,6 +168,13 @@ def _table_for(table: Table | None, column: str, what: str) -> Table:
 
 def _take(labels: Labels, row: Ints | None) -> Labels:
     return labels if row is None else Labels(labels.classes, labels.codes[row])
+
+
+def kept_classes(labels: Labels, row: Ints | None) -> Labels:
+    """A class that only the rows left out have is no class at all."""
+    if row is None:
+        return labels
+    return drop_absent(_take(labels, row)) if len(row) else Labels((), labels.codes[:0])
 
 
 def _weights(table: Table | None, weight: Any, row: Ints | None) -> Floats:

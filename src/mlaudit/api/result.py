@@ -169,7 +169,7 @@ def gate(
     audit: Audit | Location,
     *,
     model: str | None = None,
-    require: str | Sequence[str] = (),
+    require: str | Sequence[str] | None = None,
     against: str | None = None,
     baseline: Audit | Location | None = None,
     margin: float | None = None,
@@ -189,6 +189,6 @@ def gate(
     def record(source: Audit | Location) -> Record:
         return (source if isinstance(source, Audit) else load(source)).record
 
-    demands = [require] if isinstance(require, str) else require
+    demands = [require] if isinstance(require, str) else require or ()
     old = None if baseline is None else record(baseline)
     return run_gate(record(audit), model, demands, against, old, margin)

@@ -12,6 +12,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Study
 from mlaudit.core.types import Values
 from mlaudit.messages import InputError
+from mlaudit.stats.question import check_count
 from mlaudit.stats.thresholds import parse_rule
 
 Columns = dict[str, Values]
@@ -28,9 +29,10 @@ def prediction_columns(study: Study, record: Record) -> Columns:
     return {key: column[order] for key, column in columns.items()}
 
 
+@np.errstate(over="ignore")  # an infinite margin still sorts first
 def worst_errors(study: Study, record: Record, count: int) -> Columns:
     """The best model's mistakes, the most confident first."""
-    name = record.verdict.best
+    name, count = record.verdict.best, check_count(count, "count", 0, 10**12)
     threshold = applied(record.models[name].threshold)
     pieces = []
     for part, rows in _decided(study, record):

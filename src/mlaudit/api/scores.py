@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from mlaudit.api.columns import KINDS, make_request
-from mlaudit.api.frames import is_pandas
-from mlaudit.api.given import Piece, Reader, make_study
+from mlaudit.api.frames import has_columns, is_frame, is_pandas
+from mlaudit.api.given import make_study
 from mlaudit.api.options import chosen_options
+from mlaudit.api.pieces import Piece, Reader
 from mlaudit.api.result import Audit
 from mlaudit.audit.conclude import conclude
 from mlaudit.audit.settings import parse_settings
@@ -70,11 +71,9 @@ def audit_scores(
 
     The other arguments are those of ``audit_models``.
     """
-    is_frame = hasattr(type(data), "columns") and getattr(data, "ndim", 2) == 2
-    is_table = is_frame or isinstance(data, str | os.PathLike)
-    if is_table and label is None and isinstance(predictions, str):
+    if label is None and isinstance(predictions, str) and (is_frame(data) or has_columns(data)):
         label, predictions = predictions, None
-    is_table = is_table and (label is not None or getattr(data, "shape", ())[1:] != (1,))
+    is_table = has_columns(data) or (is_frame(data) and label is not None)
     options = chosen_options(audit_scores, locals())
     settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
     jobs = None if jobs in (None, -1) else check_count(jobs, "jobs", 1, 4096)
@@ -87,7 +86,8 @@ def audit_scores(
     request = make_request({kind: columns.pop(kind) for kind in KINDS}, is_table)
     label, fold = columns.pop("label"), columns.pop("fold")
     facts = columns | {"group_pattern": group_pattern}
-    reader = Reader(label if is_table else data, positive, request, fold, facts)
+    indexed = data if is_table and is_pandas(data) else None
+    reader = Reader(label if is_table else data, positive, request, fold, facts, indexed)
     reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
     with connect(scheduler, client) as cluster:
         pieces = _read(data, reader, reading, cluster) if is_table else Shards([reader(None)])

@@ -7,12 +7,14 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Literal
 
 from mlaudit.audit.record import Part, Record
-from mlaudit.audit.verdict import rows_needed
+from mlaudit.audit.verdict import key_for_task, rows_needed
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
+from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.paired import separate_difference
 from mlaudit.stats.question import metric_key
@@ -101,7 +103,8 @@ def run_gate(
     if part is None:
         obstacles.append("failed_model")
     else:
-        for key, at_least, limit in demands:
+        for asked, at_least, limit in demands:
+            key = key_for_task(asked, binary=len(record.task.classes) == 2)
             if key not in part.metrics:
                 raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
             check = Check("require", key, at_least, limit, "undefined")
@@ -114,11 +117,11 @@ def run_gate(
 
 
 def _parse(text: str) -> tuple[str, bool, float]:
-    plain = unicodedata.normalize("NFKC", text).replace("≥", ">=").replace("≤", "<=")
-    found = re.fullmatch(r"([\w -]+)([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+))(%?)\s*", plain)
+    plain = unicodedata.normalize("NFKC", str(text)).replace("≥", ">=").replace("≤", "<=")
+    found = re.fullmatch(r"([\w -]+)([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+))(%|e-\d+|)\s*", plain)
     if not found:
         raise InputError("gate.bad_requirement", text=text)
-    key, limit = metric_key(found[1]), float(found[3] + ("e-2" if found[4] else ""))
+    key, limit = metric_key(found[1]), float(found[3] + found[4].replace("%", "e-2"))
     if not METRICS[key].lowest <= limit <= METRICS[key].highest:
         raise InputError(
             "gate.out_of_range", text=text, low=METRICS[key].lowest, high=METRICS[key].highest
@@ -131,7 +134,7 @@ def _check_usage(demands: bool, against: bool, baseline: bool, margin: float | N
         raise InputError("gate.both")
     if (against or baseline) != (margin is not None):
         raise InputError("gate.margin_needed" if margin is None else "gate.margin_alone")
-    if margin is not None and not 0 <= margin < math.inf:
+    if margin is not None and not (isinstance(margin, Real) and 0 <= margin < math.inf):
         raise InputError("gate.bad_margin", margin=margin)
     if not demands and margin is None:
         raise InputError("gate.nothing_asked")
@@ -164,10 +167,7 @@ def _no_worse(
         "against", key, higher, 0 - margin if higher else margin, "undefined", other=against
     )
     if old is not None:
-        if (old.task.positive, len(old.task.classes)) != (
-            record.task.positive,
-            len(record.task.classes),
-        ):
+        if _measured_classes(old) != _measured_classes(record):
             raise InputError("gate.other_task", old=old.task.classes, new=record.task.classes)
         if old.run.level != record.run.level:
             raise InputError("gate.other_level", old=old.run.level, new=record.run.level)
@@ -183,6 +183,11 @@ def _no_worse(
         ):
             return _judge(check, found.difference, record, flip=found.a != name)
     return replace(check, reason="model_failed")
+
+
+def _measured_classes(record: Record) -> set[Label]:
+    task = record.task
+    return {*task.classes} if task.positive is None else {task.positive}
 
 
 def _judge(check: Check, found: Estimate, record: Record, flip: bool = False) -> Check:

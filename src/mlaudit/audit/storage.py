@@ -5,11 +5,14 @@ from __future__ import annotations
 import dataclasses
 import json
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mlaudit.audit.record import FORMAT, Record
-from mlaudit.messages import InputError
+from mlaudit.audit.record import FORMAT, Breakdown, Part, Record
+from mlaudit.core.records import Estimate, Finding
+from mlaudit.messages import InputError, catalog
+from mlaudit.stats.results import Comparison
 
 
 def to_plain(value: Any) -> Any:
@@ -55,7 +58,7 @@ def read_record(path: Path) -> Record:
     except cattrs.BaseValidationError as error:
         cause = cattrs.transform_error(error)[0]
         raise InputError("audit.not_an_audit", path=str(path), cause=cause) from None
-    if fault := _inconsistency(record):
+    if fault := _inconsistency(record) or next(_unsound(record, "$", record), None):
         raise InputError("audit.not_an_audit", path=str(path), cause=fault)
     return record
 
@@ -75,3 +78,38 @@ def _inconsistency(record: Record) -> str | None:
         if part is None or verdict.metric not in part.metrics:
             return f"$.models.{name}.{verdict.basis}"
     return None if record.format == FORMAT else "$.format"
+
+
+def _unsound(value: Any, path: str, record: Record) -> Iterator[str]:
+    """The paths of whatever has the right types, but cannot have come from an audit."""
+    if not _is_sound(value, record):
+        yield path
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    elif isinstance(value, list) and value and not isinstance(value[0], int | float):
+        value = dict(enumerate(value))
+    for key, item in value.items() if isinstance(value, dict) else ():
+        yield from _unsound(item, f"{path}.{key}", record)
+
+
+def _is_sound(value: Any, record: Record) -> bool:
+    words = catalog("en")
+    match value:
+        case Estimate(method=method, reason=reason):
+            explained = reason is None or f"reason.{reason}" in words
+            ends = (value.low, value.high), value.one_sided or (value.low, value.high)
+            outside = any(max(low - value.value, value.value - high) > 1e-9 for low, high in ends)
+            return f"method.{method}" in words and explained and not outside
+        case Comparison(method=method):
+            return f"method.{method}" in words
+        case Finding():
+            try:
+                return all(value.words(part).render("en") for part in ("title", "text", "remedy"))
+            except (LookupError, TypeError, ValueError):
+                return False
+        case Part(confusion=confusion):
+            square = {len(confusion), *map(len, confusion)} == {len(record.task.classes)}
+            return square and all(count >= 0 for row in confusion for count in row)
+        case Breakdown(metric=metric, groups=groups):
+            return all(metric in group.metrics for group in groups)
+    return True

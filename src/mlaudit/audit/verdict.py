@@ -25,12 +25,16 @@ _POWER = 0.8
 _MOST_ROWS_TO_SUGGEST = 10**10
 
 
+def key_for_task(key: str, binary: bool) -> str:
+    """With more than two classes, ``f1`` is the macro average already."""
+    return "f1" if key == "macro_f1" and not binary else key
+
+
 def deciding_metric(population: Population, settings: Settings) -> tuple[str, MetricReason]:
-    macro_f1 = "macro_f1" if population.binary else "f1"
     if settings.metric is not None:
-        return macro_f1 if settings.metric == "macro_f1" else settings.metric, "asked"
+        return key_for_task(settings.metric, population.binary), "asked"
     if not all(has.scores for has in offers(population.rows).values()):
-        return macro_f1, "hard_labels"
+        return key_for_task("macro_f1", population.binary), "hard_labels"
     if not population.binary:
         return "roc_auc", "multiclass"
     if population.mass[1] < _RARE * population.mass.sum():

@@ -64,6 +64,14 @@ def rare_class(results: Results) -> Iterator[Finding]:
             yield Finding("rare_class", "warning", columns, [], evidence, variant)
 
 
+def few_groups(results: Results) -> Iterator[Finding]:
+    """Otherwise a high score with a verdict of no skill would go unexplained."""
+    groups = (results.cv or results.reported).population.groups
+    if 0 < groups < _FEWEST_TO_JUDGE:
+        column = results.study.design.groups
+        yield Finding("few_groups", "warning", [column] if column else [], [], {"groups": groups})
+
+
 def imbalance(results: Results) -> Iterator[Finding]:
     part = results.reported
     mass = part.population.mass
@@ -101,9 +109,9 @@ def unstable_folds(results: Results) -> Iterator[Finding]:
     rows = np.array([fold.test_rows for fold in part.cv.folds[:folds]])
     # One fold's variance, taken at the interval's lower end since it is larger there.
     share = bounds(reading.floor, (1 - _SURE) / 2)[0]
-    variances = max(share * (1 - share), reading.share * (1 - reading.share)) / reading.floor.trials
-    spread = ((scores - scores.mean()) ** 2 * rows).sum() / (variances * rows.sum())
-    if spread > chdtri(folds - 1, 1 - _SURE) and np.ptp(scores) > 2 * _SMALLEST_GAP:
+    variance = max(share * (1 - share), reading.share * (1 - reading.share)) / reading.floor.trials
+    spread = np.average((scores - scores.mean()) ** 2, weights=rows)
+    if spread > variance * chdtri(folds - 1, 1 - _SURE) and np.ptp(scores) > 2 * _SMALLEST_GAP:
         evidence = {"metric": key, "low": float(scores.min()), "high": float(scores.max())}
         yield Finding("unstable_folds", "warning", [], [results.best], evidence)
 
@@ -200,6 +208,7 @@ CHECKS = (
     holdout_gap,
     threshold_unmet,
     rare_class,
+    few_groups,
     incomplete_folds,
     unstable_folds,
     miscalibrated,

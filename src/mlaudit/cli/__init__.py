@@ -30,9 +30,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _complain(Message("cli.out_of_memory"), lang, BAD_INPUT)
     except KeyboardInterrupt:
         return _complain(Message("cli.interrupted"), lang, INTERRUPTED)
-    except BrokenPipeError:  # whoever was reading, such as `head`, has had enough
-        sys.stdout = None
-        return 0
 
 
 def _complain(message: Message, lang: str, status: int) -> int:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,12 +35,13 @@ def run(options: Options, lang: str) -> int:
         if command == "demo"
         else _AUDITS[command](options, lang)
     )
-    if as_json:
-        _print_json(audit.to_dict())
-    else:
-        from mlaudit.report.terminal import print_summary
+    with _printing():
+        if as_json:
+            _print_json(audit.to_dict())
+        else:
+            from mlaudit.report.terminal import print_summary
 
-        print_summary(audit.record, lang, written=audit.save(out, lang))
+            print_summary(audit.record, lang, written=audit.save(out, lang))
     replace_files({path: _EXTRAS[name](audit) for name, path in extras.items()})
     return 0
 
@@ -53,11 +55,21 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
         taken.add(path.resolve())
 
 
+@contextmanager
+def _printing() -> Iterator[None]:
+    """A reader that has had enough, such as ``head``, changes neither the files nor the status."""
+    try:
+        yield
+        print(end="", flush=True)
+    except (BrokenPipeError, SystemExit):  # rich turns the first into the second
+        sys.stdout = None
+
+
 def _print_json(plain: Any) -> None:
     """Where the console is not UTF-8, escapes keep the JSON the same."""
     text = as_utf8(json.dumps(plain, ensure_ascii=False, allow_nan=False)).decode()
     is_utf8 = (sys.stdout.encoding or "").lower() == "utf-8"
-    print(text if is_utf8 else json.dumps(json.loads(text)), flush=True)
+    print(text if is_utf8 else json.dumps(json.loads(text)))
 
 
 def _models(options: Options, lang: str) -> Audit:
@@ -94,10 +106,11 @@ def _gate(options: Options, lang: str, as_json: bool) -> int:
     from mlaudit.report.terminal import printable
 
     result = mlaudit.gate(**options)
-    if as_json:
-        _print_json(to_plain(result))
-    else:
-        print("\n".join(printable(message.render(lang)) for message in result.words()))
+    with _printing():
+        if as_json:
+            _print_json(to_plain(result))
+        else:
+            print("\n".join(printable(message.render(lang)) for message in result.words()))
     return 0 if result.passed else NOT_PASSED
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from mlaudit.core.types import Floats, Ints, Values
 
 
@@ -64,6 +66,18 @@ class Predictions:
             self.start,
             {name: codes[rows] for name, codes in self.by.items()},
         )
+
+
+def like_probabilities(scores: Floats) -> bool:
+    """Within [0, 1], and adding up to 1 across a matrix's columns."""
+    in_range = scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1
+    return bool(in_range and (scores.ndim == 1 or np.allclose(scores.sum(axis=1), 1, atol=0.02)))
+
+
+def lead(scores: Floats, column: int) -> Floats:
+    """One of two classes' scores less the other's. A logit alone says nothing of which is ahead."""
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(scores[:, column] - scores[:, 1 - column], copy=False)
 
 
 def _take(column: Values | None, rows: Any) -> Values | None:

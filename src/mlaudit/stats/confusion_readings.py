@@ -19,10 +19,34 @@ from mlaudit.stats.population import Population, kish, tally_by_group, weighted
 
 PER_CLASS_KEYS = ("precision", "recall", "f1")
 _STEP = 1e-30
+_ROUNDING = 1e-12
 _BLOCK_CELLS = 1 << 16
 # Set by simulation; see docs/methods.md.
 _CORRELATION_TRIALS_PER_UNIT = 1.65
 _MEAN_TRIALS_PER_UNIT = 0.85
+
+
+class Counts(Confusion):
+    """Two classes' counts, found without subtracting.
+
+    Sums of weights do not cancel exactly, so an empty cell would seem to hold a little, or less
+    than nothing, and a ratio over it would be huge where it is undefined.
+    """
+
+    @classmethod
+    def from_matrix(cls, matrix: Values) -> Confusion:
+        if matrix.shape[-1] > 2:
+            return super().from_matrix(matrix)
+        (tn, fp), (fn, tp) = np.moveaxis(matrix, (-2, -1), (0, 1))
+        return cls.from_binary(tp, fp, fn, tn)
+
+    @property
+    def negatives(self) -> Values:
+        return self.actual[..., ::-1] if self.tp.shape[-1] == 2 else super().negatives
+
+    @property
+    def unflagged(self) -> Values:
+        return self.flagged[..., ::-1] if self.tp.shape[-1] == 2 else super().unflagged
 
 
 def confusion_value(key: str, counts: Confusion, population: Population) -> Values:
@@ -49,13 +73,14 @@ class Tallied:
         self.population = population
         self.name = name
         self.matrix = population.rows.total(confusion_matrix, name, population.classes)
-        self.counts = Confusion.from_matrix(self.matrix.astype(float))
+        self.counts = Counts.from_matrix(self.matrix.astype(float))
 
     def reading(self, key: str) -> Reading:
         metric, population = METRICS[key], self.population
         value = float(confusion_value(key, self.counts, population))
         if math.isnan(value):
             return undefined(self._why_undefined(key))
+        value = min(max(value, metric.lowest), metric.highest)  # rounding may take it past an end
         slopes = self._slopes(key)
         if population.group_codes:
             by_group = sum(
@@ -69,6 +94,8 @@ class Tallied:
         method = "wilson" if plain else "influence_score"
         if math.isinf(metric.highest):
             method = "log_scale"
+            if variance <= (value * _ROUNDING) ** 2:  # allow for one unit that differs
+                variance = (value / population.class_units.min()) ** 2
         reading = Reading(value, float(variance), 0, method, metric.lowest, metric.highest)
         return of_average(replace(reading, df=population.df), self._sizes(metric))
 
@@ -111,7 +138,7 @@ class Tallied:
 
     @cached_property
     def _square_counts(self) -> Confusion:
-        return Confusion.from_matrix(self._square_matrix)
+        return Counts.from_matrix(self._square_matrix)
 
     @cached_property
     def _squares(self) -> tuple[Ints, Ints, Values]:
@@ -122,7 +149,7 @@ class Tallied:
     def _by_group(self) -> Confusion:
         population = self.population
         shape = population.group_codes, population.classes
-        return Confusion(*population.rows.total(_group_counts, self.name, *shape))
+        return Counts(*population.rows.total(_group_counts, self.name, *shape))
 
     def _slopes(self, key: str) -> Floats:
         """The metric's derivative in each class's tp, fp and fn, exact by a complex step."""
@@ -133,9 +160,7 @@ class Tallied:
         for start in range(0, len(flat), block):
             nudged = flat + 1j * step * np.eye(min(block, len(flat) - start), len(flat), start)
             with np.errstate(invalid="ignore"):  # of classes that the average leaves out
-                value = confusion_value(
-                    key, Confusion(*np.split(nudged, 3, axis=1)), self.population
-                )
+                value = confusion_value(key, Counts(*np.split(nudged, 3, axis=1)), self.population)
             slopes.append(value.imag / step)
         return np.concatenate(slopes).reshape(3, -1)
 

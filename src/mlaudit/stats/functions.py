@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -249,7 +250,7 @@ def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
     except TypeError as error:
         raise InputError("stats.options", metric=key, cause=str(error)) from None
     for name in options.keys() & {"max_fpr", "specificity"}:
-        if not 0 < options[name] <= 1:
+        if not (isinstance(options[name], numbers.Real) and 0 < options[name] <= 1):
             raise InputError("stats.rate", what=name, value=options[name])
     return key
 
@@ -295,6 +296,8 @@ def _bootstrap(
             bootstrap.metric_statistic(rows, population, n, metric, options) for n in given
         ]
     values = [bootstrap.observed(statistic, rows) for statistic in statistics]
+    if population.groups == 1:  # every resample would be the sample itself
+        return values, np.empty((len(given), 0))
     draws = bootstrap.resample(statistics, rows, count, seed)
     defined = np.isfinite(draws).all(axis=0)
     if not defined.all() and np.isfinite(values).all():
@@ -326,7 +329,7 @@ def _percentiles(value: float, draws: Floats, level: float) -> Estimate:
 def _bootstrap_reading(value: float, draws: Floats, question: Question) -> Reading:
     """Percentiles have no width on perfectly separated scores; a score interval has."""
     if math.isnan(value) or len(draws) < 2:
-        return undefined("one_class")
+        return undefined("one_class" if math.isnan(value) else "not_computable")
     population = question.population
     size = float(population.class_units.min())
     return Reading(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=population.df)

@@ -99,7 +99,7 @@ def bounds(reading: Reading, tail: float, *, strict: bool = False) -> tuple[floa
     if reading.floor is not None:
         least = bounds(reading.floor, tail, strict=strict)
         low, high = min(low, least[0]), max(high, least[1])
-    return max(min(low, value), reading.lowest), min(max(high, value), reading.highest)
+    return min(max(low, reading.lowest), value), max(min(high, reading.highest), value)
 
 
 def _score(reading: Reading, tail: float, z: float, strict: bool) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_prob
 from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.labels import default_positive, drop_absent, encode, recode, unite
-from mlaudit.core.predictions import Output, Predictions
+from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label, Labels
 from mlaudit.messages import InputError
@@ -43,7 +43,7 @@ def metric_key(name: str, known: Any = METRICS) -> str:
 
 
 def check_level(level: Any) -> float:
-    if not isinstance(level, numbers.Real) or not 0.5 <= float(level) < 1:
+    if not isinstance(level, numbers.Real) or not 0.5 < float(level) < 1:
         raise InputError("stats.level", level=level)
     return float(level)
 
@@ -81,6 +81,8 @@ def pose(
 ) -> Question:
     """``given`` maps each model's argument name to its labels, scores or probabilities."""
     check_aligned(y_true=y_true, **given, weight=weight, groups=groups)
+    if threshold is not None and (not isinstance(threshold, numbers.Real) or math.isnan(threshold)):
+        raise InputError("stats.threshold_number", threshold=threshold)
     weights = None if weight is None else as_weights(weight, "weight")
     kept = None if weights is None or weights.all() else np.flatnonzero(weights)
     if kept is not None and not len(kept):
@@ -154,7 +156,9 @@ def _scored(
     if columns != len(columns_for) and (columns > 1 or len(classes) > 2):
         raise InputError("stats.columns", what=what, columns=columns, classes=columns_for)
     if columns == 2:
-        scores = scores[:, columns_for.index(classes[1])]
+        column = columns_for.index(classes[1])
+        plain = needs is Forecast or like_probabilities(scores)
+        scores = scores[:, column] if plain else lead(scores, column)
     if needs is Ranking or needs is Forecast:
         return Output(None, scores, scores if needs is Forecast else None)
     if len(classes) > 2:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from mlaudit.core.records import Estimate
 
+RuleKind = Literal["fixed", "f1", "youden", "recall", "precision", "specificity", "top", "cost"]
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -32,8 +34,7 @@ class Threshold:
 
     value: float
     """NaN when the rule is ``predict``, or when flagging nothing is the best choice."""
-    rule: str
-    """predict, half, zero, fixed, f1, youden, recall, precision, specificity, top or cost."""
+    rule: RuleKind | Literal["predict", "half", "zero"]
     scale: Literal["probability", "score"]
     demand: str | None = None
     """What the user asked for, such as ``recall>=0.9``."""

@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.messages import InputError
 from mlaudit.stats.ranked import Ranked
+from mlaudit.stats.results import RuleKind
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _SYNONYMS = {"sensitivity": "recall", "≥": ">=", " ": ""}
@@ -25,8 +26,7 @@ _DECIMALS = 12
 
 
 class Rule(NamedTuple):
-    kind: str
-    """fixed, f1, youden, recall, precision, specificity, top or cost."""
+    kind: RuleKind
     number: float = math.nan
     """The threshold, the rate demanded, or a false positive's share of the two costs."""
     text: str | None = None
@@ -43,12 +43,12 @@ def parse_rule(rule: float | str) -> Rule:
     for word, meaning in _SYNONYMS.items():
         text = text.replace(word, meaning)
     if text in ("f1", "youden"):
-        return Rule(text, text=text)
+        return Rule(cast(RuleKind, text), text=text)
     if found := re.fullmatch(rf"(recall>|precision>|specificity>|top)={_NUMBER}(%?)", text):
         rate = float(found[2] + ("e-2" if found[3] else ""))
         if not 0 < rate <= 1:
             raise InputError("stats.threshold_rate", rule=rule)
-        return Rule(found[1].rstrip(">"), rate, text)
+        return Rule(cast(RuleKind, found[1].rstrip(">")), rate, text)
     if found := re.fullmatch(rf"cost:(fp|fn)={_NUMBER},(fp|fn)={_NUMBER}", text):
         costs = {found[1]: float(found[2]), found[3]: float(found[4])}
         if len(costs) == 2 and min(costs.values()) > 0:
