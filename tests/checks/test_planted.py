@@ -138,6 +138,12 @@ def test_copies_in_a_test_table_block():
     assert (audit.verdict.status, audit.findings[0].evidence["rows"]) == ("untrusted", 200)
 
 
+def test_copies_that_differ_only_in_a_random_number():
+    table = planted("duplicate_rows: oversampled")
+    ticket = np.random.default_rng(0).choice(10**9, len(table), replace=False)
+    assert "duplicate_rows" in codes(audit_models(table.with_columns(ticket=ticket), "y", **QUICK))
+
+
 def test_coarse_rows_that_coincide_are_not_copies():
     cells = np.random.default_rng(0).integers(3, size=(1000, 3))
     assert "duplicate_rows" not in codes(audit_models(cells, cells.sum(axis=1) % 2, **QUICK))

@@ -154,6 +154,16 @@ def test_the_score_is_the_positive_column():
     assert fold_scores(audit, "m", "roc_auc") == [1] * 5
 
 
+def test_confidence_is_not_taken_as_the_score():
+    class Given(DummyClassifier):
+        def predict_proba(self, X):
+            return np.column_stack([1 - X[:, 0], X[:, 0]])
+
+    X, y = np.tile([0.05, 0.1, 0.7, 0.8], 5)[:, None], np.tile([0, 0, 1, 1], 5)
+    audit = audit_models(X, y, models={"m": Given()}, cv=5, test_size=0)
+    assert fold_scores(audit, "m", "roc_auc") == [1] * 5
+
+
 def test_groups_respected():
     random, group = np.random.default_rng(0), np.repeat(np.arange(100), 5)
     X = random.normal(size=(100, 5))[group] + 0.01 * random.normal(size=(500, 5))

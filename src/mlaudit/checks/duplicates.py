@@ -12,7 +12,7 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mlaudit.checks.scene import LIFT, Scene, crossing, kinship, ranks
+from mlaudit.checks.scene import LIFT, Scene, crossing, is_whole, kinship, ranks
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.dataset import Dataset
@@ -41,6 +41,9 @@ def find_copies(data: Dataset) -> Ints | None:
         hashes = np.concatenate([_hash_sparse(table) for table in tables])
     else:
         frame = pl.concat(map(data.as_frame, tables), how="vertical_relaxed")
+        # Copies may have been given numbers of their own, under any header.
+        shared = [c for c in frame if not (is_whole(c) and c.n_unique() == len(frame))]
+        frame = pl.DataFrame(shared) if shared else frame
         hashes = frame.hash_rows().to_numpy()
     _, first, key, sizes = np.unique(hashes, True, True, True)
     key, copies = first[key], sizes[key]
