@@ -77,6 +77,8 @@ def assert_agrees(name, *args, **options):
 
 @pytest.mark.parametrize("name", metrics.__all__)
 def test_signatures_match(name):
+    if name in ("log_loss", "cohen_kappa_score"):
+        pytest.importorskip("sklearn", minversion="1.9", reason="these two changed in 1.9")
     ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (metrics, sklearn))
     added = {"pos_label"} if name in ("roc_auc_score", "log_loss") else set()
     assert [(key, p.kind) for key, p in ours.items() if key not in added] == [
