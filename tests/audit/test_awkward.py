@@ -98,6 +98,19 @@ def test_few_groups_explain_a_verdict_of_no_skill():
     assert "few_groups" not in codes(audit_scores(Y, P, groups=np.arange(len(Y)) // 5))
 
 
+def test_a_leader_without_skill_is_pointed_out():
+    guesses = {"everyone": Y * 0 + 1, "real": (P > 0.5) * 1}
+    audit = audit_scores(Y, pred=guesses, metric="recall")
+    assert audit.verdict.best == "everyone" and audit.findings[0].code == "unskilled_leader"
+    assert "real" in audit.findings[0].words("text").render("zh")
+    assert "unskilled_leader" not in codes(audit_scores(Y, pred=guesses))
+
+
+def test_the_only_model_that_can_be_ranked_was_not_picked():
+    verdict = audit_scores(Y, score={"a": P}, pred={"b": Y}, metric="roc_auc").verdict
+    assert verdict.status == "single" and not verdict.optimistic
+
+
 def test_the_gate_on_many_classes():
     audit = audit_scores(ANIMALS, pred=ANIMALS)
     assert audit.gate(require="macro_f1>=5e-1")

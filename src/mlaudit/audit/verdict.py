@@ -14,7 +14,6 @@ from mlaudit.core.study import Study
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.assessment import Assessment
 from mlaudit.stats.distributions import quantile
-from mlaudit.stats.intervals import bounds
 from mlaudit.stats.measure import offers
 from mlaudit.stats.paired import separates
 from mlaudit.stats.population import Population
@@ -71,7 +70,8 @@ def reach_verdict(
 ) -> Verdict:
     best = ranking[0]
     contenders = [name for name in ranking if not study.models[name].baseline]
-    skilled = [name for name in contenders if _beats_chance(basis, name, len(contenders))]
+    skilled = basis.skilled(contenders)
+    ranked = sum(basis.readings[name][basis.metric].defined for name in contenders)
     close = [
         found
         for found in comparisons
@@ -83,7 +83,7 @@ def reach_verdict(
     status: Literal["untrusted", "no_skill", "single", "tie", "winner"] = (
         "tie" if close else "winner"
     )
-    if sum(basis.readings[name][basis.metric].defined for name in contenders) == 1:
+    if ranked == 1:
         status = "single"
     if not skilled or best not in contenders:
         status, close = "no_skill", []
@@ -105,7 +105,7 @@ def reach_verdict(
         if 0 < len(complexity) == len(tied)
         else None,
         rows_to_settle=_rows_to_separate(lead, study.task.rows, basis.level) if lead else None,
-        optimistic=len(contenders) > 1 and not (study.cv and study.test),
+        optimistic=ranked > 1 and not (study.cv and study.test),
     )
 
 
@@ -120,10 +120,3 @@ def rows_needed(rows: int, distance: float, reach: float, tail: float) -> int | 
 def _rows_to_separate(lead: Estimate, rows: int, level: float) -> int | None:
     reach = lead.value - lead.low if lead.value > 0 else lead.high - lead.value
     return rows_needed(rows, abs(lead.value), reach, (1 - level) / 2)
-
-
-def _beats_chance(basis: Assessment, name: str, models: int) -> bool:
-    """On AUC or balanced accuracy, whose chance level is known, with Bonferroni's correction."""
-    key, chance = basis.skill_metric(name)
-    reading = basis.readings[name][key]
-    return reading.defined and bounds(reading, (1 - basis.level) / 2 / models)[0] > chance

@@ -154,6 +154,15 @@ def inverted_scores(results: Results) -> Iterator[Finding]:
             yield Finding("inverted_scores", "warning", [], [name], {"auc": auc.value})
 
 
+def unskilled_leader(results: Results) -> Iterator[Finding]:
+    """Such as a model that flags every row, when recall decides."""
+    basis = results.cv or results.reported
+    skilled = basis.skilled(results.contenders)
+    if skilled and results.best not in skilled:
+        evidence = {"metric": basis.metric, "skilled": skilled}
+        yield Finding("unskilled_leader", "warning", [], [results.best], evidence)
+
+
 def miscalibrated(results: Results) -> Iterator[Finding]:
     given = results.study.design.kind == "scores"
     for name in results.contenders if given else [results.best]:
@@ -205,6 +214,7 @@ def threshold_unmet(results: Results) -> Iterator[Finding]:
 
 CHECKS = (
     inverted_scores,
+    unskilled_leader,
     holdout_gap,
     threshold_unmet,
     rare_class,

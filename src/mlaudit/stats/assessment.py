@@ -12,7 +12,7 @@ import numpy as np
 from mlaudit.stats import curves, paired
 from mlaudit.stats.confusion_readings import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
-from mlaudit.stats.intervals import Reading, estimate
+from mlaudit.stats.intervals import Reading, bounds, estimate
 from mlaudit.stats.measure import Measured, audit_keys, measure, offers
 from mlaudit.stats.population import Population, realised
 from mlaudit.stats.ranked import Ranked
@@ -78,6 +78,18 @@ class Assessment:
         if self.offers[name].scores:
             return "roc_auc", 0.5
         return "balanced_accuracy", 1 / len(self.population.present)
+
+    def skilled(self, names: list[str]) -> list[str]:
+        """Those of the models that beat chance, with Bonferroni's correction for their number."""
+
+        def beats_chance(name: str) -> bool:
+            key, chance = self.skill_metric(name)
+            reading = self.readings[name][key]
+            return (
+                reading.defined and bounds(reading, (1 - self.level) / 2 / len(names))[0] > chance
+            )
+
+        return list(filter(beats_chance, names))
 
     def forget_rows(self) -> None:
         """Free the rows' influences, once all comparisons are made."""
