@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any, Literal
 
 import numpy as np
@@ -109,7 +109,7 @@ def match_headings(headings: Sequence[Any], classes: Sequence[Label]) -> list[La
     from mlaudit.tables import match_label
 
     texts = [str(heading) for heading in headings]
-    shared = [commonprefix(each) for each in (texts, [text[::-1] for text in texts])]  # noqa: RUF071
+    shared = [_shared_start(each) for each in (texts, [text[::-1] for text in texts])]
     start, end = (len(re.sub(r"[^\W_]*$", "", text)) for text in shared)  # up to a separator
     for head, tail in (0, 0), (start, end), (start, 0), (0, end), (len(shared[0]), end):
         stems = [text[head : len(text) - tail] for text in texts]
@@ -122,6 +122,11 @@ def match_headings(headings: Sequence[Any], classes: Sequence[Label]) -> list[La
                 for label, stem in zip(found, stems, strict=True)
             ]
     return None
+
+
+def _shared_start(texts: list[str]) -> str:
+    alike = takewhile(lambda letters: len({*letters}) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in alike)
 
 
 def _unseen_class(name: str, classes: Sequence[Label]) -> Label:

@@ -27,7 +27,11 @@ class Confusion(NamedTuple):
     def from_matrix(cls, matrix: Values) -> Confusion:
         """From a matrix whose rows are true classes and whose columns are predicted ones."""
         tp = np.diagonal(matrix, axis1=-2, axis2=-1)
-        return cls(tp, matrix.sum(axis=-2) - tp, matrix.sum(axis=-1) - tp)
+        if matrix.dtype.kind != "f":
+            return cls(tp, matrix.sum(axis=-2) - tp, matrix.sum(axis=-1) - tp)
+        # Sums of weights do not cancel exactly, so subtracting would leave a little in empty cells.
+        errors = matrix * ~np.eye(matrix.shape[-1], dtype=bool)
+        return cls(tp, errors.sum(axis=-2), errors.sum(axis=-1))
 
     @classmethod
     def from_binary(cls, tp: Values, fp: Values, fn: Values, tn: Values) -> Confusion:
@@ -51,7 +55,7 @@ class Confusion(NamedTuple):
 
 
 def _others(sizes: Values) -> Values:
-    return sizes.sum(axis=-1, keepdims=True) - sizes
+    return sizes[..., ::-1] if sizes.shape[-1] == 2 else sizes.sum(axis=-1, keepdims=True) - sizes
 
 
 class Ranking(NamedTuple):

@@ -13,7 +13,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.sorting import sort_order
 from mlaudit.core.types import Floats, Ints, Values
-from mlaudit.stats.confusion_readings import Counts, confusion_value
+from mlaudit.stats.confusion_readings import confusion_value
 from mlaudit.stats.measure import losses
 from mlaudit.stats.population import Population
 
@@ -49,7 +49,7 @@ def metric_statistic(
             rows.truth.astype(np.intp) * classes + output.predicted,
             classes**2,
             lambda n: confusion_value(
-                key, Counts.from_matrix(n.reshape(-1, classes, classes)), population
+                key, Confusion.from_matrix(n.reshape(-1, classes, classes)), population
             ),
         )
     scores = output.scores

@@ -26,29 +26,6 @@ _CORRELATION_TRIALS_PER_UNIT = 1.65
 _MEAN_TRIALS_PER_UNIT = 0.85
 
 
-class Counts(Confusion):
-    """Two classes' counts, found without subtracting.
-
-    Sums of weights do not cancel exactly, so an empty cell would seem to hold a little, or less
-    than nothing, and a ratio over it would be huge where it is undefined.
-    """
-
-    @classmethod
-    def from_matrix(cls, matrix: Values) -> Confusion:
-        if matrix.shape[-1] > 2:
-            return super().from_matrix(matrix)
-        (tn, fp), (fn, tp) = np.moveaxis(matrix, (-2, -1), (0, 1))
-        return cls.from_binary(tp, fp, fn, tn)
-
-    @property
-    def negatives(self) -> Values:
-        return self.actual[..., ::-1] if self.tp.shape[-1] == 2 else super().negatives
-
-    @property
-    def unflagged(self) -> Values:
-        return self.flagged[..., ::-1] if self.tp.shape[-1] == 2 else super().unflagged
-
-
 def confusion_value(key: str, counts: Confusion, population: Population) -> Values:
     """A metric as audits report it: averages leave out the classes that have no rows here."""
     if key == "balanced_accuracy" and not population.binary:
@@ -73,7 +50,7 @@ class Tallied:
         self.population = population
         self.name = name
         self.matrix = population.rows.total(confusion_matrix, name, population.classes)
-        self.counts = Counts.from_matrix(self.matrix.astype(float))
+        self.counts = Confusion.from_matrix(self.matrix.astype(float))
 
     def reading(self, key: str) -> Reading:
         metric, population = METRICS[key], self.population
@@ -138,7 +115,7 @@ class Tallied:
 
     @cached_property
     def _square_counts(self) -> Confusion:
-        return Counts.from_matrix(self._square_matrix)
+        return Confusion.from_matrix(self._square_matrix)
 
     @cached_property
     def _squares(self) -> tuple[Ints, Ints, Values]:
@@ -149,7 +126,7 @@ class Tallied:
     def _by_group(self) -> Confusion:
         population = self.population
         shape = population.group_codes, population.classes
-        return Counts(*population.rows.total(_group_counts, self.name, *shape))
+        return Confusion(*population.rows.total(_group_counts, self.name, *shape))
 
     def _slopes(self, key: str) -> Floats:
         """The metric's derivative in each class's tp, fp and fn, exact by a complex step."""
@@ -160,7 +137,9 @@ class Tallied:
         for start in range(0, len(flat), block):
             nudged = flat + 1j * step * np.eye(min(block, len(flat) - start), len(flat), start)
             with np.errstate(invalid="ignore"):  # of classes that the average leaves out
-                value = confusion_value(key, Counts(*np.split(nudged, 3, axis=1)), self.population)
+                value = confusion_value(
+                    key, Confusion(*np.split(nudged, 3, axis=1)), self.population
+                )
             slopes.append(value.imag / step)
         return np.concatenate(slopes).reshape(3, -1)
 
