@@ -5,6 +5,7 @@ A suite is a module here with ``cases()``, which yields a title and a function t
 
 import argparse
 import importlib
+import subprocess
 import sys
 
 SUITES = ("metrics", "sweep", "statistics", "scores", "models", "startup", "large")
@@ -30,13 +31,20 @@ def main():
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--only", default="", help="run the cases whose title has this text")
     options = parser.parse_args()
-    for suite in options.suites or SUITES:
-        rows = []
-        for title, measure in importlib.import_module(f"benchmarks.{suite}").cases():
-            if options.only in title:
-                print(f"{suite}: {title}", file=sys.stderr)
-                rows += measure()
-        show(suite, rows)
+    suites = options.suites or SUITES
+    if (
+        len(suites) > 1
+    ):  # Each in its own process, since a child's peak memory starts at its parent's.
+        for suite in suites:
+            command = [sys.executable, "-m", "benchmarks", suite, "--only", options.only]
+            subprocess.run(command, check=True)
+        return
+    rows = []
+    for title, measure in importlib.import_module(f"benchmarks.{suites[0]}").cases():
+        if options.only in title:
+            print(f"{suites[0]}: {title}", file=sys.stderr)
+            rows += measure()
+    show(suites[0], rows)
 
 
 if __name__ == "__main__":

@@ -43,12 +43,12 @@ def two_workers():
     ):
         parts = write_parquet(Path(folder, "parts"), 100_000_000)
         workers = set(cluster.scheduler.workers)
-        seconds, peak = run_python(*command(parts, "--scheduler", cluster.scheduler_address))
+        seconds, _ = run_python(*command(parts, "--scheduler", cluster.scheduler_address))
         if set(cluster.scheduler.workers) != workers:
             raise RuntimeError("A worker was restarted, most likely for passing its memory limit.")
         alone, _ = run_python(*command(parts))
-    work = "Dask, 100M rows, two workers of 2 GiB (peak: the client)"
-    return [Row(work, seconds, "mlaudit on one machine", alone, peak_mib=peak)]
+    work = "Dask, 100M rows, two workers of 2 GiB"
+    return [Row(work, seconds, "mlaudit on one machine", alone)]
 
 
 def cases():

@@ -12,6 +12,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -137,6 +138,26 @@ def repeated():
     return [Row("mlaudit models again, 30k rows", min(again)[0], "its first run", first, 10)]
 
 
+def checks():
+    """The share of a default run that goes on screening a clean table."""
+    from mlaudit.api import models
+
+    frame, y = mixed_table(30_000)
+    screen, spent = models.screen, []
+
+    def timed_screen(*arguments):
+        start = time.perf_counter()
+        found = screen(*arguments)
+        spent.append(time.perf_counter() - start)
+        return found
+
+    with patch.object(models, "screen", timed_screen):
+        start = time.perf_counter()
+        models.audit_models(frame, y)
+    rest = time.perf_counter() - start - spent[0]
+    return [Row("The checks of a clean 30k-row table", spent[0], "the rest of the run", rest, 10)]
+
+
 def cases():
     loops = "cross_val_score + 2 cross_val_predict"
     for work, side, rows, targets in (
@@ -146,6 +167,7 @@ def cases():
     ):
         yield work, partial(against, f"audit_models, 3 pipelines, {work}", side, rows, targets)
     yield "cached", repeated
+    yield "checks", checks
 
 
 if __name__ == "__main__":
