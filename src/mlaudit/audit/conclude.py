@@ -16,10 +16,11 @@ from mlaudit.audit.subgroups import break_down, subgroup_gaps
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks.results import Results, check_results
 from mlaudit.core.study import Study
-from mlaudit.stats.assessment import Assessment, Charts
+from mlaudit.stats.assessment import Assessment
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.population import Population
+from mlaudit.stats.results import Charts
 
 _SEVERITIES = ("blocking", "warning", "note")
 _MODULES = {"scikit-learn": "sklearn", "imbalanced-learn": "imblearn"}

@@ -16,12 +16,8 @@ from mlaudit.core.records import (
     Task,
 )
 from mlaudit.stats.results import (
-    Calibration,
+    Charts,
     Comparison,
-    Cuts,
-    DecisionCurve,
-    Gains,
-    Line,
     Threshold,
 )
 
@@ -37,10 +33,10 @@ MetricReason = Literal[
 
 
 @dataclass(frozen=True)
-class Part:
+class Part(Charts):
     """One model's figures on the folds or on the test rows.
 
-    Only the part that the report shows (``test``, else ``cv``) has curves and what follows them.
+    Only the part that the report shows (``test``, else ``cv``) has charts.
     With repeats, counts and curves come from the first repeat, so that each row counts once.
     """
 
@@ -53,13 +49,6 @@ class Part:
     """Each metric's score in each fold."""
     per_class: list[dict[str, Estimate]] = field(default_factory=list)
     """Multiclass: each class's precision, recall, f1, roc_auc and average_precision; pooled."""
-    roc: Line | None = None
-    """Binary: point ``i`` is cut ``i``. Multiclass: the macro average, with no band."""
-    pr: Line | None = None
-    cuts: Cuts | None = None
-    calibration: Calibration | None = None
-    gains: Gains | None = None
-    decision_curve: DecisionCurve | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -17,20 +17,8 @@ from mlaudit.stats.measure import Measured, audit_keys, measure, offers
 from mlaudit.stats.population import Population, realised
 from mlaudit.stats.ranked import Ranked
 from mlaudit.stats.reliability import calibrate
-from mlaudit.stats.results import Calibration, Comparison, Cuts, DecisionCurve, Gains, Line
+from mlaudit.stats.results import Charts, Comparison
 from mlaudit.stats.thresholds import pick_dial
-
-
-@dataclass(frozen=True)
-class Charts:
-    """The data behind one model's charts."""
-
-    roc: Line | None = None
-    pr: Line | None = None
-    cuts: Cuts | None = None
-    calibration: Calibration | None = None
-    gains: Gains | None = None
-    decision_curve: DecisionCurve | None = None
 
 
 class Assessment:
@@ -140,17 +128,20 @@ class Assessment:
         population, probabilities = self.population, self.offers[name].probabilities
         calibration = calibrate(population, name, self.level) if probabilities else None
         if not population.binary:
-            return Charts(*curves.macro_lines(outlines), calibration=calibration)
+            roc, pr = curves.macro_lines(outlines)
+            return Charts(roc=roc, pr=pr, calibration=calibration)
         (shape,) = outlines
         cuts, matrix = curves.cuts(shape), self.fixed[name].matrix
         assert cuts.chosen is not None and matrix is not None
         at_cut = cuts.fp[cuts.chosen], cuts.tp[cuts.chosen]
         if math.isnan(mark.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
             cuts = replace(cuts, chosen=None)  # predict need not follow the scores
+        roc, pr = curves.lines(cuts, population, self.level)
         return Charts(
-            *curves.lines(cuts, population, self.level),
-            cuts,
-            calibration,
-            curves.gains(shape),
-            curves.decision_curve(shape) if probabilities else None,
+            roc=roc,
+            pr=pr,
+            cuts=cuts,
+            calibration=calibration,
+            gains=curves.gains(shape),
+            decision_curve=curves.decision_curve(shape) if probabilities else None,
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import math
 import numbers
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
@@ -15,20 +14,24 @@ import numpy as np
 from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
-from mlaudit.core.types import Floats, Ints, Label
+from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message, warn
-from mlaudit.stats import bootstrap, curves, paired
-from mlaudit.stats.intervals import Reading, estimate, undefined
+from mlaudit.stats import curves, paired
+from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
-from mlaudit.stats.question import Question, check_count, check_level, check_seed, metric_key, pose
+from mlaudit.stats.question import (
+    MetricLike,
+    Question,
+    check_level,
+    metric_key,
+    pose,
+)
 from mlaudit.stats.ranked import Ranked
 from mlaudit.stats.ranking_readings import RANKING_KEYS
 from mlaudit.stats.reliability import calibrate
+from mlaudit.stats.resampled import percentiles, replicate, score_reading
 from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
 from mlaudit.stats.thresholds import choose, parse_rule, pick_dial
-
-MetricLike = str | Callable[..., float]
-_MOST_REPLICATES = 10**7
 
 
 def interval(
@@ -67,11 +70,11 @@ def interval(
         positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
     )  # fmt: skip
     if method == "bootstrap" or not _closed_form(metric):
-        values, draws = _bootstrap(metric, question, y_true, given, options, replicates, seed)
+        values, draws = replicate(metric, question, y_true, given, options, replicates, seed)
         if isinstance(metric, str) and method is None:
-            return _warned(estimate(_bootstrap_reading(values[0], draws[0], question), level))
+            return _warned(estimate(score_reading(values[0], draws[0], question), level))
         _check_method(metric, method, "bootstrap")
-        return _warned(_percentiles(values[0], draws[0], level))
+        return _warned(percentiles(values[0], draws[0], level))
     assert isinstance(metric, str)
     reading = measure(question.population, "y_pred", [metric]).readings[metric]
     if reading.defined and method is not None:
@@ -119,9 +122,9 @@ def compare(
     population = question.population
     if method == "bootstrap" or key == "ks" or not _closed_form(metric):
         _check_method(metric, method, "bootstrap")
-        values, draws = _bootstrap(metric, question, y_true, given, options, replicates, seed)
+        values, draws = replicate(metric, question, y_true, given, options, replicates, seed)
         gaps = draws[0] - draws[1]
-        difference = _warned(_percentiles(values[0] - values[1], gaps, level))
+        difference = _warned(percentiles(values[0] - values[1], gaps, level))
         tail = (min(np.sum(gaps <= 0), np.sum(gaps >= 0)) + 1) / (len(gaps) + 1)
         p_value = math.nan if math.isnan(difference.low) else min(2 * float(tail), 1.0)
         return Comparison("a", "b", key, difference, p_value, "bootstrap")
@@ -271,65 +274,3 @@ def _warned(found: Estimate) -> Estimate:
     if found.reason is not None:
         warn("stats.undefined", stacklevel=4, reason=Message(f"reason.{found.reason}"))
     return found
-
-
-def _bootstrap(
-    metric: MetricLike,
-    question: Question,
-    y_true: Any,
-    given: dict[str, Any],
-    options: dict[str, Any],
-    replicates: int,
-    seed: int,
-) -> tuple[list[float], Floats]:
-    """Each model's value, and its replicates on the resamples where all models have one."""
-    rows, population = question.rows, question.population
-    count, seed = check_count(replicates, "replicates", 20, _MOST_REPLICATES), check_seed(seed)
-    statistics: Sequence[bootstrap.Statistic]
-    if not isinstance(metric, str):
-        calls = [_on_rows(metric, question, y_true, values, options) for values in given.values()]
-        statistics = [bootstrap.callable_statistic(call, len(rows)) for call in calls]
-    elif METRICS[metric].needs is Ranking and len(population.present) < 2:
-        return [math.nan] * len(given), np.empty((len(given), 0))
-    else:
-        statistics = [
-            bootstrap.metric_statistic(rows, population, n, metric, options) for n in given
-        ]
-    values = [bootstrap.observed(statistic, rows) for statistic in statistics]
-    if population.groups == 1:  # every resample would be the sample itself
-        return values, np.empty((len(given), 0))
-    draws = bootstrap.resample(statistics, rows, count, seed)
-    defined = np.isfinite(draws).all(axis=0)
-    if not defined.all() and np.isfinite(values).all():
-        warn("stats.replicates_lost", stacklevel=4, lost=count - int(defined.sum()), count=count)
-    return values, draws[:, defined]
-
-
-def _on_rows(
-    metric: Callable[..., float], question: Question, y_true: Any, y_pred: Any, options: Any
-) -> Callable[[Ints], float]:
-    columns = [np.asarray(column) for column in (y_true, y_pred)]
-    truth, predicted = columns if question.kept is None else (c[question.kept] for c in columns)
-    weight = question.rows.weight
-
-    def call(rows: Ints) -> float:
-        weighing = {} if weight is None else {"sample_weight": weight[rows]}
-        return metric(truth[rows], predicted[rows], **weighing, **options)
-
-    return call
-
-
-def _percentiles(value: float, draws: Floats, level: float) -> Estimate:
-    if math.isnan(value) or len(draws) < 2:
-        return Estimate(value, math.nan, math.nan, "none", reason="not_computable")
-    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]).tolist()
-    return Estimate(value, low, high, "bootstrap", se=float(draws.std(ddof=1)))
-
-
-def _bootstrap_reading(value: float, draws: Floats, question: Question) -> Reading:
-    """Percentiles have no width on perfectly separated scores; a score interval has."""
-    if math.isnan(value) or len(draws) < 2:
-        return undefined("one_class" if math.isnan(value) else "not_computable")
-    population = question.population
-    size = float(population.class_units.min())
-    return Reading(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=population.df)

@@ -20,6 +20,7 @@ from mlaudit.core.types import Ints, Label, Labels
 from mlaudit.messages import InputError
 from mlaudit.stats.population import Population
 
+MetricLike = str | Callable[..., float]
 _ALIASES = {
     "auc": "roc_auc",
     "ap": "average_precision",
@@ -69,7 +70,7 @@ class Question:
 
 
 def pose(
-    metric: str | Callable[..., float],
+    metric: MetricLike,
     y_true: Any,
     given: dict[str, Any],
     *,

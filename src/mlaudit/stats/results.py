@@ -121,3 +121,16 @@ class DecisionCurve:
     thresholds: list[float]
     net_benefit: list[float]
     flag_all: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Charts:
+    """The data behind one model's charts."""
+
+    roc: Line | None = None
+    """Binary: point ``i`` is cut ``i``. Multiclass: the macro average, with no band."""
+    pr: Line | None = None
+    cuts: Cuts | None = None
+    calibration: Calibration | None = None
+    gains: Gains | None = None
+    decision_curve: DecisionCurve | None = None
