@@ -130,7 +130,7 @@ def cases():
     for prevalence in 0.02, 0.5:
         yield "intervals", partial(intervals, prevalence)
         for rows in 1000, 100_000:
-            yield f"bootstrap {rows}", partial(bootstraps, rows, prevalence)
+            yield f"bootstrap, {rows:,} rows", partial(bootstraps, rows, prevalence)
     for rows in 100, 10_000, 1_000_000:
         for kind in _KINDS:
             yield f"audit {rows} {kind}", partial(audit, rows, kind)

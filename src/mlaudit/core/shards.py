@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ U = TypeVar("U")
 
 # Small enough that a shard's temporary arrays stay near the processor's cache.
 SHARD_ROWS = 1 << 19
+_SHARDS_OF_FIXED_SIZE = 100
 # More threads would add memory, and mostly wait for the interpreter's lock.
 _MOST_THREADS = 8
 
@@ -96,7 +98,9 @@ def _call_with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
 
 
 def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:
-    """Cut rows into views of at most ``SHARD_ROWS``."""
-    starts = range(0, max(len(rows), 1), SHARD_ROWS)
-    pieces = (replace(rows.take(slice(at, at + SHARD_ROWS)), start=at) for at in starts)
+    """Cut rows into views of ``SHARD_ROWS``, or into larger ones when there are very many."""
+    # Ranking passes something between every two shards, which must stay worth a call.
+    size = max(SHARD_ROWS, math.isqrt(len(rows) * (SHARD_ROWS // _SHARDS_OF_FIXED_SIZE)))
+    starts = range(0, max(len(rows), 1), size)
+    pieces = (replace(rows.take(slice(at, at + size)), start=at) for at in starts)
     return Shards(pieces, jobs)

@@ -17,7 +17,8 @@ from mlaudit.stats.confusion_readings import confusion_value
 from mlaudit.stats.measure import losses
 from mlaudit.stats.population import Population
 
-_DRAWS_A_BLOCK = 1 << 17
+_DRAWS_A_BLOCK = 1 << 15
+_DRAWS_WORTH_THREADS = 1 << 22
 # Drawing a cell's count outright costs about as much as drawing this many of its rows.
 _ROWS_A_CELL = 12
 
@@ -81,7 +82,10 @@ def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: A
     """The negatives between two positives' scores are one cell, however many they are."""
     order = sort_order(scores)[::-1]
     ordered, positive = scores[order], is_positive[order]
-    run = np.r_[0, (ordered[1:] != ordered[:-1]).cumsum()]
+    run = np.append(0, (ordered[1:] != ordered[:-1]).cumsum())
+    if key != "average_precision":  # On the ROC curve, positives in a row make one straight rise.
+        pure = np.bincount(run[~positive], minlength=run[-1] + 1) == 0
+        run = np.append(0, ~(pure[1:] & pure[:-1])).cumsum()[run]
     holds_positive = np.bincount(run[positive], minlength=run[-1] + 1) > 0
     steps = int(holds_positive.sum())
     step = (holds_positive.cumsum() - holds_positive)[run]
@@ -93,7 +97,9 @@ def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: A
 
     def of(counts: Values) -> Values:
         pos, above = counts[:, :steps], counts[:, steps : 2 * steps]
-        neg = counts[:, 2 * steps + 1 :] if ties else np.broadcast_to(0.0, pos.shape)
+        neg = (
+            counts[:, 2 * steps + 1 :] if ties else np.broadcast_to(counts.dtype.type(0), pos.shape)
+        )
         tp, fp = pos.cumsum(axis=1), (above + neg if ties else above).cumsum(axis=1)
         ranks = Ranking(pos, neg, tp, fp, tp[:, -1], fp[:, -1] + counts[:, 2 * steps])
         return METRICS[key].formula(ranks, **options)
@@ -137,7 +143,8 @@ def resample(statistics: Sequence[Statistic], rows: Predictions, count: int, see
 
     # Each block has its own stream, so the result does not depend on the number of threads.
     step = _DRAWS_A_BLOCK // width + 1
-    blocks = Shards[int](range(0, count, step), None if statistics[0].weighs else 1)
+    threaded = statistics[0].weighs and count * width > _DRAWS_WORTH_THREADS
+    blocks = Shards[int](range(0, count, step), None if threaded else 1)
     return np.concatenate(
         blocks.collect(lambda at: block(np.random.default_rng([seed, at]), min(step, count - at))),
         axis=1,
@@ -150,7 +157,7 @@ def _draw(
     """Draw ``size`` resamples. The result gives any statistic's cells and amounts in them."""
     weight, group = rows.weight, rows.group
     units = len(rows) if group is None else int(group.max()) + 1
-    picks = rng.integers(units, size=(size, units))
+    picks = rng.integers(units, size=(size, units), dtype=np.uint16 if units < 1 << 16 else int)
     if group is None:
         amounts = None if weight is None else weight[picks]
         return lambda one: (one.cells.take(picks), amounts if one.weighs else None)

@@ -69,7 +69,8 @@ def _on_rows(
 def percentiles(value: float, draws: Floats, level: float) -> Estimate:
     if math.isnan(value) or len(draws) < 2:
         return Estimate(value, math.nan, math.nan, "none", reason="not_computable")
-    low, high = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2]).tolist()
+    places = np.array([1 - level, 1 + level]) / 2 * (len(draws) - 1)
+    low, high = np.interp(places, np.arange(len(draws)), np.sort(draws)).tolist()
     return Estimate(value, low, high, "bootstrap", se=float(draws.std(ddof=1)))
 
 
