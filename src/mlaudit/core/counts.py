@@ -27,6 +27,9 @@ class Confusion(NamedTuple):
     def from_matrix(cls, matrix: Values) -> Confusion:
         """From a matrix whose rows are true classes and whose columns are predicted ones."""
         tp = np.diagonal(matrix, axis1=-2, axis2=-1)
+        if matrix.shape[-1] == 2:  # NumPy is slow to sum along such short axes
+            fp = np.diagonal(matrix[..., ::-1, :], axis1=-2, axis2=-1)
+            return cls(tp, fp, fp[..., ::-1])
         if matrix.dtype.kind != "f":
             return cls(tp, matrix.sum(axis=-2) - tp, matrix.sum(axis=-1) - tp)
         # Sums of weights do not cancel exactly, so subtracting would leave a little in empty cells.

@@ -31,7 +31,9 @@ def confusion_value(key: str, counts: Confusion, population: Population) -> Valu
     if key == "balanced_accuracy" and not population.binary:
         key = "recall"
     values = METRICS[key].formula(counts)
-    return values[..., population.judged].mean(axis=-1) if METRICS[key].per_class else values
+    if not METRICS[key].per_class:
+        return values
+    return values[..., 1] if population.binary else values[..., population.judged].mean(axis=-1)
 
 
 def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:

@@ -248,6 +248,8 @@ def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
     if callable(metric):
         return metric
     key = metric_key(metric)
+    if not options and _closed_form(key):
+        return key
     try:
         inspect.signature(METRICS[key].formula).bind(None, **options)
     except TypeError as error:
