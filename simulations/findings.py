@@ -10,6 +10,10 @@ from simulations.learners import cross_validate
 from simulations.worlds import world
 
 
+def _dates(days):
+    return np.datetime64("2024-01-01") + days.astype("timedelta64[D]")
+
+
 def clean_table(rng, rows, prevalence=0.3, strength=1.0):
     """Honest columns of every type, some of which resemble keys, and one of which is strong."""
     size, region, age = (
@@ -28,7 +32,7 @@ def clean_table(rng, rows, prevalence=0.3, strength=1.0):
             "plan": np.array(["basic", "plus", "pro"])[plan],
             "income": rng.lognormal(10, 1, rows).round(),
             "noise": np.where(noise[0] > 1, np.nan, noise[1]),
-            "joined": np.datetime64("2024-01-01") + rng.integers(700, size=rows),
+            "joined": _dates(rng.integers(700, size=rows)),
             "y": (risk > np.quantile(risk, 1 - prevalence)).astype(int),
         }
     )
@@ -57,7 +61,7 @@ def _with_stem(rng, table):
 
 def _drifting(rng, table):
     later = rng.integers(400, size=len(table)) + 100 * table["y"].to_numpy()
-    return table.with_columns(joined=np.datetime64("2024-01-01") + later)
+    return table.with_columns(joined=_dates(later))
 
 
 PLANTED = {
