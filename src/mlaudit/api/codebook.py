@@ -14,13 +14,12 @@ from typing import Any
 import numpy as np
 
 from mlaudit.api.inputs import Sample
-from mlaudit.core.labels import default_positive
+from mlaudit.core.labels import MOST_CLASSES, default_positive
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.types import Ints, Label, Labels
 from mlaudit.messages import InputError, Message
 
-MOST_CLASSES = 10_000
 MOST_SUBGROUPS = 200
 _QUANTILES = 4
 _MOST_PLAIN_NUMBERS = 10

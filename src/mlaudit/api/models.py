@@ -33,8 +33,6 @@ from mlaudit.fitting.plan import Plan, Scheme
 from mlaudit.fitting.probe import Probe
 from mlaudit.fitting.runner import Limits, Runner
 
-_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
-
 
 def audit_models(
     data: Any,
@@ -206,6 +204,6 @@ def _study(
         inputs.sources,
         options,
         digest_of(data.features, data.outside, np.array(data.classes)[data.truth])[:16],
-        sorted(_DISTRIBUTIONS.get(name, name) for name in libraries - {"mlaudit", "numpy"}),
+        sorted(libraries - {"mlaudit", "numpy"}),
         trained,
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import platform
 import sys
-from typing import Any
 
 import mlaudit
 from mlaudit.audit.fingerprint import fingerprints
@@ -23,7 +22,7 @@ from mlaudit.stats.population import Population
 from mlaudit.stats.results import Charts
 
 _SEVERITIES = ("blocking", "warning", "note")
-_MODULES = {"scikit-learn": "sklearn", "imbalanced-learn": "imblearn"}
+_DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 def conclude(study: Study, settings: Settings) -> Record:
@@ -95,13 +94,17 @@ def _run(study: Study, settings: Settings) -> Run:
     reported = study.test or study.cv
     assert reported is not None
     labels_hash, data_hash = fingerprints(reported)
-    options: dict[str, Any] = dict(study.options)
     versions = {"mlaudit": mlaudit.__version__, "python": platform.python_version()}
-    for library in ("numpy", *study.libraries):
-        module = sys.modules.get(_MODULES.get(library, library))
-        versions[library] = getattr(module, "__version__", None) or _installed(library)
+    modules = {_DISTRIBUTIONS.get(module, module): module for module in study.libraries}
+    for name, module in [("numpy", "numpy"), *sorted(modules.items())]:
+        versions[name] = getattr(sys.modules.get(module), "__version__", None) or _installed(name)
     return Run(
-        settings.level, settings.seed, options, versions, study.data_hash or data_hash, labels_hash
+        settings.level,
+        settings.seed,
+        study.options,
+        versions,
+        study.data_hash or data_hash,
+        labels_hash,
     )
 
 

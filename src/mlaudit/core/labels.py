@@ -17,6 +17,9 @@ from mlaudit.core.arrays import as_array, comes_from, is_missing, largest, refus
 from mlaudit.core.types import Ints, Label, Labels, Values
 from mlaudit.messages import InputError
 
+MOST_CLASSES = 10_000
+"""In an audit, whether they come from a table or as values."""
+
 # The classes in a sample of this many rows are usually all of them, which is quick to confirm.
 _SAMPLE_ROWS = 4096
 _FEW_CLASSES = 4

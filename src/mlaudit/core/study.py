@@ -50,6 +50,6 @@ class Study:
     data_hash: str | None = None
     """Of the features and target. Without it, the predictions themselves are hashed."""
     libraries: list[str] = field(default_factory=list)
-    """Distributions whose versions shaped the result, such as scikit-learn."""
+    """Modules whose versions shaped the result, such as ``sklearn``."""
     trained: Predictions | None = None
     """The first fold's models on some of their own training rows."""

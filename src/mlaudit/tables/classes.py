@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from mlaudit.core.labels import encode
+from mlaudit.core.labels import MOST_CLASSES, encode
 from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.messages import InputError
-from mlaudit.tables.limits import MOST_CLASSES
 from mlaudit.tables.names import label_key
 
 # With no more distinct values than this, a column could be classes however few its rows are.
