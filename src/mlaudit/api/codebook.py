@@ -175,7 +175,7 @@ def _positive(classes: list[Label], wanted: Any, where: Message, counts: Counter
             where=where,
             classes=_described(counts),
             wanted=wanted,
-            example=rarer if rarer.isdigit() else f'"{rarer}"',
+            example=rarer,
         )
     return chosen
 

@@ -63,6 +63,7 @@ def audit_models(
     scheduler: str | None = None,
     client: Any = None,
     encoding: str | None = None,
+    delimiter: str | None = None,
     sheet: str | int | None = None,
     no_header: bool = False,
     progress: Callable[[int, int], object] | None = None,
@@ -105,6 +106,7 @@ def audit_models(
         scheduler: A Dask scheduler's address, to run the fits there.
         client: A Dask client, likewise.
         encoding: A text file's encoding, where it is not evident.
+        delimiter: What parts a text file's cells, where the file leaves it open.
         sheet: A workbook's sheet.
         no_header: The file has no header row; its columns are named 1, 2, 3...
         progress: Called with the number of fits done and their total.
@@ -123,7 +125,7 @@ def audit_models(
         _named(by),
         _listed(drop),
     )
-    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
+    reading = {"encoding": encoding, "delimiter": delimiter, "sheet": sheet, "no_header": no_header}
     own_code = scheme.custom or not all(isinstance(choice, str) for choice in chosen.values())
     inputs = read_inputs(data, test, roles, positive, as_given=own_code, **reading)
     settings.check(inputs.codebook.task)

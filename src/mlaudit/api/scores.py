@@ -45,6 +45,7 @@ def audit_scores(
     scheduler: str | None = None,
     client: Any = None,
     encoding: str | None = None,
+    delimiter: str | None = None,
     sheet: str | int | None = None,
     no_header: bool = False,
 ) -> Audit:
@@ -88,7 +89,7 @@ def audit_scores(
     facts = columns | {"group_pattern": group_pattern}
     indexed = data if is_table and is_pandas(data) else None
     reader = Reader(label if is_table else data, positive, request, fold, facts, indexed)
-    reading = {"encoding": encoding, "sheet": sheet, "no_header": no_header}
+    reading = {"encoding": encoding, "delimiter": delimiter, "sheet": sheet, "no_header": no_header}
     with connect(scheduler, client) as cluster:
         pieces = _read(data, reader, reading, cluster) if is_table else Shards([reader(None)])
         study = replace(make_study(pieces, positive, labels, jobs), options=options)

@@ -40,7 +40,12 @@ _SHARED = {
     "--jobs": _one("N", int),
     "--scheduler": _one("ADDRESS"),
 }
-_READING = {"--encoding": _one("NAME"), "--sheet": _one("NAME"), "--no-header": _SWITCH}
+_READING = {
+    "--encoding": _one("NAME"),
+    "--delimiter": _one("CHAR"),
+    "--sheet": _one("NAME"),
+    "--no-header": _SWITCH,
+}
 _VERDICT_OUTPUT = {"--lang": {"choices": LANGUAGES}, "--json": _SWITCH}
 _OUTPUT = {"--out": _one("DIR", Path), **_VERDICT_OUTPUT}
 COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {

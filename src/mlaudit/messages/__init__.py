@@ -4,6 +4,7 @@ A language's catalog is the TOML files in its folder, merged under dotted keys. 
 ``str.format`` fields, with these extra specs:
 
 ``{name:q}``            the user's text in quotes; a list becomes a quoted list
+``{name:arg}``          the user's text as a flag's value, safe to paste
 ``{rows:row/rows}``     the first word for one, otherwise the second; a list counts its items
 ``{key:metric}``        the name of a metric
 """
@@ -14,6 +15,7 @@ import locale
 import math
 import os
 import re
+import shlex
 import string
 import warnings
 from collections.abc import Iterator
@@ -123,6 +125,8 @@ class _Formatter(string.Formatter):
             text = str(value)
             short = text if len(text) <= _LONGEST_QUOTED else text[:_LONGEST_QUOTED] + "…"
             return self.words["word.quoted"].format(text=short)
+        if format_spec == "arg":
+            return repr(value) if self.keywords else shlex.quote(str(value))
         if value is None or (format_spec and isinstance(value, float) and math.isnan(value)):
             return self.words["word.undefined"]
         if format_spec == "metric":

@@ -29,6 +29,16 @@ class Request:
     like: Table | None = None
     no_header: bool = False
 
+    @property
+    def known_columns(self) -> list[str]:
+        """The training table's, which a file without a header is matched to by position."""
+        return [] if self.like is None else self.like.frame.columns
+
+    @property
+    def may_have_header(self) -> bool:
+        """``no_header`` is about the test table only where the training table has a header."""
+        return self.like is not None and self.like.origin.header_row is not None
+
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         """The places of the columns to read, and the name that each will have."""
         if len(names) > MOST_COLUMNS:

@@ -27,7 +27,7 @@ _NARROW = 100
 
 
 class DelimitedText:
-    def __init__(self, file: IO[bytes], name: str, encoding: str) -> None:
+    def __init__(self, file: IO[bytes], name: str, encoding: str, delimiter: str | None) -> None:
         self.file, self.encoding = file, encoding
         lines, size = [], 0
         with open_text(file, name, encoding) as text:
@@ -41,7 +41,7 @@ class DelimitedText:
         if len(_CONTROL.findall(start)) > len(start) / 100 or start.count("\0") > len(start) / 3:
             raise InputError("tables.not_text", source=name)
         try:
-            self.delimiter = find_delimiter(lines)
+            self.delimiter = delimiter or find_delimiter(lines)
             rows = list(split_rows(lines, self.delimiter))
         except csv.Error:
             raise InputError("tables.not_text", source=name) from None

@@ -70,14 +70,14 @@ def _titles(
     grid: Grid, head: Head, request: Request
 ) -> tuple[int | None, list[str], list[Finding]]:
     """The header's row and the columns' titles, of which some may be empty."""
-    source, like = grid.origin.name, request.like
-    if request.no_header and (like is None or like.origin.header_row is None):
+    source, known = grid.origin.name, request.known_columns
+    if request.no_header and not request.may_have_header:
         return None, _numbered(grid, head), []
     header = head.find_header(request.named)
     if header is None:
-        if like is not None and like.frame.width == len(_numbered(grid, head)):
+        if len(known) == len(_numbered(grid, head)):
             finding = Finding("columns_by_position", "note", evidence={"source": source})
-            return None, like.frame.columns, [] if request.no_header else [finding]
+            return None, known, [] if request.no_header else [finding]
         at = head.first_wide_row()
         raise InputError("tables.no_header", source=source, row=at + 1, cells=grid.head[at][:3])
     titles = [_tidy_title(cell) for cell in grid.head[header]]

@@ -27,6 +27,7 @@ def read_table(
     source: str | PathLike[str],
     *,
     encoding: str | None = None,
+    delimiter: str | None = None,
     sheet: str | int | None = None,
     no_header: bool = False,
     named: Sequence[str] = (),
@@ -43,12 +44,17 @@ def read_table(
     if source != STANDARD_INPUT and (parts := parquet_files(source)):
         return build_table(read_parquet(parts, name, request), request)
     with open_source(source, name) as file:
-        raw = _read_file(file, name, encoding, sheet, request)
+        raw = _read_file(file, name, encoding, delimiter, sheet, request)
     return build_table(raw, request)
 
 
 def _read_file(
-    file: IO[bytes], name: str, encoding: str | None, sheet: str | int | None, request: Request
+    file: IO[bytes],
+    name: str,
+    encoding: str | None,
+    delimiter: str | None,
+    sheet: str | int | None,
+    request: Request,
 ) -> RawTable:
     start = peek(file, len(MAGIC))
     if not start:
@@ -68,4 +74,4 @@ def _read_file(
         return read_json_lines(file, name, encoding, request)
     if _OTHER_TEXT.match(opening):
         raise InputError("tables.other_format", source=name, value=opening.strip()[:12])
-    return lay_out(DelimitedText(file, name, encoding), request)
+    return lay_out(DelimitedText(file, name, encoding, delimiter), request)
