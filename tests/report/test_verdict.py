@@ -22,7 +22,7 @@ def test_a_winner_is_told_in_counts(records, binary_data):
     y, (new, _) = binary_data
     _, fp, fn, tp = confusion_matrix(y, new >= 0.5).ravel()
     words = said(records("winner"))
-    assert words.startswith('"new" is the best model.')
+    assert words.startswith('Use "new". It is the best model.')
     assert f"{roc_auc_score(y, new):.3f}" in words
     assert f'caught {tp} of the {tp + fn} "1" cases and raised {fp} false alarms' in words
 
@@ -30,9 +30,9 @@ def test_a_winner_is_told_in_counts(records, binary_data):
 @pytest.mark.parametrize(
     ("name", "phrase"),
     [
-        ("tie", "Too close to call"),
+        ("tie", "is about as good"),
         ("no_skill", "not clearly better than guessing"),
-        ("signed", '"margin" is clearly better than guessing'),
+        ("signed", 'Use "margin". It is clearly better than guessing'),
         ("untrusted", "Do not trust"),
         ("folds", "optimistic"),
         ("models", "rows that it never saw"),

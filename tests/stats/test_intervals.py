@@ -158,7 +158,7 @@ def test_other_metrics_against_their_definitions():
     for expected, found in [
         (
             scipy_stats.ks_2samp(scores[y == 1], scores[y == 0]).statistic,
-            interval("ks", y, -scores),
+            interval("ks", y, scores),
         ),
         (2 * sk.roc_auc_score(y, scores) - 1, interval("gini", y, scores)),
         (sk.precision_score(y, flagged, pos_label=0), interval("npv", y, flagged)),

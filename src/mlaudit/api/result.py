@@ -181,7 +181,8 @@ def gate(
         model: The model to judge. The default is the best one, apart from ``against``.
         require: Demands such as ``"recall>=0.8"``.
         against: A model of the same audit that it must be no worse than.
-        baseline: An earlier audit, whose best model it must be no worse than.
+        baseline: An earlier audit. The model must be no worse than its namesake there or, if
+            there is none, than the best model there.
         margin: How much worse still counts as no worse, in the verdict's metric.
     """
     from mlaudit.audit.gate import run_gate

@@ -47,7 +47,7 @@ def conclude(study: Study, settings: Settings) -> Record:
     comparisons = [found for part in parts for pair in pairs for found in part.compare(*pair)]
     for part in parts:
         part.forget_rows()
-    best = next((name for name in ranking if not study.models[name].baseline), ranking[0])
+    best = ranking[0]
     subgroups = [
         break_down(reported, column, levels, best, asked=reason == "asked")
         for column, levels in study.subgroups.items()

@@ -12,6 +12,7 @@ from typing import Literal
 
 from mlaudit.audit.record import Part, Record
 from mlaudit.audit.verdict import key_for_task, rows_needed
+from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Label
@@ -63,7 +64,7 @@ class Gate:
     level: float
     checks: list[Check]
     obstacles: list[str]
-    """untrusted, untrusted_baseline or failed_model: each alone stops the gate."""
+    """Any of untrusted, untrusted_baseline, failed_model, no_skill and no_skill_at_threshold."""
     same_rows: bool = False
     """The baseline audit judged the same rows, so a paired test would have more power."""
 
@@ -108,12 +109,34 @@ def run_gate(
             if key not in part.metrics:
                 raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
             check = Check("require", key, at_least, limit, "undefined")
-            checks.append(_judge(check, part.metrics[key], record))
+            if key == "ks" and _ks_is_reversed(part):
+                checks.append(replace(check, reason="reversed_ks"))
+            else:
+                checks.append(_judge(check, part.metrics[key], record))
         if margin is not None:
             checks.append(_no_worse(record, name, part, against, baseline, margin))
+        obstacles += _lack_of_skill(record, name, part, checks)
     passed = not obstacles and all(check.outcome == "passed" for check in checks)
     same_rows = baseline is not None and baseline.run.labels_hash == record.run.labels_hash
     return Gate(passed, name, _read_part(record), record.run.level, checks, obstacles, same_rows)
+
+
+def _lack_of_skill(record: Record, name: str, part: Part, checks: list[Check]) -> list[str]:
+    """Guessing can meet a demand: flagging every row has perfect recall."""
+    # The folds may have shown a skill that is gone on the rows which the gate reads.
+    if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
+        return ["no_skill"]
+    recalls = [row[code] / sum(row) for code, row in enumerate(part.confusion) if sum(row)]
+    judges_classes = any(METRICS[check.metric].needs is Confusion for check in checks)
+    guesses = len(recalls) > 1 and sum(recalls) <= 1 + 1e-12
+    return ["no_skill_at_threshold"] if judges_classes and guesses else []
+
+
+def _ks_is_reversed(part: Part) -> bool:
+    """Audits saved by 0.1.0 hold the widest gap on either side of the ROC curve's diagonal."""
+    gaps = [tpr - fpr for fpr, tpr in zip(part.roc.x, part.roc.y, strict=True)] if part.roc else []
+    above, below = max(gaps, default=0), -min(gaps, default=0)
+    return below > above and part.metrics["ks"].value > (above + below) / 2
 
 
 def _parse(text: str) -> tuple[str, bool, float]:
@@ -147,7 +170,10 @@ def _pick(record: Record, model: str | None, against: str | None) -> str:
             raise InputError("audit.no_such_model", name=name, known=list(record.models))
     # A challenger that failed must stop the gate, not hand its place to the baseline.
     real = [name for name, result in record.models.items() if not result.baseline]
-    rivals = [*(name for name in record.verdict.ranking if name in real), *real]
+    ranked = record.verdict.ranking
+    rivals = [*(name for name in ranked if name in real), *real]
+    if set(ranked) & set(real) - {against}:  # even if the baseline leads: it is what gets saved
+        rivals.insert(0, record.verdict.best)
     chosen = model or next((name for name in rivals if name != against), None)
     if chosen is None or chosen == against:
         raise InputError("gate.against_itself", name=against)
@@ -171,9 +197,12 @@ def _no_worse(
             raise InputError("gate.other_task", old=old.task.classes, new=record.task.classes)
         if old.run.level != record.run.level:
             raise InputError("gate.other_level", old=old.run.level, new=record.run.level)
-        before = old.models[old.verdict.best].reported
+        if (old.design.weight is None) != (record.design.weight is None):
+            raise InputError("gate.other_weights")
+        earlier = name if name in old.verdict.ranking else old.verdict.best
+        before = old.models[earlier].reported
         assert before is not None
-        check = replace(check, kind="baseline", other=old.verdict.best)
+        check = replace(check, kind="baseline", other=earlier)
         return _judge(check, separate_difference(part.metrics[key], before.metrics[key]), record)
     for found in record.comparisons:
         if ({found.a, found.b}, found.metric, found.part) == (

@@ -73,7 +73,7 @@ class Verdict:
     status: Literal["untrusted", "no_skill", "single", "tie", "winner"]
     metric: str
     best: str
-    """The top of the leaderboard, whatever the status."""
+    """The top of the leaderboard, whatever the status. All single-model figures are its own."""
     tied: list[str]
     """The models that cannot be told apart, ``best`` first; empty unless there are two or more."""
     basis: Literal["cv", "test"]
@@ -86,7 +86,7 @@ class Verdict:
     simplest: str | None = None
     """Of the tied models, when their complexity is known."""
     rows_to_settle: int | None = None
-    """Roughly how many rows in all would separate the top two; None when no number would."""
+    """Roughly how many rows in all would separate the first two of ``tied``, if any would."""
     optimistic: bool = False
     """The best of several was picked and scored on the same rows."""
 

@@ -85,7 +85,7 @@ def reach_verdict(
     )
     if ranked == 1:
         status = "single"
-    if not skilled or best not in contenders:
+    if best not in skilled:
         status, close = "no_skill", []
     if any(finding.severity == "blocking" for finding in findings):
         status = "untrusted"

@@ -89,7 +89,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
         "input": {"audit": _one("AUDIT.json", Path)},
         "demands": {
             "--model": _one("NAME"),
-            "--require": _many("'recall>=0.8'"),
+            "--require": _many('"recall>=0.8"'),
             "--against": _one("NAME"),
             "--baseline": _one("OLD.json", Path),
             "--margin": _one("M", float),
@@ -97,6 +97,19 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
         "output": _VERDICT_OUTPUT,
     },
 }
+
+
+class _Once(argparse.Action):
+    """Store a flag's value. By default a second value would silently replace the first."""
+
+    def __init__(self, *arguments: Any, complaint: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.complaint = complaint
+
+    def __call__(self, _: Any, namespace: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        if hasattr(namespace, self.dest):
+            raise argparse.ArgumentError(self, self.complaint)
+        setattr(namespace, self.dest, value)
 
 
 def spoken_language(arguments: Sequence[str]) -> str:
@@ -117,7 +130,8 @@ def make_parser(lang: str) -> argparse.ArgumentParser:
         "mlaudit", description=words["help.about"], epilog=words["help.exit"], **shared
     )
     parser.add_argument("--version", action="version", version=f"mlaudit {__version__}")
-    parser.add_argument("--lang", choices=LANGUAGES, help=words["help.flag.lang"])
+    once: dict[str, Any] = {"action": _Once, "complaint": words["cli.repeated"]}
+    parser.add_argument("--lang", choices=LANGUAGES, help=words["help.flag.lang"], **once)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, sections in COMMANDS.items():
         about = words[f"help.command.{name}"]
@@ -127,5 +141,6 @@ def make_parser(lang: str) -> argparse.ArgumentParser:
             for flag, settings in flags.items():
                 key = flag.lstrip("-")
                 text = words.get(f"help.{name}.{key}") or words[f"help.flag.{key}"]
-                group.add_argument(flag, help=text.replace("%", "%%"), **settings)
+                stored = {} if "action" in settings else once
+                group.add_argument(flag, help=text.replace("%", "%%"), **settings, **stored)
     return parser

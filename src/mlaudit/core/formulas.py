@@ -102,11 +102,10 @@ def gini(ranks: Ranking) -> Values:
 
 @metric(needs=Ranking, binary_only=True)
 def ks(ranks: Ranking) -> Values:
-    """The widest gap between the two classes' score distributions."""
+    """The largest TPR - FPR at any threshold, so scores that point the wrong way get 0."""
     positives, negatives = ranks.positives[..., None], ranks.negatives[..., None]
-    ahead = ratio(ranks.tp, positives) - ratio(ranks.fp, negatives)
-    behind = ratio(ranks.fp - ranks.neg, negatives) - ratio(ranks.tp - ranks.pos, positives)
-    return np.maximum(ahead, behind).max(axis=-1, initial=0.0)
+    ahead: Values = ratio(ranks.tp, positives) - ratio(ranks.fp, negatives)
+    return ahead.max(axis=-1, initial=0.0)
 
 
 @metric(needs=Ranking, binary_only=True)

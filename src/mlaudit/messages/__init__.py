@@ -11,11 +11,11 @@ A language's catalog is the TOML files in its folder, merged under dotted keys. 
 
 from __future__ import annotations
 
+import json
 import locale
 import math
 import os
 import re
-import shlex
 import string
 import warnings
 from collections.abc import Iterator
@@ -23,10 +23,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mlaudit.messages.quoting import quote
+
 LANGUAGES = ("en", "zh")
 _MOST_LISTED = 12
 _LONGEST_QUOTED = 80
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
+_BEFORE_ARGUMENT = re.compile(r"(--[a-z-]+) (?=\{(\w+):arg\})")
 
 
 class Message:
@@ -40,8 +43,14 @@ class Message:
         """Put into words. With ``keywords``, flags are spelt as Python's keyword arguments."""
         template = catalog(lang)[self.key]
         if keywords:
-            template = _FLAG.sub(_as_keyword, template)
+            template = _FLAG.sub(_as_keyword, template.replace(":arg} --", ":arg}, --"))
+        else:
+            template = _BEFORE_ARGUMENT.sub(self._join_flag, template)
         return _Formatter(lang, keywords).vformat(template, (), self.values)
+
+    def _join_flag(self, flag: re.Match[str]) -> str:
+        """A value that starts with a hyphen would be read as another flag."""
+        return flag[1] + ("=" if str(self.values[flag[2]]).startswith("-") else " ")
 
     def __repr__(self) -> str:
         return f"Message({self.key!r}, **{self.values!r})"
@@ -126,7 +135,9 @@ class _Formatter(string.Formatter):
             short = text if len(text) <= _LONGEST_QUOTED else text[:_LONGEST_QUOTED] + "…"
             return self.words["word.quoted"].format(text=short)
         if format_spec == "arg":
-            return repr(value) if self.keywords else shlex.quote(str(value))
+            if self.keywords and isinstance(value, str):
+                return json.dumps(value, ensure_ascii=False)  # also a Python literal
+            return str(value) if self.keywords else quote(str(value))
         if value is None or (format_spec and isinstance(value, float) and math.isnan(value)):
             return self.words["word.undefined"]
         if format_spec == "metric":

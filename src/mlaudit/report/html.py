@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
     from mlaudit.audit.record import Record
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*", re.ASCII)
 
 
 def render_html(record: Record, lang: str) -> str:
@@ -103,8 +101,11 @@ def _asset(name: str) -> Markup:
 
 
 def _mark_flags(words: str) -> Markup:
-    """Flags as code, which also stops a line from breaking between their hyphens."""
-    return Markup(_FLAG.sub(r"<code>\g<0></code>", str(escape(text.printable(words)))))
+    """Flags as code, which keeps their spaces and stops a line from breaking between hyphens."""
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if place % 2 else piece
+        for place, piece in enumerate(text.split_code(words))
+    )
 
 
 def _percent_along(share: float) -> str:

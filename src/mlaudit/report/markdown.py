@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mlaudit.report import methods, tables, verdict
 from mlaudit.report.charts import intervals, matrix
 from mlaudit.report.drivers import driver_sentences
-from mlaudit.report.text import printable
+from mlaudit.report.text import printable, split_code
 from mlaudit.report.view import View
 
 if TYPE_CHECKING:
@@ -47,9 +47,22 @@ def render_markdown(record: Record, lang: str) -> str:
 
 def escape(words: str) -> str:
     """Text that Markdown shows as it is, and that mentions nobody."""
-    plain = _MARKUP.sub(r"\\\g<0>", printable(words).strip())
+    return _LIST_MARK.sub(r"\1\\\2", _escape_inline(printable(words).strip()))
+
+
+def _escape_inline(words: str) -> str:
     # No backslash stops a mention; an invisible word joiner does.
-    return _LIST_MARK.sub(r"\1\\\2", plain).replace("@", "@&#8288;")
+    return _MARKUP.sub(r"\\\g<0>", words).replace("@", "@&#8288;")
+
+
+def _with_code(words: str) -> str:
+    """Flags go in code spans, where they read the same rendered or not."""
+    first, *rest = split_code(words)
+    pieces = [_LIST_MARK.sub(r"\1\\\2", _escape_inline(first))]
+    for code, prose in zip(rest[::2], rest[1::2], strict=True):
+        fence = "`" * (1 + max(map(len, re.findall("`+", code)), default=0))
+        pieces += [fence, code, fence, _escape_inline(prose)]
+    return "".join(pieces)
 
 
 def _table(headers: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -77,7 +90,7 @@ def _intervals(view: View, chart: Intervals, note: str = "") -> list[str]:
 def _findings(view: View, *severities: str) -> list[str]:
     return [
         f"> **{escape(view.say('report.labelled', label=told.label, text=told.title))}**\n>\n"
-        f"> {escape(view.join([told.text, told.remedy]))}"
+        f"> {view.join([escape(told.text), _with_code(told.remedy)])}"
         for told in view.findings
         if told.severity in severities
     ]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from mlaudit.messages.quoting import quote_if_needed
 from mlaudit.report import text, verdict
 from mlaudit.report.view import View
 
@@ -105,7 +105,7 @@ def _intervals(view: View) -> list[str]:
 def _decision(view: View) -> list[str]:
     record = view.record
     sentences = []
-    if leads := verdict.against_best(view, record.verdict.basis):
+    if leads := verdict.against_best(view):
         used = dict.fromkeys(view.say(f"method.{lead.method}") for lead in leads.values())
         alpha = f"{1 - record.run.level:.3g}"
         facts = {"metric": record.verdict.metric, "tests": list(used), "alpha": alpha}
@@ -134,7 +134,7 @@ def command(view: View) -> str:
     for key, value in options.items():
         for each in value if isinstance(value, list) else [value]:
             words += _flag(key, each)
-    return shlex.join(words)
+    return " ".join(map(quote_if_needed, words))
 
 
 def _not_a_flag(file: str) -> str:

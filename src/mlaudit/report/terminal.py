@@ -30,7 +30,7 @@ def print_summary(
     view = View(record, lang)
     screen = _Screen(view, file)
     summary = verdict.summarise(view)
-    screen.write(summary.headline, f"bold {_STATUS_STYLES.get(record.verdict.status, '')}")
+    screen.write(summary.headline, f"bold {_STATUS_STYLES.get(view.status, '')}")
     screen.write(view.join(summary.evidence))
     screen.write(view.join(summary.advice))
     screen.gap()

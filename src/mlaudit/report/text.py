@@ -9,12 +9,23 @@ import re
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# A flag or a keyword, with its value as messages quote it.
+_CODE = re.compile(
+    r"""((?<![\w-])--[a-z][a-z-]*(?:[ =](?:"[^"]*"|\$?'[^']*')+)?"""
+    r"""|\b[a-z_]+="(?:[^"\\]|\\.)*")""",
+    re.ASCII,
+)
 _MOST_DECIMALS = 6
 
 
 def printable(text: str) -> str:
     """``text`` with whatever could move a cursor or reorder a line spelt out as an escape."""
     return _UNPRINTABLE.sub(lambda found: escaped(found[0]), text)
+
+
+def split_code(text: str) -> list[str]:
+    """Prose, and at the odd places what the reader may paste."""
+    return _CODE.split(printable(text))
 
 
 def escaped(character: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.view import Outcomes, View
 
@@ -33,15 +34,19 @@ def summarise(view: View) -> Summary:
 
 
 def _headline(view: View) -> str:
-    verdict = view.record.verdict
-    if verdict.status == "tie" and len(verdict.tied) > _MOST_NAMED:
-        return view.say("verdict.headline.wide_tie", count=len(verdict.tied))
-    if verdict.status == "no_skill" and len(view.contenders) == 1:
-        return view.say("verdict.headline.no_skill_alone", model=next(iter(view.contenders)))
-    if verdict.status == "untrusted":
+    verdict, kind = view.record.verdict, view.status
+    if kind == "untrusted":
         blocking = sum(finding.severity == "blocking" for finding in view.record.findings)
         return view.say("verdict.headline.untrusted", count=blocking)
-    return view.say(f"verdict.headline.{verdict.status}", model=verdict.best, tied=verdict.tied)
+    others, unnamed = verdict.tied[1 : _MOST_NAMED + 1], verdict.tied[_MOST_NAMED + 1 :]
+    if kind == "tie" and unnamed:
+        kind = "wide_tie"
+    elif kind == "no_skill" and verdict.skilled:
+        kind = "unskilled_leader"
+    elif kind == "no_skill" and list(view.contenders) == [verdict.best]:
+        kind = "no_skill_alone"
+    facts = {"model": verdict.best, "metric": verdict.metric, "others": others}
+    return view.say(f"verdict.headline.{kind}", count=len(unnamed), **facts)
 
 
 def _standing(view: View) -> str:
@@ -54,32 +59,33 @@ def _standing(view: View) -> str:
         asides.append(
             view.say("verdict.guessing", chance=text.number(chance, text.decimals(chance, least=2)))
         )
+    if not METRICS[verdict.metric].higher_is_better:
+        asides.append(view.say("verdict.lower_is_better"))
     score = view.say(
         f"verdict.score.{verdict.basis}",
         metric=verdict.metric,
         value=view.inline(cell._replace(detail=view.say("report.clause_gap").join(asides))),
     )
-    lead = _lead(view) if verdict.status in ("winner", "tie") else None
-    if lead and not math.isnan(lead.difference.value):
+    if view.status in ("winner", "tie") and (lead := _lead(view)):
         gap = view.cell(lead.difference).text.removeprefix("-")
-        key = f"verdict.standing.{verdict.status}"
+        key = f"verdict.standing.{view.status}"
         return view.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
-    status = {"winner": "single", "tie": "leader"}.get(verdict.status, verdict.status)
-    return view.say(f"verdict.standing.{status}", model=verdict.best, score=score)
+    kind = {"winner": "single", "tie": "leader"}.get(view.status, view.status)
+    return view.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
 
 
 def _lead(view: View) -> Comparison | None:
     """The best model against the nearest rival that the verdict is about."""
+    leads = against_best(view)
+    rivals = [name for name in view.record.verdict.tied or view.contenders if name in leads]
+    return next((leads[n] for n in rivals if not math.isnan(leads[n].difference.value)), None)
+
+
+def against_best(view: View) -> dict[str, Comparison]:
+    """The comparisons that the verdict rests on, by rival."""
     verdict = view.record.verdict
-    rivals = (verdict.tied or verdict.ranking)[1:]
-    leads = against_best(view, verdict.basis)
-    return next((leads[rival] for rival in rivals if rival in leads), None)
-
-
-def against_best(view: View, part: str) -> dict[str, Comparison]:
-    """The best model's comparisons on one part, by rival."""
-    best = view.record.verdict.best
-    return {c.b: c for c in view.record.comparisons if c.a == best and c.part == part}
+    deciding = verdict.best, verdict.basis, verdict.metric
+    return {c.b: c for c in view.record.comparisons if (c.a, c.part, c.metric) == deciding}
 
 
 def _in_counts(view: View) -> str:
@@ -113,23 +119,32 @@ def _in_counts(view: View) -> str:
 
 def _advice(view: View) -> list[str]:
     verdict = view.record.verdict
-    advice = []
-    if verdict.status == "tie":
-        if verdict.simplest is None:
-            advice.append(view.say("verdict.use_any"))
-        else:
-            advice.append(view.say("verdict.use_simplest", model=verdict.simplest))
-        if verdict.rows_to_settle is None:
-            advice.append(view.say("verdict.never_settled"))
-        else:
-            advice.append(view.say("verdict.rows_to_settle", rows=verdict.rows_to_settle))
+    advice = _about_the_tie(view) if view.status == "tie" else []
+    if view.status == "no_skill" and verdict.skilled:
+        advice.append(view.say("verdict.others_skilled", models=verdict.skilled))
     if verdict.optimistic:
         advice.append(view.say("verdict.optimistic"))
     threshold = view.record.models[verdict.best].threshold
-    deployable = verdict.status not in ("untrusted", "no_skill")
-    if threshold and threshold.rule not in _DEFAULT_RULES and (deployable or not threshold.met):
+    if threshold and threshold.rule not in _DEFAULT_RULES and (view.advisable or not threshold.met):
         advice += threshold_sentences(view, verdict.best)
     return advice
+
+
+def _about_the_tie(view: View) -> list[str]:
+    verdict, sentences = view.record.verdict, []
+    if verdict.simplest == verdict.best:
+        sentences.append(view.say("verdict.none_simpler"))
+    elif verdict.simplest is not None and verdict.simplest in verdict.skilled:
+        value, best = (
+            view.cell(view.ranked[name].metrics[verdict.metric]).text
+            for name in (verdict.simplest, verdict.best)
+        )
+        sentences.append(
+            view.say("verdict.simpler", model=verdict.simplest, value=value, best=best)
+        )
+    key = "verdict.never_settled" if verdict.rows_to_settle is None else "verdict.rows_to_settle"
+    pair = {"model": verdict.best, "rival": verdict.tied[1]}
+    return [*sentences, view.say(key, rows=verdict.rows_to_settle, **pair)]
 
 
 def threshold_sentences(view: View, model: str) -> list[str]:
@@ -144,7 +159,9 @@ def threshold_sentences(view: View, model: str) -> list[str]:
         rule = view.say("verdict.threshold.nothing", aim=aim)
     else:
         value = text.exact(threshold.value)
-        rule = view.say(f"verdict.threshold.{threshold.scale}", value=value, aim=aim)
+        fit = view.status != "untrusted" and model in view.record.verdict.skilled
+        kind = "threshold" if fit else "counted_at"
+        rule = view.say(f"verdict.{kind}.{threshold.scale}", value=value, aim=aim)
     if threshold.met:
         return [rule]
     return [view.say("verdict.threshold.unmet", demand=threshold.demand), rule]

@@ -71,6 +71,18 @@ class View:
         return "objects" in self.record.run.options
 
     @property
+    def status(self) -> str:
+        """The verdict's status. Audits saved by 0.1.0 may call a leader without skill a winner."""
+        verdict = self.record.verdict
+        stands = verdict.status == "untrusted" or verdict.best in verdict.skilled
+        return verdict.status if stands else "no_skill"
+
+    @property
+    def advisable(self) -> bool:
+        """The best model is fit to be used."""
+        return self.status not in ("untrusted", "no_skill")
+
+    @property
     def binary(self) -> bool:
         return len(self.record.task.classes) == 2
 

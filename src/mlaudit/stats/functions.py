@@ -55,9 +55,9 @@ def interval(
     ``metric`` is a key such as ``"roc_auc"``, or a function of ``(y_true, y_pred)``, which is
     bootstrapped. ``y_pred`` holds what the metric needs: scores, probabilities (a column for each
     of ``labels``, by default the sorted classes), or classes. With ``threshold``, scores stand in
-    for classes. Rows that share a value of ``groups`` count as one independent unit. ``options``
-    go to the metric: ``max_fpr`` and ``standardized`` for ``partial_auc``, and ``specificity`` for
-    ``sensitivity_at_specificity``.
+    for classes, and a function gets those classes. Rows that share a value of ``groups`` count as
+    one independent unit. ``options`` go to the metric: ``max_fpr`` and ``standardized`` for
+    ``partial_auc``, and ``specificity`` for ``sensitivity_at_specificity``.
 
     >>> found = interval("accuracy", [1] * 10 + [0] * 10, [1] * 9 + [0] * 11)
     >>> print(f"{found.value} ({found.low:.4f} to {found.high:.4f}, {found.method})")
@@ -162,7 +162,7 @@ def compare_unpaired(
         interval(metric, y, scores, weight=weight, groups=group, level=level, **settings)
         for y, scores, weight, group in sides
     )
-    if key != "roc_auc" or first.se is None or second.se is None:
+    if "delong" not in first.method or key != "roc_auc" or first.se is None or second.se is None:
         return paired.unpaired_test(("a", "b"), key, first, second, level)
     units = [len(y) if group is None else len(set(group)) for y, _, _, group in sides]
     found = paired.unpaired_delong((first, second), units, level)

@@ -17,7 +17,7 @@ from mlaudit.core.labels import default_positive, drop_absent, encode, recode, u
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label, Labels
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, warn
 from mlaudit.stats.population import Population
 
 MetricLike = str | Callable[..., float]
@@ -67,6 +67,7 @@ class Question:
     population: Population
     kept: Ints | None
     """Positions of the rows of weight above zero, if any row lacks it."""
+    classes: tuple[Label, ...]
 
 
 def pose(
@@ -99,21 +100,31 @@ def pose(
     truth = coded(y_true, "y_true")
     group = None if groups is None else coded(groups, "groups").codes
     classes, outputs = truth.classes, {}
-    if isinstance(metric, str):
-        needs = METRICS[metric].needs
-        if needs is Confusion and threshold is None:
-            truth, *columns = unite(truth, *(coded(v, what) for what, v in given.items()))
-            classes = _order(metric, truth.classes, labels, positive)
-            for what, column in zip(given, columns, strict=True):
-                outputs[what] = Output(recode(column, classes).codes)
-        else:
-            classes = _order(metric, classes, labels, positive)
-            columns_for = truth.classes if labels is None else _listed(labels)
-            for what, values in given.items():
-                scores = keep(as_scores(values, what, columns_allowed=True))
-                outputs[what] = _scored(scores, what, needs, classes, columns_for, threshold)
+    needs = METRICS[metric].needs if isinstance(metric, str) else Confusion
+    if threshold is not None and needs is not Confusion:
+        warn("stats.threshold_unused", stacklevel=4, metric=metric)
+    if threshold is not None or needs is not Confusion:
+        binary_only = needs is Confusion or METRICS[str(metric)].binary_only
+        classes = _order(classes, labels, positive, binary_only=binary_only, symmetric=False)
+        columns_for = truth.classes if labels is None else _listed(labels)
+        for what, values in given.items():
+            scores = keep(as_scores(values, what, columns_allowed=True))
+            outputs[what] = _scored(scores, what, needs, classes, columns_for, threshold)
+    elif isinstance(metric, str):
+        truth, *columns = unite(truth, *(coded(v, what) for what, v in given.items()))
+        traits = METRICS[metric]
+        classes = _order(
+            truth.classes, labels, positive,
+            binary_only=traits.binary_only, symmetric=not traits.per_class,
+        )  # fmt: skip
+        for what, column in zip(given, columns, strict=True):
+            outputs[what] = Output(recode(column, classes).codes)
+    elif positive is not None or labels is not None:
+        raise InputError(
+            "stats.function_setting", name="labels" if positive is None else "positive"
+        )
     rows = Predictions(recode(truth, classes).codes, outputs, keep(weights), group)
-    return Question(rows, Population(Shards([rows]), max(len(classes), 2)), kept)
+    return Question(rows, Population(Shards([rows]), max(len(classes), 2)), kept, classes)
 
 
 def _listed(labels: Any) -> tuple[Label, ...]:
@@ -121,16 +132,17 @@ def _listed(labels: Any) -> tuple[Label, ...]:
     return tuple(column.classes[code] for code in column.codes)
 
 
-def _order(key: str, found: tuple[Label, ...], labels: Any, positive: Any) -> tuple[Label, ...]:
+def _order(
+    found: tuple[Label, ...], labels: Any, positive: Any, *, binary_only: bool, symmetric: bool
+) -> tuple[Label, ...]:
     """The classes; when there are two, the negative one first."""
     classes = found if labels is None else _listed(labels)
     if not set(found) <= set(classes) or len(set(classes)) < len(classes):
         raise InputError("stats.labels", found=found, labels=classes)
     if len(classes) > 2:
-        if positive is not None or METRICS[key].binary_only:
+        if positive is not None or binary_only:
             raise InputError("stats.two_classes", classes=classes)
         return classes
-    symmetric = METRICS[key].needs is Confusion and not METRICS[key].per_class
     if positive is None:
         positive = default_positive(sorted(classes))
     if positive is None and symmetric:
@@ -148,7 +160,7 @@ def _scored(
     columns_for: tuple[Label, ...],
     threshold: float | None,
 ) -> Output:
-    if scores.dtype.kind in "iu" and np.abs(scores, dtype=float).max() > 2**53:
+    if needs is Ranking and scores.dtype.kind in "iu" and np.abs(scores, dtype=float).max() > 2**53:
         scores = np.unique(scores, return_inverse=True)[1].reshape(scores.shape)  # floats would tie
     scores = scores.astype(float, copy=False)
     if needs is Forecast:
@@ -162,7 +174,5 @@ def _scored(
         scores = scores[:, column] if plain else lead(scores, column)
     if needs is Ranking or needs is Forecast:
         return Output(None, scores, scores if needs is Forecast else None)
-    if len(classes) > 2:
-        raise InputError("stats.two_classes", classes=classes)
     assert threshold is not None
     return Output((scores >= threshold).view(np.uint8))

@@ -34,7 +34,7 @@ def replicate(
     count, seed = check_count(replicates, "replicates", 20, _MOST_REPLICATES), check_seed(seed)
     statistics: Sequence[bootstrap.Statistic]
     if not isinstance(metric, str):
-        calls = [_on_rows(metric, question, y_true, values, options) for values in given.values()]
+        calls = [_on_rows(metric, question, y_true, *each, options) for each in given.items()]
         statistics = [bootstrap.callable_statistic(call, len(rows)) for call in calls]
     elif METRICS[metric].needs is Ranking and len(population.present) < 2:
         return [math.nan] * len(given), np.empty((len(given), 0))
@@ -53,10 +53,17 @@ def replicate(
 
 
 def _on_rows(
-    metric: Callable[..., float], question: Question, y_true: Any, y_pred: Any, options: Any
+    metric: Callable[..., float],
+    question: Question,
+    y_true: Any,
+    name: str,
+    y_pred: Any,
+    options: Any,
 ) -> Callable[[Ints], float]:
     columns = [np.asarray(column) for column in (y_true, y_pred)]
     truth, predicted = columns if question.kept is None else (c[question.kept] for c in columns)
+    if name in question.rows.outputs:  # a threshold has turned the scores into classes
+        predicted = np.array(question.classes)[question.rows.outputs[name].predicted]
     weight = question.rows.weight
 
     def call(rows: Ints) -> float:

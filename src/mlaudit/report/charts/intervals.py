@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from mlaudit.core.formulas import METRICS
 from mlaudit.messages import InputError
 from mlaudit.report import text
 from mlaudit.report.charts.shapes import GREY, Axis, Intervals, Row, styles
@@ -66,11 +67,15 @@ def _tag(view: View, name: str) -> str:
     verdict = view.record.verdict
     if view.record.models[name].baseline:
         return view.say("chart.tag.baseline")
-    if verdict.status == "winner" and name == verdict.best:
+    if name not in verdict.skilled:
+        return view.say("chart.tag.no_skill")
+    if view.status == "winner" and name == verdict.best:
         return view.say("chart.tag.winner")
-    if verdict.status == "tie" and name in verdict.tied:
+    if view.status == "tie" and name == verdict.best:
+        return view.say("chart.tag.advised")
+    if view.status == "tie" and name in verdict.tied:
         return view.say("chart.tag.simplest" if name == verdict.simplest else "chart.tag.tied")
-    return "" if name in verdict.skilled else view.say("chart.tag.no_skill")
+    return ""
 
 
 def folds(view: View) -> Intervals:
@@ -113,7 +118,7 @@ def folds(view: View) -> Intervals:
 
 def differences(view: View) -> Intervals:
     verdict, looks = view.record.verdict, styles(view.record)
-    leads = against_best(view, verdict.basis)
+    leads = against_best(view)
     # The baseline is so far behind that it would squeeze the real rivals against zero.
     rivals = [name for name in view.contenders if name in leads]
     if view.only in (None, verdict.best) and not rivals:
@@ -126,6 +131,8 @@ def differences(view: View) -> Intervals:
         cells = [view.cell(lead.difference, signed=True), _test(view, lead)]
         rows.append(Row(text.shorten(name), looks[name], lead.difference, cells))
     caption = view.say("chart.differences.caption", model=verdict.best)
+    if not METRICS[verdict.metric].higher_is_better:
+        caption = view.join([caption, view.say("chart.differences.lower")])
     label = view.say("chart.differences.axis", metric=verdict.metric)
     return Intervals(
         view.say("chart.differences.title", model=verdict.best),
