@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import beta, norm
 
-from mlaudit import Audit, InputError, audit_scores, gate, stats
+from mlaudit import Audit, InputError, audit_models, audit_scores, gate, stats
 from mlaudit.audit.record import ModelResult
 from mlaudit.core.records import Failure
 from tests.helpers import draw
@@ -95,3 +95,61 @@ def test_what_never_passes(audit):
 def test_bad_usage(audit, keywords, cause):
     with pytest.raises(InputError, match=cause):
         gate(audit, **keywords)
+
+
+def test_a_model_without_skill_passes_nothing():
+    noise = 0.6 + 0.3 * np.random.default_rng(5).random(1000)
+    audit = audit_scores(TRUTH, {"good": GOOD, "noise": noise})
+    result = gate(audit, model="noise", require="recall>=0.9")
+    assert (result.checks[0].outcome, result.obstacles) == ("passed", ["no_skill"])
+    assert not result and "guessing" in repr(result)
+    assert not gate(audit, model="noise", against="good", margin=1)
+
+
+def test_flagging_every_row_does_not_meet_a_demand_for_recall():
+    audit = audit_scores(TRUTH, GOOD, threshold=0)
+    assert gate(audit, require="recall>=0.9").obstacles == ["no_skill_at_threshold"]
+    assert gate(audit, require="roc_auc>=0.7")
+    assert gate(audit_scores(TRUTH, GOOD, threshold="recall>=0.99"), require="recall>=0.9")
+
+
+def test_a_baseline_that_leads_is_the_model_that_is_judged():
+    y, scores = draw(600, prevalence=0.1, shifts=(0.8,))
+    options = {"models": "tree", "metric": "specificity", "cv": 3, "jobs": 1}
+    audit = audit_models(scores[:, None], y, by={"half": np.arange(600) % 2}, **options)
+    result = audit.gate(require="accuracy>=0.7")
+    assert (audit.verdict.best, result.model, result.obstacles) == (*["baseline"] * 2, ["no_skill"])
+    assert set(audit.subgroups()["model"]) == {"baseline"}
+
+
+def test_skill_must_hold_on_the_rows_that_the_gate_reads():
+    X = GOOD[:, None]
+    audit = audit_models(
+        X[:700], TRUTH[:700], test=(X[700:], 1 - TRUTH[700:]), models="logistic", cv=3, jobs=1
+    )
+    assert audit.gate(require="brier<=0.9").obstacles == ["no_skill"]
+
+
+def test_a_two_sided_ks_saved_by_an_earlier_release_is_not_believed():
+    record = audit_scores(TRUTH, -GOOD).record
+    assert outcome(gate(Audit(record), require="ks>=0.2")) == "failed"
+    record.models["model"].test.metrics["ks"] = (
+        audit_scores(TRUTH, GOOD).models["model"].test.metrics["ks"]
+    )
+    assert outcome(gate(Audit(record), require="ks>=0.2")) == "undefined"
+
+
+def test_a_model_is_held_to_its_own_past_or_else_to_the_earlier_best(audit):
+    def earlier(name, past):
+        now = audit_scores(TRUTH, {name: POOR})
+        return gate(now, baseline=past, margin=0.06).checks[0]
+
+    assert (earlier("poor", audit).other, earlier("poor", audit).value) == ("poor", 0)
+    assert (earlier("other", audit).other, earlier("other", audit).outcome) == ("good", "failed")
+    failed = ModelResult("failed", failure=Failure("raised", 1, "boom"))
+    past = Audit(replace(audit.record, models=audit.models | {"new": failed}))
+    assert earlier("new", past).other == "good"
+    assert earlier("model", audit_scores(TRUTH, POOR, metric="brier")).metric == "roc_auc"
+    for cause, other in [("weighted", {"weight": 1 + TRUTH}), ("classes", {"positive": 0})]:
+        with pytest.raises(InputError, match=cause):
+            earlier("model", audit_scores(TRUTH, POOR, **other))

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from mlaudit import InputError, audit_scores, load
-from mlaudit.api import files
 from tests.helpers import draw
 
 SAVED = sorted(Path(__file__).with_name("saved").glob("*.json"))
@@ -69,7 +68,7 @@ def test_a_failed_save_leaves_the_earlier_report_whole(audit, tmp_path, monkeypa
     before, write = contents(tmp_path), Path.write_bytes
 
     def fill_the_disk(path, data):
-        if path.name == files.REPORT_FILES[-1]:
+        if path.suffix == ".json":
             raise OSError(28, "No space left on device")
         write(path, data)
 

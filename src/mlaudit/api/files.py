@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import tempfile
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from mlaudit.messages import InputError
 
-REPORT_FILES = ("report.html", "report.md", "audit.json")
-
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -21,13 +19,21 @@ def _writing(path: Path) -> Iterator[None]:
         raise InputError("files.unwritable", path=str(path), cause=cause) from None
 
 
+def real_path(path: str | os.PathLike[str]) -> Path:
+    """Unlike pathlib, these functions raise nothing for an unknown ``~user`` or a loop of links."""
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
 def check_writable(path: Path) -> None:
     """Find out now, leaving no trace, whether ``path`` can be written later."""
-    with _writing(path):
-        if path.is_dir():
+    with writing(path):
+        target = real_path(path)
+        if target.is_dir():
             raise InputError("files.is_folder", path=str(path))
-        nearest = next(folder for folder in path.absolute().parents if folder.exists())
-        tempfile.TemporaryFile(dir=nearest).close()
+        # A draft moved into place would destroy a device or a pipe.
+        if (path.exists() or target.exists()) and not target.is_file():
+            raise InputError("files.not_a_file", path=str(path))
+        _new_draft(next(folder for folder in target.parents if folder.exists())).unlink()
 
 
 def replace_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
@@ -36,14 +42,23 @@ def replace_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
         drafts = {}
         for path, write in writers.items():
             check_writable(path)
-            with _writing(path):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                folder = tempfile.TemporaryDirectory(prefix=".mlaudit-", dir=path.parent)
-                drafts[path] = Path(cleanup.enter_context(folder), path.name)
+            with writing(path):
+                folder = real_path(path).parent
+                folder.mkdir(parents=True, exist_ok=True)
+                drafts[path] = _new_draft(folder, path.suffix)
+                cleanup.callback(drafts[path].unlink, missing_ok=True)
                 write(drafts[path])
         for path, draft in drafts.items():
-            with _writing(path):
-                draft.replace(path)
+            with writing(path):
+                draft.replace(real_path(path))
+
+
+def _new_draft(folder: Path, suffix: str = "") -> Path:
+    # Not tempfile: on Windows it retries an unwritable folder for hours (python/cpython#66305),
+    # and what is moved out of its folders stays private to the owner (#134587).
+    draft = folder / f".mlaudit-{os.urandom(8).hex()}{suffix}"
+    draft.open("xb").close()
+    return draft
 
 
 def as_utf8(text: str) -> bytes:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mlaudit.api.files import REPORT_FILES, as_utf8, replace_files
+from mlaudit.api.files import as_utf8, real_path, replace_files
 from mlaudit.api.frames import as_frame
+from mlaudit.api.outputs import AUDIT_FILE, REPORT_FILES, check_replaceable, same_file
 from mlaudit.audit import storage
 from mlaudit.audit.operating import applied
 from mlaudit.audit.record import ModelResult, Record, Verdict
@@ -40,52 +43,58 @@ class Audit:
         study: Study | None = None,
         build_model: Callable[[str, float | None], Any] | None = None,
         as_pandas: bool = False,
+        file: Path | None = None,
     ) -> None:
         self.record = record
         """Everything that ``audit.json`` holds, as dataclasses."""
         self._study = study
+        self._file = file
         self._build_model = build_model
         self._frame = partial(as_frame, as_pandas=as_pandas)
 
     @property
     def verdict(self) -> Verdict:
-        return self.record.verdict
+        return deepcopy(self.record.verdict)
 
     @property
     def findings(self) -> list[Finding]:
-        return self.record.findings
+        return deepcopy(self.record.findings)
 
     @property
     def task(self) -> Task:
-        return self.record.task
+        return deepcopy(self.record.task)
 
     @property
     def models(self) -> dict[str, ModelResult]:
-        return self.record.models
+        return dict(self.record.models)
 
     def leaderboard(self) -> Any:
         """A row for each model, best first."""
-        return self._frame(frames.leaderboard(self.record))
+        return self._table(frames.leaderboard)
 
     def fold_scores(self) -> Any:
-        return self._frame(frames.fold_scores(self.record))
+        return self._table(frames.fold_scores)
 
     def comparisons(self) -> Any:
         """The paired test of each two models."""
-        return self._frame(frames.comparisons(self.record))
+        return self._table(frames.comparisons)
 
     def per_class(self) -> Any:
-        return self._frame(frames.per_class(self.record))
+        return self._table(frames.per_class)
 
     def subgroups(self) -> Any:
-        return self._frame(frames.subgroups(self.record))
+        return self._table(frames.subgroups)
 
-    @cached_property
+    @property
     def predictions(self) -> Any:
         """Every model's out-of-fold and hold-out predictions."""
+        return self._frame(self._predictions)
+
+    @cached_property
+    def _predictions(self) -> dict[str, Any]:
         from mlaudit.api.rows import prediction_columns
 
-        return self._frame(prediction_columns(self._rows(), self.record))
+        return prediction_columns(self._rows(), self.record)
 
     def worst_errors(self, count: int = 20) -> Any:
         """The rows that the best model gets most confidently wrong."""
@@ -116,7 +125,8 @@ class Audit:
         """Draw one of the report's charts, such as ``"roc"``, and return its axes."""
         from mlaudit.report.charts import plot
 
-        return plot(self.record, kind, ax=ax, lang=lang or default_language(), model=model)
+        with _blaming(self):
+            return plot(self.record, kind, ax=ax, lang=lang or default_language(), model=model)
 
     def gate(self, **demands: Any) -> Gate:
         """``mlaudit.gate`` on this audit."""
@@ -128,30 +138,58 @@ class Audit:
         return plain
 
     def save(self, out: Location = "mlaudit-report", lang: str | None = None) -> Path:
-        """Write ``report.html``, ``report.md`` and ``audit.json``, and return the first's path."""
+        """Write ``report.html``, ``report.md`` and ``audit.json``, and return the first's path.
+
+        Only files that mlaudit wrote are replaced, and a loaded audit replaces no other audit.
+        """
         from mlaudit.report.html import render_html
         from mlaudit.report.markdown import render_markdown
 
         record, lang = self.record, lang or default_language()
-        texts = render_html(record, lang), render_markdown(record, lang), storage.to_json(record)
-        replace_files(
-            {
-                Path(out, name): partial(Path.write_bytes, data=as_utf8(text))
-                for name, text in zip(REPORT_FILES, texts, strict=True)
+        folder = Path(os.path.expanduser(out))  # noqa: PTH111 (pathlib raises for an unknown user)
+        with _blaming(self):
+            texts = {
+                "report.html": render_html(record, lang),
+                "report.md": render_markdown(record, lang),
+                AUDIT_FILE: storage.to_json(record),
             }
+            contents = {name: as_utf8(text) for name, text in texts.items()}
+        saved = folder / AUDIT_FILE
+        if self._file is not None and os.path.isfile(saved):  # noqa: PTH113
+            if not self._is_saved_as(saved):
+                raise InputError("files.other_audit", path=str(saved))
+            del contents[AUDIT_FILE]  # it may hold fields that this release does not know
+        for name in contents:
+            check_replaceable(folder / name, REPORT_FILES[name])
+            if self._file is not None and same_file(folder / name, self._file):
+                raise InputError("files.would_overwrite", path=str(folder / name))
+        replace_files(
+            {folder / name: partial(Path.write_bytes, data=data) for name, data in contents.items()}
         )
-        return Path(out, REPORT_FILES[0])
+        return folder / "report.html"
 
     def __repr__(self) -> str:
         from mlaudit.report.terminal import printable
         from mlaudit.report.verdict import verdict_sentences
 
-        return "\n".join(map(printable, verdict_sentences(self.record, default_language())))
+        with _blaming(self):
+            return "\n".join(map(printable, verdict_sentences(self.record, default_language())))
 
     def _repr_html_(self) -> str:
         from mlaudit.report.html import render_notebook
 
-        return render_notebook(self.record, default_language())
+        with _blaming(self):
+            return render_notebook(self.record, default_language())
+
+    def _is_saved_as(self, path: Path) -> bool:
+        try:
+            return load(path).to_dict() == self.to_dict()
+        except InputError:
+            return False
+
+    def _table(self, columns: Callable[[Record], frames.Columns]) -> Any:
+        with _blaming(self):
+            return self._frame(columns(self.record))
 
     def _rows(self) -> Study:
         if self._study is None:
@@ -159,10 +197,24 @@ class Audit:
         return self._study
 
 
+@contextmanager
+def _blaming(*audits: Audit) -> Iterator[None]:
+    """Loading cannot foresee every edit to a file, so a record that then fails is bad input."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        if not (files := [str(audit._file) for audit in audits if audit._file]):
+            raise
+        raise InputError("audit.not_an_audit", path=files, cause=repr(error)) from error
+
+
 def load(path: Location) -> Audit:
     """Open a saved ``audit.json``, or the folder that holds one."""
-    file = Path(path)
-    return Audit(storage.read_record(file / REPORT_FILES[-1] if file.is_dir() else file))
+    file = Path(os.path.expanduser(path))  # noqa: PTH111
+    file = file / AUDIT_FILE if os.path.isdir(file) else file  # noqa: PTH112
+    return Audit(storage.read_record(file), file=real_path(file))
 
 
 def gate(
@@ -187,9 +239,10 @@ def gate(
     """
     from mlaudit.audit.gate import run_gate
 
-    def record(source: Audit | Location) -> Record:
-        return (source if isinstance(source, Audit) else load(source)).record
+    def opened(source: Audit | Location) -> Audit:
+        return source if isinstance(source, Audit) else load(source)
 
-    demands = [require] if isinstance(require, str) else require or ()
-    old = None if baseline is None else record(baseline)
-    return run_gate(record(audit), model, demands, against, old, margin)
+    demands = [require] if isinstance(require, str) else list(require or ())
+    new, old = opened(audit), None if baseline is None else opened(baseline)
+    with _blaming(new, *([old] if old else [])):
+        return run_gate(new.record, model, demands, against, old.record if old else None, margin)

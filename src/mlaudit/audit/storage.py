@@ -44,7 +44,9 @@ def read_record(path: Path) -> Record:
         raise InputError("audit.unreadable", path=str(path), cause=error.strerror) from None
     except (ValueError, RecursionError) as error:
         raise InputError("audit.not_an_audit", path=str(path), cause=str(error)) from None
-    found = plain.get("format") if isinstance(plain, dict) else None
+    if not isinstance(plain, dict):
+        raise InputError("audit.not_an_audit", path=str(path), cause="$")
+    found = plain.get("format")
     if type(found) is int and found > FORMAT:
         raise InputError("audit.newer_format", path=str(path), found=found, known=FORMAT)
 
@@ -53,6 +55,8 @@ def read_record(path: Path) -> Record:
 
     converter = make_converter()
     converter.register_structure_hook(float, _number)
+    for kind in (bool, int, str):
+        converter.register_structure_hook(kind, _exactly)
     try:
         record = converter.structure(plain, Record)
     except cattrs.BaseValidationError as error:
@@ -65,19 +69,44 @@ def read_record(path: Path) -> Record:
 
 def _number(value: Any, _: type) -> Any:
     """Whole counts stay integers, so that a loaded audit saves to the same bytes."""
-    if value is None or type(value) in (int, float):
-        return math.nan if value is None else value
+    if value is None:
+        return math.nan
+    if type(value) in (int, float) and math.isfinite(value):
+        return value
     raise ValueError(value)
 
 
+def _exactly(value: Any, kind: type) -> Any:
+    """By default the text "false" would become True, and null the text "None"."""
+    if type(value) is not kind:
+        raise TypeError(value)
+    return value
+
+
 def _inconsistency(record: Record) -> str | None:
-    """The path of a field that points at something that the record does not hold."""
-    verdict = record.verdict
-    for name in (verdict.best, *verdict.ranking, *verdict.tied):
-        part = getattr(record.models.get(name), verdict.basis, None)
-        if part is None or verdict.metric not in part.metrics:
-            return f"$.models.{name}.{verdict.basis}"
-    return None if record.format == FORMAT else "$.format"
+    """The path of a field that contradicts the rest of the record."""
+    verdict, design, task = record.verdict, record.design, record.task
+    working = {name: model for name, model in record.models.items() if model.status == "ok"}
+    parts = {"cv": design.splitter is not None, "test": design.holdout is not None}
+    for name in (*verdict.ranking, *working):
+        for kind, expected in parts.items():
+            part = getattr(working.get(name), kind, None)
+            if expected != (part is not None and verdict.metric in part.metrics):
+                return f"$.models.{name}.{kind}"
+    blocked = any(finding.severity == "blocking" for finding in record.findings)
+    holds = {
+        "format": record.format == FORMAT,
+        "verdict.ranking": sorted(verdict.ranking) == sorted(working),
+        "verdict.best": verdict.ranking[:1] == [verdict.best],
+        "verdict.basis": verdict.basis == ("cv" if parts["cv"] else "test"),
+        "verdict.status": blocked == (verdict.status == "untrusted"),
+        "verdict.tied": {*verdict.tied} <= {*working}
+        and (verdict.status != "tie" or len(verdict.tied) > 1),
+        "verdict.skilled": {*verdict.skilled} <= {*working},
+        "task.classes": len(task.class_counts) == len(task.classes) >= 2,
+        "run.level": 0.5 < record.run.level < 1,
+    }
+    return next((f"$.{path}" for path, sound in holds.items() if not sound), None)
 
 
 def _unsound(value: Any, path: str, record: Record) -> Iterator[str]:
@@ -105,7 +134,7 @@ def _is_sound(value: Any, record: Record) -> bool:
         case Finding():
             try:
                 return all(value.words(part).render("en") for part in ("title", "text", "remedy"))
-            except (LookupError, TypeError, ValueError):
+            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
                 return False
         case Part(confusion=confusion):
             square = {len(confusion), *map(len, confusion)} == {len(record.task.classes)}

@@ -30,10 +30,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _complain(Message("cli.out_of_memory"), lang, BAD_INPUT)
     except KeyboardInterrupt:
         return _complain(Message("cli.interrupted"), lang, INTERRUPTED)
+    except OSError as error:
+        return _complain(Message("cli.system_error", cause=str(error)), lang, BAD_INPUT)
+    except Exception as error:  # Python would exit with 1, which means that a gate was not passed.
+        if sys.flags.dev_mode:
+            sys.excepthook(type(error), error, error.__traceback__)
+        return _complain(Message("cli.unexpected", cause=repr(error)), lang, BAD_INPUT)
 
 
 def _complain(message: Message, lang: str, status: int) -> int:
-    from mlaudit.report.terminal import printable
+    from mlaudit.report.text import printable
 
-    print(f"mlaudit: {printable(message.render(lang))}", file=sys.stderr)
+    try:
+        print(f"mlaudit: {printable(message.render(lang))}", file=sys.stderr, flush=True)
+    except OSError:
+        sys.stderr = None  # or Python would flush it again at exit, and change the status
     return status

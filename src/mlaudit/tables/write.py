@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from os import PathLike
 from pathlib import Path
 
@@ -13,31 +12,33 @@ from mlaudit.messages import InputError
 # A spreadsheet runs text that starts like this, unless an apostrophe comes first. Text that already
 # has apostrophes there gets one more, so that reading can always take one away.
 FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
+_OTHER_FORMATS = (
+    "xls", "xlsx", "xlsm", "xlsb", "ods", "json", "jsonl", "ndjson", "feather", "arrow", "orc",
+    "avro", "pkl", "pickle", "npy", "npz", "h5", "gz", "zip", "bz2", "xz", "zst",
+)  # fmt: skip
+
+
+def check_format(path: Path) -> None:
+    """Refuse a name that promises a format other than the one that would be written."""
+    if path.suffix[1:].lower() in _OTHER_FORMATS:
+        raise InputError("tables.cannot_write_format", path=str(path))
 
 
 def write_table(frame: pl.DataFrame, path: str | PathLike[str]) -> None:
-    """Write Parquet or CSV, by the extension. An earlier file stays whole if writing fails."""
+    """Write Parquet or CSV, by the extension. ``replace_files`` makes it all or nothing."""
     path = Path(path)
+    check_format(path)
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".xlsx", ".json", ".jsonl", ".gz", ".zip"):
-        raise InputError("tables.cannot_write_format", path=str(path))
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                if suffix in (".parquet", ".pq"):
-                    frame.write_parquet(file)
-                else:
-                    # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
-                    separator = "\t" if suffix == ".tsv" else ","
-                    _for_spreadsheets(frame).write_csv(file, include_bom=True, separator=separator)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        cause = error.strerror or str(error)
-        raise InputError("tables.cannot_write", path=str(path), cause=cause) from None
+        with path.open("wb") as file:
+            if suffix in (".parquet", ".pq"):
+                frame.write_parquet(file)
+            else:
+                # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
+                separator = "\t" if suffix == ".tsv" else ","
+                _for_spreadsheets(frame).write_csv(file, include_bom=True, separator=separator)
+    except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
+        raise OSError(str(error)) from error
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
