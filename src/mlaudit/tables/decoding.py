@@ -4,42 +4,49 @@ from __future__ import annotations
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TextIO
 
 from mlaudit.messages import InputError
 
-_USUAL = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_SAMPLE_BYTES = 2**20
+_USUAL = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("gb18030", "big5hkscs", "cp932", "cp949", "cp1251", "cp1252"),
+)
+# The rest of the file may need more than the sample did, and Windows writes Big5 as cp950.
+_READ_AS = {"ascii": "utf-8", "utf-8-sig": "utf-8", "big5hkscs": "cp950"}
+# No other byte is ever part of a longer character.
+_WORD = re.compile(rb"[0-9@-\xff]+")
+_SAMPLE_BYTES = 2**17
 
 
 def find_encoding(file: IO[bytes], name: str, wanted: str | None) -> str:
-    """The file's encoding, among the usual four unless the user gave one."""
+    """The file's encoding, among the usual ones unless the user gave one."""
     if wanted is not None:
         try:
             "".encode(wanted)
         except (LookupError, ValueError):
             raise InputError("tables.unknown_encoding", encoding=wanted) from None
         return codecs.lookup(wanted).name
-    from charset_normalizer import from_bytes
+    import chardet
 
-    matches = from_bytes(_sample(file), cp_isolation=_USUAL, threshold=float("inf"))
-    found = [encoding for match in matches for encoding in match.could_be_from_charset]
-    if not found:
+    found = chardet.detect(_sample(file), include_encodings=_USUAL, compat_names=False)["encoding"]
+    if found is None:
         raise InputError("tables.not_text", source=name)
-    return codecs.lookup("utf_8" if "utf_8" in found else found[0]).name
+    return _READ_AS.get(found, found)
 
 
 def _sample(file: IO[bytes]) -> bytes:
-    """The first stretch of the file that is not plain ASCII, which all four write alike."""
+    """The first words that are not plain ASCII, once each: a table's digits would drown them."""
     file.seek(0)
-    while (sample := file.read(_SAMPLE_BYTES)) and sample.isascii():
+    while (chunk := file.read(_SAMPLE_BYTES)) and chunk.isascii() and b"\0" not in chunk:
         pass
-    # Read on to the end of a character: no byte under "0" is ever part of a longer one.
-    ahead = file.read(_SAMPLE_BYTES)
-    end = next((at for at in range(0, len(ahead), 2) if ahead[at] < ord("0")), len(ahead))
-    return sample + ahead[:end]
+    chunk += file.read(_SAMPLE_BYTES)
+    if b"\0" in chunk:  # UTF-16 cannot be cut at single bytes
+        return chunk
+    return b"".join(b" " + x for x in dict.fromkeys(_WORD.findall(chunk)) if not x.isascii())
 
 
 @contextmanager
