@@ -44,6 +44,8 @@ class Blocks:
 
     def __init__(self, text: TextIO, name: str, delimiter: str, extent: Extent) -> None:
         self.text, self.name, self.delimiter, self.extent = text, name, delimiter, extent
+        # In the blocks. Polars takes only a single byte.
+        self.separator = delimiter if delimiter.isascii() else ","
         self.lines = lines_of(text, name)
         self.rows = 0
         self.tail: deque[Row] = deque(maxlen=TAIL_ROWS)
@@ -68,7 +70,7 @@ class Blocks:
 
     def _row_ends(self, data: bytes) -> Ints | None:
         """Where each row ends, if all have the usual width and quotes only surround whole cells."""
-        if self.delimiter == " ":
+        if self.delimiter == " " or self.delimiter != self.separator:
             return None
         raw = np.frombuffer(data, np.uint8)
         is_end = (raw == ord(self.delimiter)) | (raw == _NEWLINE)
@@ -88,12 +90,12 @@ class Blocks:
         """The block's rows in regular form; the last may run on past the block, inside quotes."""
         own = io.StringIO(block).readlines()
         lines = iter(own)
-        padded = re.compile(f'" +(?=[{self.delimiter}\n])')
+        padded = re.compile(f'" +(?=[{re.escape(self.delimiter)}\n])')
         tidied = (
             padded.sub('"', line) if '" ' in line else line for line in chain(lines, self.lines)
         )
         rewritten = io.StringIO()
-        write = csv.writer(rewritten, delimiter=self.delimiter, lineterminator="\n").writerow
+        write = csv.writer(rewritten, delimiter=self.separator, lineterminator="\n").writerow
         reader = split_rows(tidied, self.delimiter, strict=True)
         width = self.extent.width
         try:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from typing import IO
@@ -14,12 +13,11 @@ import polars as pl
 from mlaudit.messages import InputError
 from mlaudit.tables.blocks import BLOCK_CHARACTERS, Blocks, lines_of, split_rows
 from mlaudit.tables.decoding import open_text
+from mlaudit.tables.delimiter import find_delimiter
 from mlaudit.tables.grid import HEAD_ROWS, Body, Extent, Row
 from mlaudit.tables.numbers import plain_numbers
 from mlaudit.tables.table import Origin
 
-# Among equals the first wins: commas also turn up inside numbers and prose.
-_DELIMITERS = "\t;|,"
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _FEWEST_HEAD_LINES = 30
 # With more columns than this, a block has too few rows to be worth converting alone.
@@ -27,7 +25,9 @@ _NARROW = 100
 
 
 class DelimitedText:
-    def __init__(self, file: IO[bytes], name: str, encoding: str, delimiter: str | None) -> None:
+    def __init__(
+        self, file: IO[bytes], name: str, encoding: str, delimiter: str | None, named: Sequence[str]
+    ) -> None:
         self.file, self.encoding = file, encoding
         lines, size = [], 0
         with open_text(file, name, encoding) as text:
@@ -37,11 +37,11 @@ class DelimitedText:
                 if size > BLOCK_CHARACTERS * (1 if len(lines) > _FEWEST_HEAD_LINES else 8):
                     break
             has_more = bool(text.read(1))
-        start = "".join(lines[:HEAD_ROWS])[:4096]
+        start = "".join(lines[:HEAD_ROWS])[:4096].replace(delimiter or ",", ",")
         if len(_CONTROL.findall(start)) > len(start) / 100 or start.count("\0") > len(start) / 3:
             raise InputError("tables.not_text", source=name)
         try:
-            self.delimiter = delimiter or find_delimiter(lines)
+            self.delimiter = delimiter or find_delimiter(lines, name, named)
             rows = list(split_rows(lines, self.delimiter))
         except csv.Error:
             raise InputError("tables.not_text", source=name) from None
@@ -63,7 +63,7 @@ class DelimitedText:
                 frame = pl.read_csv(
                     block,
                     has_header=False,
-                    separator=self.delimiter,
+                    separator=blocks.separator,
                     schema=schema,
                     columns=list(places),
                     raise_if_empty=False,
@@ -100,20 +100,3 @@ def _joined(part: list[pl.Series]) -> pl.Series:
     if any(cells.dtype == pl.Float64 for cells in part):
         part = [cells.cast(pl.Float64) for cells in part]
     return pl.concat(part, rechunk=part[0].dtype != pl.String)
-
-
-def find_delimiter(lines: Sequence[str]) -> str:
-    """The one that cuts the most lines into the same number of cells."""
-    agreeing = {delimiter: _agreeing_rows(lines, delimiter) for delimiter in _DELIMITERS}
-    best = max(agreeing, key=agreeing.__getitem__)
-    most = sum(not line.isspace() for line in lines) / 2
-    if agreeing[best] < most < _agreeing_rows(lines, " ") and best not in lines[0]:
-        return " "
-    return best if agreeing[best] else ","
-
-
-def _agreeing_rows(lines: Sequence[str], delimiter: str) -> int:
-    if not any(delimiter in line for line in lines):
-        return 0
-    widths = Counter(len(row) for row in split_rows(lines, delimiter) if len(row) > 1)
-    return max(widths.values(), default=0)

@@ -35,6 +35,8 @@ class Body:
     short: tuple[int, int] | None = None
     """The position of the first short row, and its number of cells."""
     ends_mid_line: bool = False
+    uncomputed: Sequence[tuple[int, str]] = ()
+    """The position and address of each formula that has no stored value."""
 
 
 class Grid(Protocol):
@@ -49,3 +51,8 @@ class Grid(Protocol):
 
 def filled(row: Row) -> list[str]:
     return [cell for cell in row if cell]
+
+
+def column_of(rows: Sequence[Row], place: int) -> list[str]:
+    """The filled cells at one place in the rows."""
+    return [row[place] for row in rows if place < len(row) and row[place]]

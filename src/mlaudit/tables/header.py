@@ -5,22 +5,50 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import compress, takewhile, zip_longest
 
-from mlaudit.tables.grid import Row, filled
-from mlaudit.tables.names import fold_text
+from mlaudit.tables.grid import Row, column_of, filled
+from mlaudit.tables.names import Header, fold_text
 from mlaudit.tables.numbers import MISSING
 from mlaudit.tables.words import NO_VALUE
 
 # A number, a date or a time.
 _FIGURE = re.compile(r"[-+−'($€£¥￥]*[.,]?\d[\d\s.,:/%％'’)年月日元€TZ+-]*([eE][-+]?\d+)?")
-_NOTHING = frozenset((*MISSING, *NO_VALUE, "None", "inf", "-inf", "Inf", "-Inf"))
+_ERROR_CELLS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
+_NOTHING = frozenset((*MISSING, *NO_VALUE, *_ERROR_CELLS, "None", "inf", "-inf", "Inf", "-Inf"))
+# These three are matched against folded text.
+_UNIT = re.compile(
+    r"[(\[].+[)\]]|(单位|units?) ?:.+|[%‰$€£¥]|°[cf]?"
+    r"|([kmcdnμu]?(g|m|l|s|mol|w|wh|v|pa|hz|j|b|cal)|i?u|10\^\d+)[23]?(/\w+)*"
+    r"|mmhg|bpm|ppm|lbs?|ft|h|min|sec|yrs?|(year|month|week|day|hour|minute|second|point|unit)s?"
+    r"|usd|eur|gbp|cny|rmb|jpy|percent|count|(u?int|float)\d*|integer|double|numeric|number"
+    r"|bool(ean)?|[千万亿]?[美欧]?元|[岁年月天次个人件分秒克米]|个月|小时|分钟|千克|公斤|厘米"
+)
+_IN_PLACE_OF_NUMBER = re.compile(
+    r"[<>≤≥~≈]=? ?[-.\d].*|\d+\+|#.+|n\.?[ad]\.?|not .+|unknown|other|error|failed|timeout|pending"
+    r"|refused|absent|未.{1,2}|不详|其[他它]|缺考|拒答"
+)
+_RANGE = re.compile(r"\(\d+[-/]\d+\)")
+_WHOLE_NUMBER = re.compile(r"[-+]?\d+(\.0)?")
+_FEW_VALUES = 10
 _MOST_ROWS_ABOVE = 100
 _MOST_COLUMNS_SEEN = 300
+_MOST_NAMES_SEEN = 3000
 
 
 def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell) is not None
+
+
+def count_named(rows: Sequence[Row], named: Sequence[str]) -> int:
+    """The most of the named columns that any one row has, among those that may be the header."""
+    most = 0
+    for row in rows[:_MOST_ROWS_ABOVE]:
+        if most == len(named):
+            break
+        header = Header("", [cell.removeprefix("# ") for cell in row[:_MOST_NAMES_SEEN]])
+        most = max(most, sum(bool(header.matches(name)) for name in named))
+    return most
 
 
 class Head:
@@ -46,26 +74,56 @@ class Head:
             above.append(at)
         if not above:
             return None
-        wanted = {fold_text(name) for name in named}
 
-        def merit(at: int) -> tuple[int, int]:
-            cells = set(map(fold_text, filled(self.rows[at])))
-            return len(wanted & cells), len(cells)
+        def merit(at: int) -> tuple[int, bool, int]:
+            row = self.rows[at]
+            _, figures, recurring, _ = self._evidence(at)
+            # In a table of words, the empty first title of pandas and R must not favour the data.
+            titles = len(set(map(fold_text, filled(row)))) + (not row[0] and not any(self.numeric))
+            return count_named([row], named), not (figures or recurring), titles
 
-        return max(above, key=merit)
+        return max(above, key=merit) if len(above) > 1 else above[0]
 
-    def first_wide_row(self) -> int:
-        return self._wide_rows()[0]
+    def first_data_row(self) -> int:
+        """Without a header. A row with few cells is data if each of them suits its column."""
+        first = self._wide_rows()[0]
+        for at in reversed([at for at in self.used if at < first]):
+            words, figures, recurring, novel = self._evidence(at)
+            if len(self.rows[at]) != self.width or words or novel or not (figures or recurring):
+                break
+            first = at
+        return first
 
     def rows_of_units(self, header: int) -> list[int]:
         """Rows right under the header that go on describing the columns."""
-        found = []
-        for at in [at for at in self.used if at > header][:2]:
-            words, figures, recurring, _ = self._evidence(at)
-            if figures or recurring or 2 * words < sum(self.numeric) or not words:
-                break
-            found.append(at)
-        return found
+        under = [at for at in self.used if at > header][:2]
+        return list(takewhile(lambda at: self._describes_columns(at, self.rows[header]), under))
+
+    def _describes_columns(self, at: int, titles: Row) -> bool:
+        """Words above numbers are not enough: they may be classes, or stand for missing values."""
+        row = self.rows[at]
+        below = [self.rows[other] for other in self.used if other > at]
+        words: dict[int, str] = {}
+        for place, (cell, numeric) in enumerate(zip(row, self.numeric, strict=False)):
+            if cell in _NOTHING or cell in titles[place : place + 1]:
+                continue
+            if any(cell in other[place : place + 1] for other in below if other != row):
+                return False
+            if numeric:
+                words[place] = fold_text(cell)
+        if not words:
+            return row == titles
+        if any(_is_value(word) for word in words.values()):
+            return False
+        measured = sum(_is_measured(column_of(below, place)) for place in words)
+        others = [word for word in words.values() if not _UNIT.fullmatch(word)]
+        if not others:
+            # Above a few codes, a single letter is more likely to be one more of them.
+            return bool(measured) or any(len(word) > 1 or word == "%" for word in words.values())
+        if 2 * len(words) < sum(self.numeric) or len(set(others)) < len(others):
+            return False
+        is_translation = "".join(row).isascii() != "".join(titles).isascii()
+        return measured + is_translation + (len(others) < len(words)) > 1
 
     def _wide_rows(self) -> list[int]:
         """Titles and export details fill few of the table's columns."""
@@ -93,6 +151,9 @@ class Head:
         """How many of a row's cells are: a word above figures, a figure above figures, a word that
         comes again below, and a new word above a few that repeat."""
         below = [self.rows[other] for other in self.used if other > at]
+        # A title that is merged over two rows of headings comes again in the second.
+        if below and self._has_only_words(below[0]):
+            del below[0]
         words = figures = recurring = novel = 0
         for place, (cell, numeric) in enumerate(zip(self.rows[at], self.numeric, strict=False)):
             if cell in _NOTHING:
@@ -101,13 +162,30 @@ class Head:
                 figures += is_figure(cell)
                 words += not is_figure(cell)
                 continue
-            under = [row[place] for row in below if place < len(row) and row[place]]
+            under = column_of(below, place)
             # One repeat may be the header again, where two files were joined.
             if under.count(cell) > (len(under) > 20 and self.rows[at] in below):
                 recurring += 1
             elif 3 * len(set(under)) <= len(under):
                 novel += 1
         return words, figures, recurring, novel
+
+    def _has_only_words(self, row: Row) -> bool:
+        """Whether the row has words, and no figures, in the columns of figures."""
+        cells = [cell for cell in compress(row, self.numeric) if cell not in _NOTHING]
+        return bool(cells) and not any(map(is_figure, cells))
+
+
+def _is_value(word: str) -> bool:
+    return bool(
+        (is_figure(word) and not _RANGE.fullmatch(word)) or _IN_PLACE_OF_NUMBER.fullmatch(word)
+    )
+
+
+def _is_measured(cells: Sequence[str]) -> bool:
+    """Whether a column of figures holds amounts, and not the codes of a few classes."""
+    figures = set(filter(is_figure, cells))
+    return len(figures) > _FEW_VALUES or not all(map(_WHOLE_NUMBER.fullmatch, figures))
 
 
 def _mostly_figures(cells: Sequence[str]) -> bool:

@@ -13,29 +13,66 @@ from mlaudit.tables.build import RawTable, Request
 from mlaudit.tables.decoding import open_text
 from mlaudit.tables.table import Origin
 
+_CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+
 
 def read_json_lines(file: IO[bytes], name: str, encoding: str, request: Request) -> RawTable:
     with open_text(file, name, encoding) as text:
         # Polars skips blank lines, which would put the row numbers out.
         data = b"".join(b"{}\n" if x.isspace() else x.encode() for x in lines_of(text, name))
-    try:
-        frame = pl.read_ndjson(data, infer_schema_length=None)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        frame = _read_slowly(data.splitlines(), name)
-    chosen = request.choose(name, frame.columns)
-    columns = [frame.to_series(place).alias(column) for place, column in chosen.items()]
+    if (frame := _parse(data)) is not None:
+        chosen = request.choose(name, frame.columns)
+        columns = [frame.to_series(place) for place in chosen]
+    else:
+        records = _parse_slowly(data, name)
+        keys = list(dict.fromkeys(key for record in records for key in record))
+        chosen = request.choose(name, [_encodable(key) for key in keys])
+        columns = [_column([record.get(keys[place]) for record in records]) for place in chosen]
+    columns = [
+        # As in a text file, whole numbers too long for 64 bits stay as written.
+        (cells.cast(pl.String) if cells.dtype == pl.Int128 else cells).alias(column)
+        for cells, column in zip(columns, chosen.values(), strict=True)
+    ]
     return RawTable(Origin(name, "jsonl", 1, encoding), columns)
 
 
-def _read_slowly(lines: list[bytes], name: str) -> pl.DataFrame:
+def _parse(data: bytes) -> pl.DataFrame | None:
+    try:
+        return pl.read_ndjson(data, infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+
+
+def _parse_slowly(data: bytes, name: str) -> list[dict[str, Any]]:
     """Python's parser takes the NaN that Python writes, and shows which line is at fault."""
-    records: list[dict[str, Any]] = []
-    for row, line in enumerate(lines, 1):
+    decoder = json.JSONDecoder(parse_constant=_CONSTANTS.get, object_pairs_hook=_first_of_each)
+    records = []
+    for row, line in enumerate(data.splitlines(), 1):
         try:
-            records.append({**json.loads(line)})
+            records.append({**decoder.decode(line.decode())})
         except (ValueError, TypeError, RecursionError):
             value = line.decode().strip()
             raise InputError("tables.bad_json", source=name, row=row, value=value) from None
-    keys = dict.fromkeys(key for record in records for key in record)
-    cells = {key: [None if r.get(key) is None else str(r[key]) for r in records] for key in keys}
-    return pl.DataFrame(cells, dict.fromkeys(keys, pl.String))
+    return records
+
+
+def _first_of_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a repeated key, polars keeps the first value."""
+    return dict(pairs) | dict(reversed(pairs))
+
+
+def _column(values: list[Any]) -> pl.Series:
+    """Polars types each key alone, so that an odd value in one key does not change the others."""
+    frame = _parse("\n".join(json.dumps({"key": value}) for value in values).encode())
+    if frame is not None:
+        return frame.to_series()
+    return pl.Series([None if x is None else _as_text(x) for x in values], dtype=pl.String)
+
+
+def _as_text(value: Any) -> str:
+    return _encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()

@@ -12,16 +12,14 @@ import polars as pl
 from mlaudit.core.records import Finding
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, Request
-from mlaudit.tables.grid import Body, Extent, Grid, Row, filled
+from mlaudit.tables.footer import find_footer
+from mlaudit.tables.grid import Extent, Grid
 from mlaudit.tables.header import Head, is_figure
-from mlaudit.tables.names import fold_text, unique_names
+from mlaudit.tables.names import unique_names
 from mlaudit.tables.numbers import decimal_mark
 from mlaudit.tables.reading import Style
 from mlaudit.tables.write import FORMULA_START
 
-_TOTAL = re.compile(
-    r"((grand|sub) ?)?totals?|sum|summe|gesamt|合 ?计|总 ?计|小 ?计|总和|汇总|合計|總計"
-)
 _GUARD = re.compile(f"^'(?={FORMULA_START})")
 
 
@@ -31,12 +29,10 @@ def lay_out(grid: Grid, request: Request) -> RawTable:
         raise InputError("tables.empty", source=source)
     head = Head(grid.head)
     header, titles, findings = _titles(grid, head, request)
-    start = head.first_wide_row() if header is None else header + 1
+    start = head.first_data_row() if header is None else header + 1
     if header is not None and (units := head.rows_of_units(header)):
         start = units[-1] + 1
-        findings.append(
-            _rows_skipped(source, "units", [at + 1 for at in units], grid.head[units[0]])
-        )
+        findings.append(_rows_skipped(source, "units", [at + 1 for at in units]))
     least = max(place for place, title in enumerate(titles) if title) + 1
     # Columns without a title count only if the header has room for them.
     spare = head.width > len(titles) and not any(any(r[len(titles) :]) for r in grid.head[start:])
@@ -45,15 +41,16 @@ def lay_out(grid: Grid, request: Request) -> RawTable:
     names = unique_names([title or f"column {place + 1}" for place, title in enumerate(titles)])
     chosen = request.choose(source, names)
     body = grid.read(extent, list(chosen))
-    footer = _footer(body, extent, grid.head[start:])
+    footer = find_footer(body, extent, grid.head[start:])
     rows = len(body.columns[0])
     if body.short and body.short[0] not in footer:
         position, cells = body.short
         key = "tables.truncated" if position == rows - 1 else "tables.short_row"
         raise InputError(key, source=source, row=start + position + 1, cells=cells, columns=least)
+    if cells_left := [cell for position, cell in body.uncomputed if position not in footer]:
+        raise InputError("tables.uncomputed", source=source, cell=cells_left[0])
     if footer:
-        first = body.tail[footer[0] - rows]
-        findings.append(_rows_skipped(source, "footer", [start + at + 1 for at in footer], first))
+        findings.append(_rows_skipped(source, "footer", [start + at + 1 for at in footer]))
 
     columns = [
         cells.alias(name)
@@ -78,7 +75,7 @@ def _titles(
         if len(known) == len(_numbered(grid, head)):
             finding = Finding("columns_by_position", "note", evidence={"source": source})
             return None, known, [] if request.no_header else [finding]
-        at = head.first_wide_row()
+        at = head.first_data_row()
         raise InputError("tables.no_header", source=source, row=at + 1, cells=grid.head[at][:3])
     titles = [_tidy_title(cell) for cell in grid.head[header]]
     titles[0] = titles[0].removeprefix("# ")  # as numpy.savetxt writes it
@@ -116,47 +113,6 @@ def _is_filler(cells: pl.Series, place: int, titles: Sequence[str]) -> bool:
     return values.is_empty() or (not any(titles[:place]) and values.n_unique() == len(values))
 
 
-def _footer(body: Body, extent: Extent, head: Sequence[Row]) -> list[int]:
-    """The positions of the totals and notes under the data."""
-    tail, offset = body.tail, len(body.columns[0]) - len(body.tail)
-    above = head[: max(offset, len(head) // 2)]
-    first = len(tail)
-    for at in reversed(range(len(tail))):
-        row = tail[at]
-        if not any(row):
-            continue
-        is_total = _is_total(row, above)
-        if not (is_total or _is_note(row, extent.least, above)):
-            break
-        # A row that lost its end looks like a note too, so a note has to be set apart somehow.
-        is_cut_off = body.ends_mid_line and at == len(tail) - 1
-        is_apart = at > 0 and not any(tail[at - 1])
-        if is_total or is_apart or (len(row) == 1 < extent.least and not is_cut_off):
-            first = at
-    return [offset + at for at in range(first, len(tail)) if any(tail[at])]
-
-
-def _is_total(row: Row, above: Sequence[Row]) -> bool:
-    word, *others = filled(row)
-    return (
-        _TOTAL.fullmatch(fold_text(word).rstrip(":")) is not None
-        and all(is_figure(cell) or not cell.strip("-—/") for cell in others)
-        and not _comes_above(row, above)
-    )
-
-
-def _is_note(row: Row, columns: int, above: Sequence[Row]) -> bool:
-    cells = filled(row)
-    is_sparse = len(cells) == 1 < columns or len(row) <= 2 < columns
-    return is_sparse and not is_figure(cells[0]) and not _comes_above(row, above)
-
-
-def _comes_above(row: Row, above: Sequence[Row]) -> bool:
-    """Whether the row's first word is an ordinary value of its column."""
-    place = next(place for place, cell in enumerate(row) if cell)
-    return any(other[place : place + 1] == row[place : place + 1] for other in above)
-
-
-def _rows_skipped(source: str, variant: str, rows: list[int], first: Row) -> Finding:
-    evidence = {"source": source, "rows": rows, "value": filled(first)[0][:40]}
+def _rows_skipped(source: str, variant: str, rows: list[int]) -> Finding:
+    evidence = {"source": source, "rows": rows}
     return Finding("rows_skipped", "note", evidence=evidence, variant=variant)

@@ -12,6 +12,7 @@ from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, Request, build_table
 from mlaudit.tables.decoding import find_encoding, open_text
 from mlaudit.tables.delimited import DelimitedText
+from mlaudit.tables.delimiter import parse_delimiter
 from mlaudit.tables.jsonl import read_json_lines
 from mlaudit.tables.layout import lay_out
 from mlaudit.tables.parquet import MAGIC, parquet_files, read_parquet
@@ -41,6 +42,7 @@ def read_table(
     """
     request = Request(named, only_named, like, no_header)
     name = source_name(source)
+    delimiter = None if delimiter is None else parse_delimiter(delimiter)
     if source != STANDARD_INPUT and (parts := parquet_files(source)):
         return build_table(read_parquet(parts, name, request), request)
     with open_source(source, name) as file:
@@ -74,4 +76,4 @@ def _read_file(
         return read_json_lines(file, name, encoding, request)
     if _OTHER_TEXT.match(opening):
         raise InputError("tables.other_format", source=name, value=opening.strip()[:12])
-    return lay_out(DelimitedText(file, name, encoding, delimiter), request)
+    return lay_out(DelimitedText(file, name, encoding, delimiter, request.named), request)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import io
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import IO
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding
+from mlaudit.core.types import Ints
 from mlaudit.messages import InputError
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Row, filled
 from mlaudit.tables.limits import MOST_SHEET_CELLS
 from mlaudit.tables.names import fold_text
+from mlaudit.tables.sheet_details import SheetDetails, address_of, column_number, read_details
 from mlaudit.tables.source import check_unpacked_size
 from mlaudit.tables.table import Origin
 
@@ -26,21 +31,55 @@ _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
 class Worksheet:
     may_name_rows = False
 
-    def __init__(self, book: fastexcel.ExcelReader, name: str, sheet: str) -> None:
+    def __init__(self, book: fastexcel.ExcelReader, content: bytes, name: str, sheet: str) -> None:
         self.book, self.sheet = book, sheet
         self.origin = Origin(name, "excel", sheet=sheet)
         loaded = self._load("string")
         self.is_visible = loaded.visible == "visible"
         self.text = loaded.to_polars() if loaded.width else pl.DataFrame()
+        # fastexcel leaves out the empty columns on the left.
+        self.left = loaded.selected_columns[0].absolute_index if loaded.width else 0
+        try:
+            self.details = read_details(content, sheet) if loaded.width else SheetDetails()
+        except Exception:  # the parsers raise all kinds on a damaged file
+            raise InputError("tables.bad_workbook", source=name) from None
+        self.text = self._fill_merged(self._with_errors(self.text))
         self.head = _rows(self.text.head(HEAD_ROWS))
 
     def read(self, extent: Extent, places: Sequence[int]) -> Body:
-        numbers = self._load("float").to_polars()
+        numbers = self._fill_merged(self._load("float").to_polars())
         columns = [
             _exact(self.text.to_series(place), numbers.to_series(place))[extent.start :]
             for place in places
         ]
-        return Body(columns, _rows(self.text[extent.start :].tail(TAIL_ROWS)))
+        wanted = {place + self.left for place in places}
+        uncomputed = [
+            (row - extent.start, address_of((row, column)))
+            for row, column in sorted(self.details.uncomputed)
+            if column in wanted and row >= extent.start
+        ]
+        tail = _rows(self.text[extent.start :].tail(TAIL_ROWS))
+        return Body(columns, tail, uncomputed=uncomputed)
+
+    def _with_errors(self, text: pl.DataFrame) -> pl.DataFrame:
+        errors: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        for (row, column), error in self.details.errors.items():
+            if row < text.height and 0 <= column - self.left < text.width:
+                errors[column - self.left][row] = error
+        return text.with_columns(
+            text.to_series(place).scatter(list(cells), list(cells.values()))
+            for place, cells in errors.items()
+        )
+
+    def _fill_merged(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """Downwards only: what is merged across columns is a title or a remark, not their value."""
+        sources: defaultdict[int, Ints] = defaultdict(lambda: np.arange(cells.height))
+        for (top, column), bottom in self.details.merged:
+            if top < bottom and 0 <= column - self.left < cells.width:
+                sources[column - self.left][top : bottom + 1] = top
+        return cells.with_columns(
+            cells.to_series(place).gather(rows) for place, rows in sources.items()
+        )
 
     def _load(self, dtype: fastexcel.DType) -> fastexcel.ExcelSheet:
         try:
@@ -53,14 +92,15 @@ def open_sheet(
     file: IO[bytes], name: str, sheet: str | int | None, named: Sequence[str]
 ) -> tuple[Worksheet, list[Finding]]:
     """The sheet asked for; otherwise the first that has the named columns, or any table at all."""
-    book = _open_book(file, name)
+    content = file.read()
+    book = _open_book(content, name)
     titles = book.sheet_names
     if sheet is not None:
-        return Worksheet(book, name, _find_title(titles, sheet, name)), []
+        return Worksheet(book, content, name, _find_title(titles, sheet, name)), []
     wanted = {fold_text(column) for column in named}
     best, best_rank = None, None
     for title in titles:
-        found = Worksheet(book, name, title)
+        found = Worksheet(book, content, name, title)
         is_table = sum(len(filled(row)) > 1 for row in found.head) > 1
         has_columns = any(wanted <= set(map(fold_text, row)) for row in found.head)
         rank = (is_table, has_columns, found.is_visible)
@@ -74,7 +114,8 @@ def open_sheet(
     return best, [Finding("sheet_chosen", "note", evidence=evidence)] if len(titles) > 1 else []
 
 
-def _open_book(file: IO[bytes], name: str) -> fastexcel.ExcelReader:
+def _open_book(content: bytes, name: str) -> fastexcel.ExcelReader:
+    file = io.BytesIO(content)
     try:
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
@@ -83,8 +124,7 @@ def _open_book(file: IO[bytes], name: str) -> fastexcel.ExcelReader:
                     if part.startswith("xl/worksheets/") and part.endswith(".xml"):
                         with archive.open(part) as xml:
                             _check_span(xml, name)
-        file.seek(0)
-        return fastexcel.read_excel(file.read())
+        return fastexcel.read_excel(content)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, RuntimeError):
         raise InputError("tables.bad_workbook", source=name) from None
 
@@ -106,11 +146,8 @@ def _check_span(xml: IO[bytes], name: str) -> None:
 
 
 def _span(cells: Sequence[tuple[bytes, ...]]) -> int:
-    columns = max(
-        sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
-        for letters, _ in cells
-    )
-    return int(columns * max(int(row) for _, row in cells))
+    columns = max(column_number(letters.decode()) for letters, _ in cells)
+    return columns * max(int(row) for _, row in cells)
 
 
 def _find_title(titles: Sequence[str], sheet: str | int, name: str) -> str:
