@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -14,43 +15,55 @@ from typing import IO
 import numpy as np
 import polars as pl
 
+from mlaudit.core.records import Finding
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, Request, build_table
+from mlaudit.tables.names import Header, from_system
+from mlaudit.tables.parquet_folder import files_in, partition_keys, refuse_logged_table
+from mlaudit.tables.source import source_name
 from mlaudit.tables.table import Origin, Table
 
 # With the first byte of the first page, so that a column called PAR1 is not taken for it.
 MAGIC = b"PAR1\x15"
+# pandas and Dask store a frame's index among its columns.
+_UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 _BATCH_ROWS = 500_000
+
+
+@dataclass
+class _Part:
+    """Each file is scanned alone, since writers give them different types: int here, float next."""
+
+    name: str
+    scan: pl.LazyFrame
+    types: dict[str, pl.DataType]
+
+    def column(self, name: str) -> pl.Expr:
+        """By place, since polars takes some names for patterns."""
+        return pl.nth(self._places[name])
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.types)}
+
+    def has_rows(self) -> bool:
+        return bool(self.scan.select(pl.len()).collect().item())
+
+    def has_values(self, name: str) -> bool:
+        return bool(self.scan.select(self.column(name).count()).collect().item())
 
 
 def parquet_files(source: str | PathLike[str]) -> list[Path] | None:
     """The files, in order, if ``source`` is Parquet; otherwise None."""
     path = Path(source).expanduser()
     if os.path.isfile(path):  # noqa: PTH113 (pathlib raises if the name is too long)
-        return [path] if _is_parquet(path) else None
-    matches = [path] if os.path.exists(path) else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH110, PTH207
-    files = sorted({file for match in matches for file in _files_in(match)}, key=_natural_order)
-    # A part that is broken or empty must be refused, not passed over.
-    return [f for f in files if f.suffix.lower() == ".parquet" or _is_parquet(f)] or None
-
-
-def _files_in(path: Path) -> list[Path]:
-    """Writers keep their own bookkeeping under names like _metadata and .part-0.crc."""
-    if path.is_file():
-        return [] if path.name.startswith(("_", ".")) else [path]
-    return [
-        file
-        for file in path.rglob("*")
-        if file.is_file()
-        and not any(
-            part.startswith(("_", ".")) and "=" not in part for part in file.relative_to(path).parts
-        )
-    ]
-
-
-def _natural_order(path: Path) -> list[tuple[str, int]]:
-    """Dask writes part.9 and then part.10."""
-    return [(text, int(n or 0)) for text, n in re.findall(r"(\D*)(\d*)", path.as_posix())]
+        files = [path] if _is_parquet(path) else []
+    else:
+        # A part that is broken or empty must be refused, not passed over.
+        files = [f for f in files_in(path) if f.suffix.lower() == ".parquet" or _is_parquet(f)]
+    if files:
+        refuse_logged_table(files, source_name(source))
+    return files or None
 
 
 def _is_parquet(path: Path) -> bool:
@@ -62,22 +75,30 @@ def _is_parquet(path: Path) -> bool:
 
 
 def read_parquet(
-    parts: Sequence[Path] | IO[bytes], name: str, request: Request, rows: range | None = None
+    files: Sequence[Path] | IO[bytes], name: str, request: Request, rows: range | None = None
 ) -> RawTable:
     with _refusing_damage(name):
-        scan = _scan(parts) if rows is None else _scan(parts).slice(rows.start, len(rows))
-        chosen = request.choose(name, scan.collect_schema().names())
-        # pandas stores its index as a column.
-        chosen = {p: c for p, c in chosen.items() if not c.startswith("__index_level_")}
-        scan = scan.select(pl.nth(list(chosen)))
+        parts, optional = _open(files, name)
+        names = list(dict.fromkeys(column for part in parts for column in part.types))
+        header = Header(name, names)
+        named = {column for wanted in request.named for column in header.matches(wanted)}
+        optional.update(filter(_UNNAMED_INDEX.fullmatch, names))
+        if optional:
+            optional -= named.union(*map(header.matches, request.known_columns))
+        names = [column for column in names if column not in optional]
+        chosen = request.choose(name, names)
+        read = [names[place] for place in chosen]
+        findings = _check_columns(parts, name, read, named)
+        scan = _join(parts, name, read)
+        scan = scan if rows is None else scan.slice(rows.start, len(rows))
         columns = _stream(scan) if request.only_named else scan.collect().get_columns()
     columns = [cells.alias(column) for cells, column in zip(columns, chosen.values(), strict=True)]
-    return RawTable(Origin(name, "parquet", rows.start if rows else 0), columns)
+    return RawTable(Origin(name, "parquet", rows.start if rows else 0), columns, findings)
 
 
 def count_rows(parts: Sequence[Path], name: str) -> int:
     with _refusing_damage(name):
-        return int(_scan(parts).select(pl.len()).collect().item())
+        return sum(part.scan.select(pl.len()).collect().item() for part in _open(parts, name)[0])
 
 
 def read_rows(parts: Sequence[Path], name: str, named: Sequence[str], rows: range) -> Table:
@@ -95,28 +116,75 @@ def _refusing_damage(name: str) -> Iterator[None]:
         raise InputError("tables.bad_parquet", source=name, cause=cause) from None
 
 
-def _scan(parts: Sequence[Path] | IO[bytes]) -> pl.LazyFrame:
-    if not isinstance(parts, Sequence):
-        return pl.scan_parquet(parts.read())
-    # Each file is scanned alone, since writers give parts different types: int in one, float next.
-    shared = len(Path(os.path.commonpath(parts)).parts)
-    scans = [
-        pl.scan_parquet(part, glob=False, hive_partitioning=False).with_columns(
-            _partition_columns(part.parts[shared:-1] if len(parts) > 1 else ())
-        )
-        for part in parts
-    ]
-    return pl.concat(scans, how="diagonal_relaxed")
+def _open(files: Sequence[Path] | IO[bytes], name: str) -> tuple[list[_Part], set[str]]:
+    """The parts, and the keys in the given path, which are read only if asked for."""
+    if not isinstance(files, Sequence):
+        scan = pl.scan_parquet(files.read())
+        return [_Part(name, scan, dict(scan.collect_schema()))], set()
+    parts, optional = [], set()
+    for file, (inside, above) in zip(files, partition_keys(files, name), strict=True):
+        scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+        types = dict(scan.collect_schema())
+        keys = {key: value for key, value in (above | inside).items() if key not in types}
+        optional |= keys.keys() - inside.keys()
+        scan = scan.with_columns(pl.lit(value, pl.String).alias(key) for key, value in keys.items())
+        shown = from_system("/".join(file.parts[-1 - len(inside) :]))
+        parts.append(_Part(shown, scan, types | dict.fromkeys(keys, pl.String())))
+    return parts, optional
 
 
-def _partition_columns(folders: Sequence[str]) -> list[pl.Expr]:
-    from urllib.parse import unquote
+def _check_columns(
+    parts: Sequence[_Part], source: str, columns: Sequence[str], named: set[str]
+) -> list[Finding]:
+    """A feature may have been added to a table later on; a target or a score has to be there."""
+    lacking = [x for x in parts if any(name not in x.types for name in columns) and x.has_rows()]
+    absent = [name for name in columns if any(name not in part.types for part in lacking)]
+    for name in filter(named.__contains__, absent):
+        file = next(part.name for part in lacking if name not in part.types)
+        other = next(part.name for part in parts if name in part.types)
+        where = {"source": source, "file": file, "other": other}
+        raise InputError("tables.part_lacks_column", column=name, **where)
+    evidence = {"source": source, "files": len(lacking)}
+    finding = Finding("column_not_in_all_files", "warning", absent, evidence=evidence)
+    return [finding] if absent else []
 
-    pairs = [unquote(folder).split("=", 1) for folder in folders if "=" in folder]
-    return [
-        pl.lit(None if value == "__HIVE_DEFAULT_PARTITION__" else value, pl.String).alias(key)
-        for key, value in pairs
-    ]
+
+def _join(parts: Sequence[_Part], source: str, columns: Sequence[str]) -> pl.LazyFrame:
+    selections: list[list[pl.Expr]] = [[] for _ in parts]
+    for place, name in enumerate(columns):
+        for selection, cells in zip(selections, _reconciled(parts, source, name), strict=True):
+            selection.append(cells.alias(str(place)))
+    scans = [part.scan.select(cells) for part, cells in zip(parts, selections, strict=True)]
+    return pl.concat(scans, how="vertical_relaxed")
+
+
+def _reconciled(parts: Sequence[_Part], source: str, name: str) -> list[pl.Expr]:
+    """One column of each part, in types that polars can join without changing a value."""
+    having = [part for part in parts if name in part.types]
+    if len({_kind(part.types[name]) for part in having}) > 1:
+        # Writers give a column with no values any type.
+        having = [part for part in having if part.has_values(name)] or having[:1]
+    kinds = {_kind(part.types[name]): part for part in having}
+    as_text = kinds.keys() in ({"text", "number"}, {"text", "date"})
+    if len(kinds) > 1 and not as_text:
+        one, other, *_ = [part for kind, part in kinds.items() if kind != "text" or len(kinds) < 3]
+        types = {"type": str(one.types[name]), "other_type": str(other.types[name])}
+        where = {"source": source, "file": one.name, "other": other.name}
+        raise InputError("tables.part_types", column=name, **where, **types)
+    as_text |= "text" in kinds and len({part.types[name] for part in having}) > 1
+    kept = {id(part): part.column(name) for part in having}
+    cells = [kept.get(id(part), pl.repeat(None, pl.len())) for part in parts]
+    return [column.cast(pl.String) for column in cells] if as_text else cells
+
+
+def _kind(dtype: pl.DataType) -> str:
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return "number"
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return "text"
+    if dtype in (pl.List, pl.Array):
+        return "list"
+    return "date" if dtype in (pl.Date, pl.Datetime) else str(dtype.base_type())
 
 
 def _stream(scan: pl.LazyFrame) -> list[pl.Series]:
