@@ -121,8 +121,8 @@ def test_rows_left_out_are_counted_and_the_rest_keep_their_numbers(read):
 
 def test_a_test_table_is_typed_like_the_training_table(read):
     train = read("Zip code,n\n02134,1\nA1,2\n")
-    test = read("N,zip_code\nsmall,10001\nlarge,10002\n", like=train)
-    assert test.frame["Zip code"].to_list() == ["10001", "10002"]
+    test = read("N,zip_code\n" + "small,10001\nlarge,10002\n" * 5, like=train.schema)
+    assert test.frame["Zip code"].to_list() == ["10001", "10002"] * 5
     with pytest.raises(InputError, match='"small" is not a number'):
         test.require_readable(["n"])
 

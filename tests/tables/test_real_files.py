@@ -66,7 +66,7 @@ def test_awkward_files(tables):
 
 def test_adults_test_file_is_read_like_its_training_file(tables):
     train = read_table(tables / "adult_with_header.data")
-    test = read_table(tables / "adult-test_noheader.csv", named=["target"], like=train)
+    test = read_table(tables / "adult-test_noheader.csv", named=["target"], like=train.schema)
     assert test.frame.schema == train.frame.schema
     assert test.labels("target").classes == ("<=50K", ">50K")
     assert [f.code for f in test.findings] == ["columns_by_position", "spellings_merged"]

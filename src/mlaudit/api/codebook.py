@@ -6,6 +6,7 @@ is first boiled down to a ``Census``, and the codebook is made from those.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ MOST_SUBGROUPS = 200
 _QUANTILES = 4
 _MOST_PLAIN_NUMBERS = 10
 _MOST_STRAY_ROWS = 2
-_NO_AND_YES = (("no", "yes"), ("n", "y"), ("false", "true"), ("否", "是"))
+_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 
 @dataclass(frozen=True)
@@ -154,9 +155,10 @@ def _known_positive(pair: Sequence[Label]) -> Label | None:
     if not all(isinstance(label, str) for label in pair):
         return default_positive(sort_values(pair))
     from mlaudit.tables import fold_text
+    from mlaudit.tables.spellings import NO_AND_YES
 
     spelt = {fold_text(str(label)): label for label in pair}
-    return next((spelt[yes] for no, yes in _NO_AND_YES if spelt.keys() == {no, yes}), None)
+    return next((spelt[yes] for no, yes in NO_AND_YES if spelt.keys() == {no, yes}), None)
 
 
 def _positive(classes: list[Label], wanted: Any, where: Message, counts: Counter[Label]) -> Label:
@@ -208,6 +210,8 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
         names: list[str | None] = [
             _span(values[start], values[end]) for start, end in zip(starts, ends, strict=True)
         ]
+    elif any(isinstance(value, str) and _EMAIL.search(value) for value in values):
+        raise InputError("rows.personal_levels", column=column)
     elif len(values) > MOST_SUBGROUPS:
         raise InputError("rows.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
     else:

@@ -193,7 +193,7 @@ def _recognise(values: Values, classes: Sequence[Label], positive: Any) -> Kind:
 def _as_floats(values: Values, what: str) -> Floats:
     if values.dtype.kind in "iu" and np.abs(values, dtype=float).max(initial=0) > 2**53:
         raise InputError("scores.huge_integers", what=what)
-    return np.asarray(values, dtype=float)
+    return np.array(values, dtype=float)  # a copy, which later edits do not reach
 
 
 def _check_probabilities(sample: Sample, values: Floats, what: str) -> None:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from mlaudit.core.records import Finding, Source
 from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.contest import Views
 from mlaudit.fitting.dataset import Dataset, take_rows
-from mlaudit.fitting.layout import Layout, as_frame, as_matrix, form_of, specimen
+from mlaudit.fitting.layout import Layout, as_frame, as_matrix, convert, form_of, is_records
 from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Inputs:
         data = self.views.typed.without(identifiers)
         assert self.table is not None
         data = replace(data, levels=_count_levels(self.table, data.columns))
-        typed = Layout("polars", data.columns, specimen(self.table, data.columns))
+        typed = Layout("polars", data.columns, self.table.schema.select(data.columns))
         sources = [
             replace(
                 s,
@@ -82,7 +83,7 @@ class _Part:
     """One of the two tables."""
 
     given: Any
-    """The user's own object, or None for a file."""
+    """The user's own object or a Parquet file's columns; None for a file that has no types."""
     table: Table | None
     """None for a matrix of numbers."""
     sample: Sample
@@ -105,13 +106,23 @@ class _Part:
         return self.sample.kept(as_table(self.roles.time, "time").times("time"))
 
     def features(self, layout: Layout) -> Any:
-        if layout.like is not None:
+        """A copy, which later edits to the user's own object do not reach."""
+        if layout.typed:
             assert self.table is not None
-            return layout.from_table(self.table)
+            rows = layout.from_table(self.table)
+            # A polars frame may be a view of the user's NumPy array.
+            return (
+                take_rows(rows, np.arange(len(rows))) if form_of(self.given) == "polars" else rows
+            )
         if self.given is None:
             assert self.table is not None
-            return layout.arrange(self.table.frame)
-        return take_rows(layout.arrange(self.given), self.position)
+            if layout.columns is None:
+                return layout.arrange(self.table.frame)
+            return layout.from_frame(self.table.stored[self.position], self.table)
+        rows = take_rows(self.given, self.position)
+        return (
+            layout.arrange(rows) if layout.columns is None else layout.from_frame(rows, self.table)
+        )
 
 
 def read_inputs(
@@ -121,15 +132,15 @@ def read_inputs(
 
     ``reading`` holds the keywords of ``read_table``.
     """
-    parts = [first := _read(data, "data", roles, None, reading)]
+    parts = [first := _read(data, "data", roles, None, positive, as_given, reading)]
     if test is not None:
         test, test_roles = _test_roles(test, roles)
-        parts.append(_read(test, "test", test_roles, first, reading))
+        parts.append(_read(test, "test", test_roles, first, positive, as_given, reading))
     codebook = make_codebook([take_census(part.sample) for part in parts], positive)
     rows = _concatenate([codebook.code(part.sample) for part in parts], parts)
     role_of = _column_roles(first)
     features = [name for name, role in role_of.items() if role == "feature"]
-    given, typed = _layouts(first, features)
+    given, typed = _layouts(first, role_of)
     time, labels = _time_ranks(parts), _own_labels(first, rows.truth, codebook)
     levels = 0 if first.table is None else _count_levels(first.table, features)
 
@@ -149,7 +160,9 @@ def read_inputs(
             rows.weight,
             rows.group,
             time,
-            None if layout.like is None else layout.like.types,
+            {n: c.kind for n, c in layout.like.columns.items()}
+            if layout.like and layout.typed
+            else None,
             levels,
             target_as_series=as_series and layout.form == "pandas",
         )
@@ -167,27 +180,37 @@ def read_inputs(
         rows,
         codebook,
         names,
-        [table.record(role_of) for table in tables],
+        [table.record({n: r for n, r in role_of.items() if r != "empty"}) for table in tables],
         [*(finding for table in tables for finding in table.findings), *codebook.findings],
     )
 
 
-def _read(data: Any, what: str, roles: Roles, first: _Part | None, reading: Any) -> _Part:
+def _read(
+    data: Any,
+    what: str,
+    roles: Roles,
+    first: _Part | None,
+    positive: Any,
+    as_given: bool,
+    reading: Any,
+) -> _Part:
     named = column_names(
         roles.target, roles.groups, roles.time, roles.weight, *subgroup_columns(roles.by).values()
     )
-    like = None if first is None else first.table
+    like = None if first is None or first.table is None else first.table.schema
     given = table = None
     if isinstance(data, str | os.PathLike):
         from mlaudit.tables import read_table
 
         table = read_table(data, named=named, like=like, **reading)
-    elif hasattr(type(data), "columns"):
+        if as_given and table.origin.format == "parquet":
+            given = _own_types(data, table)
+    elif hasattr(type(data), "columns") or is_records(data):
         from mlaudit.tables import from_frame
 
-        given = data.collect() if comes_from("polars", data, "LazyFrame") else data
+        given = data.collect() if comes_from("polars", data, "LazyFrame") else as_frame(data)
         table = from_frame(given, name=what, named=named, like=like)
-        given = given if form_of(given) in ("pandas", "polars") else None
+        given = given if form_of(given) in ("pandas", "polars") and not is_records(data) else None
     else:
         given = as_matrix(data)
         if not given.shape or 0 in given.shape:
@@ -201,6 +224,7 @@ def _read(data: Any, what: str, roles: Roles, first: _Part | None, reading: Any)
         weight=roles.weight,
         by=roles.by,
         like=() if first is None else first.sample.labels.classes,
+        positive=positive,
         aligned={"time": time} | ({} if given is None else {"data": given}),
     )
     table = sample.table
@@ -210,6 +234,20 @@ def _read(data: Any, what: str, roles: Roles, first: _Part | None, reading: Any)
         kept = given if sample.row is None else take_rows(given, sample.row)
         table = from_frame(as_frame(kept), name=what, like=like)
     return _Part(given, table, sample, roles)
+
+
+def _own_types(path: Any, table: Table) -> Any:
+    """A Parquet file's columns as the user would load them, categories and their order included."""
+    if not find_spec("pandas"):
+        return table.stored
+    if not (find_spec("pyarrow") and (path := Path(path).expanduser()).is_file()):
+        return convert(table.stored, "pandas")
+    import pandas
+
+    frame = pandas.read_parquet(path)
+    frame = frame.reset_index(drop=not any(frame.index.names)).rename(columns=str)
+    whole = {*table.stored.columns} <= {*frame.columns}
+    return frame[table.stored.columns] if whole else convert(table.stored, "pandas")
 
 
 def _is_numeric(matrix: Any) -> bool:
@@ -237,8 +275,8 @@ def _column_roles(part: _Part) -> dict[str, str]:
     if table is None:
         return {}
     role_of = dict.fromkeys(table.types, "feature")
-    role_of |= {name: "unused" for name, kind in table.types.items() if kind == "empty"}
-    role_of |= {table.column(str(name)): "unused" for name in roles.drop}
+    role_of |= {name: "empty" for name, kind in table.types.items() if kind == "empty"}
+    role_of |= {part: "unused" for name in roles.drop for part in table.columns(str(name))}
     role_of |= {table.column(name): "time" for name in column_names(roles.time)}
     # A subgroup column is still a feature.
     role_of |= {name: role for name, role in part.sample.roles.items() if role != "subgroup"}
@@ -247,21 +285,26 @@ def _column_roles(part: _Part) -> dict[str, str]:
     return role_of
 
 
-def _layouts(part: _Part, features: list[str]) -> tuple[Layout, Layout]:
+def _layouts(part: _Part, role_of: dict[str, str]) -> tuple[Layout, Layout]:
     """For the user's own models, and for the built-in preprocessing."""
-    form = form_of(part.given)
-    if part.table is None:
+    form, table = form_of(part.given), part.table
+    if table is None:
         return (layout := Layout(form)), layout
-    typed = Layout("polars", features, specimen(part.table, features))
+    features = [name for name, role in role_of.items() if role == "feature"]
+    typed = Layout("polars", features, table.schema.select(features))
+    # The user's model may count on an empty column to hold the others in their places.
+    shown = [name for name, role in role_of.items() if role in ("feature", "empty")]
+    like = table.schema.select(shown)
     if part.given is None:
         # Most pipelines are written for pandas.
-        return replace(typed, form="pandas") if find_spec("pandas") else typed, typed
+        return Layout("pandas" if find_spec("pandas") else "polars", shown, like), typed
     if form == "array":
         return Layout(form), typed
     if len(set(part.given.columns)) < len(part.given.columns):  # Only the typed names differ.
-        return replace(typed, form=form), typed
-    own_name = dict(zip(part.table.types, part.given.columns, strict=True))
-    return Layout(form, [own_name[name] for name in features]), typed
+        return Layout(form, shown, like), typed
+    own_name = dict(zip(table.stored.columns, part.given.columns, strict=True))
+    columns = [own_name[name] for name in like.needed]
+    return Layout(form, columns, like, take_rows(part.given[columns], np.arange(0))), typed
 
 
 def _count_levels(table: Table, features: list[str]) -> int:
@@ -273,7 +316,7 @@ def _own_labels(part: _Part, truth: Ints, codebook: Codebook) -> Values:
     """Each class as the user's data has it before any tidying, which is how a model knows it."""
     labels, target = list(codebook.task.classes), part.roles.target
     if isinstance(target, str) and part.given is not None and part.table is not None:
-        place = list(part.table.types).index(part.table.column(target))
+        place = part.table.stored.columns.index(part.table.column(target))
         target = part.given[part.given.columns[place]]
     if not isinstance(target, str):
         codes, firsts = np.unique(truth[: len(part.sample)], return_index=True)

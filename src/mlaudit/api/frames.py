@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from mlaudit.core.arrays import as_array
+from mlaudit.core.arrays import as_array, comes_from
 from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ def as_table(values: Any, name: str) -> Table:
         raise InputError("values.not_a_vector", what=name, shape=str(values.shape))
     if is_pandas(values):
         return from_frame(values.to_frame(name), name=name)
+    if comes_from("numpy.ma", values, "MaskedArray"):
+        values = values.tolist()  # None where masked
     if getattr(values, "dtype", None) == "O":
         values = [None if value != value else value for value in values]
     return from_frame(pl.Series(name, values, strict=False).to_frame(), name=name)

@@ -6,7 +6,7 @@ Each of these is a column's name or the values themselves.
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -116,9 +116,15 @@ def gather(
     weight: Any = None,
     by: Any = (),
     like: Sequence[Label] = (),
+    positive: Any = None,
+    predicted: Collection[str] = (),
+    binary: bool = False,
     aligned: Mapping[str, Any] | None = None,
 ) -> Sample:
-    """Read the rows' facts. ``aligned`` holds other inputs that must pair up with them."""
+    """Read the rows' facts. ``aligned`` holds other inputs that must pair up with them.
+
+    ``like``, ``positive``, the ``predicted`` words and ``binary`` tell whether NA is a class.
+    """
     by = subgroup_columns(by, table is not None)
     given = {"target": target, "groups": groups, "weight": weight}
     given = {what: column for what, column in given.items() if column is not None}
@@ -137,7 +143,9 @@ def gather(
     roles = {name: _ROLES.get(what, "subgroup") for what, name in reversed(spelt.items())}
 
     if table is not None and isinstance(target, str):
-        table = table.keep_labelled(target)
+        hints = {*map(str, like), str(positive), *predicted}
+        binary = binary or len(like) == 2 or positive is not None
+        table = table.with_classes(target, hints, binary).keep_labelled(target)
     row = None if table is None else table.positions
     weights = None if weight is None else _weights(table, weight, row)
     if weights is not None and not weights.all():
@@ -187,7 +195,7 @@ def _weights(table: Table | None, weight: Any, row: Ints | None) -> Floats:
             raise InputError("rows.negative_weight", where=where, value=weights[at])
         return weights
     weights = as_weights(weight, "weight")
-    return weights if row is None else weights[row]
+    return weights.copy() if row is None else weights[row]
 
 
 def _stems(sample: Sample, group: Labels | None, pattern: str, column: str) -> Labels:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -54,7 +55,7 @@ class Reader:
         fold = None if isinstance(self.fold, str) else self.fold
         aligned = {**given_values(self.request), "fold": fold}
         aligned |= {} if self.indexed is None else {"data": self.indexed}
-        sample = gather(table, self.label, **self.facts, aligned=aligned)
+        sample = gather(table, self.label, **self.facts, aligned=aligned, **self._of_classes(table))
         answers = {
             name: read_answers(sample, name, model, self.positive)
             for name, model in self.request.items()
@@ -67,7 +68,25 @@ class Reader:
         roles |= {find(name): "fold" for name in column_names(self.fold)}
         if (target := sample.names["target"]) in roles:
             raise InputError("scores.label_as_score", column=target)
-        return Piece(sample, answers, folds, sample.table.record(sample.roles | roles))
+        source = sample.table.record(sample.roles | roles)
+        # Predictions are spelt by the true classes, whatever their own column would suggest.
+        findings = [
+            found
+            for found in sample.table.findings
+            if not (found.code.startswith("spellings") and roles.get(found.columns[0]) == "score")
+        ]
+        sample = replace(sample, table=replace(sample.table, findings=findings))
+        return Piece(sample, answers, folds, source)
+
+    def _of_classes(self, table: Table | None) -> dict[str, Any]:
+        """What the predictions' columns say about the true classes."""
+        if table is None:
+            return {}
+        names = [table.column(name) for name in named_columns(self.request)]
+        words = {word for name in names for word in table.markers.get(name, ())}
+        words |= {word for name in names for word in re.split("[_ .()]", name)}
+        binary = any("score" in model for model in self.request.values())
+        return {"positive": self.positive, "predicted": words, "binary": binary}
 
 
 def _emptied_if_unlabelled(table: Table, target: str) -> Table:

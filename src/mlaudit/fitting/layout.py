@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+import narwhals
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array, issparse
 
 from mlaudit.core.arrays import comes_from, is_missing
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, warn
+from mlaudit.tables import from_frame, read_table
+from mlaudit.tables.nested import as_text
+from mlaudit.tables.schema import ColumnType, Schema
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from mlaudit.tables import Table
-
-_LEAST_SPECIMEN_ROWS, _MOST_SPECIMEN_LEVELS = 32, 500
 
 Form = Literal["pandas", "polars", "array", "sparse"]
 
@@ -34,54 +37,73 @@ class Layout:
     form: Form
     columns: list[Any] | None = None
     """For a frame: the columns to take, in order."""
-    like: Table | None = None
-    """A specimen of the training table, whose types new rows are given first."""
+    like: Schema | None = None
+    """How the training table's columns were read."""
+    empty: Any = None
+    """For a model that took the user's own frame: that frame without its rows, for the types."""
 
-    def arrange(self, features: Any) -> Any:
-        if self.like is not None:
-            from mlaudit.tables import from_frame
+    @property
+    def typed(self) -> bool:
+        """Whether the model reads the table as mlaudit types it."""
+        return self.like is not None and self.empty is None
 
-            table = from_frame(as_frame(features), name="X", like=self.like)
-            return self.from_table(table)
+    def arrange(self, rows: Any) -> Any:
+        """From a frame, an array or a file's path. No row has a say in how another is read."""
         if self.columns is None:
-            matrix = as_matrix(features)
+            matrix = as_matrix(rows)
             return csr_array(matrix) if self.form == "sparse" != form_of(matrix) else matrix
-        frame = as_frame(features)
-        if absent := [name for name in self.columns if name not in frame.columns]:
-            raise InputError("model.absent_columns", columns=absent)
-        return _convert(frame[self.columns], self.form)
+        table = None
+        if isinstance(rows, str | os.PathLike):
+            table = read_table(rows, named=self.like.needed if self.like else (), like=self.like)
+            rows = table.stored if table.positions is None else table.stored[table.positions]
+        if not self.typed:
+            return self.from_frame(as_frame(rows), table)
+        if table is None:
+            table = from_frame(as_frame(rows), name="X", like=self.like)
+        features = self.from_table(table)
+        for finding in table.findings:
+            if finding.code in ("stray_words", "error_cells"):
+                warn(finding.words("text").key, 4, **finding.words("text").values)
+        return features
 
     def from_table(self, table: Table) -> Any:
+        for name in self.like.needed if self.like else ():
+            table.columns(name)
         names = [table.column(name) for name in self.columns or ()]
         table.require_readable(names)
-        return _convert(table.frame[names], self.form)
+        return convert(table.frame[names], self.form)
 
+    def from_frame(self, frame: Any, table: Table | None = None) -> Any:
+        """The user's own columns, in the types that they had in training."""
+        assert self.columns is not None
+        if form_of(frame) not in ("pandas", "polars"):
+            frame = from_frame(frame).stored
+        own = {str(name): name for name in frame.columns}
+        if absent := [name for name in self.columns if str(name) not in own]:
+            raise InputError("model.absent_columns", columns=absent)
+        frame = convert(frame[[own[str(name)] for name in self.columns]], self.form)
+        if self.empty is None:
+            return frame
+        columns = dict(zip(self.columns, (frame[name] for name in frame.columns), strict=True))
+        if unlike := [n for n in columns if _holds(columns[n]) != _holds(self.empty[n])]:
+            # Such as numbers that came as text, or codes that came as numbers.
+            if table is None:
+                table = from_frame(frame, name="X", like=self.like)
+            names = [table.column(str(name)) for name in unlike]
+            table.require_readable(names)
+            typed = convert(table.frame[names], self.form)
+            if self.form == "pandas":
+                typed.index = frame.index
+            columns |= {name: typed[own] for name, own in zip(unlike, names, strict=True)}
+        return type(frame)({n: _cast(cells, self.empty[n].dtype) for n, cells in columns.items()})
 
-def specimen(table: Table, columns: list[str]) -> Table:
-    """A table with the same types and spellings but made-up rows, as a saved model carries it."""
-    import polars as pl
-
-    types = {name: table.types[name] for name in columns}
-    levels = {
-        name: _common_levels(table.frame[name]) for name in columns if types[name] == "category"
-    }
-    # A column counts as a category while its values recur, and as text once many do not.
-    height = max([_LEAST_SPECIMEN_ROWS, *(2 * len(values) for values in levels.values())])
-    counter = pl.int_range(height, eager=True)
-    frame = pl.DataFrame(
-        {
-            name: levels[name].gather(counter % len(levels[name]))
-            if name in levels
-            else counter.cast(table.frame[name].dtype, strict=False)
-            for name in columns
-        }
-    )
-    return type(table)(table.origin, frame, types, style=table.style)
-
-
-def _common_levels(column: pl.Series) -> pl.Series:
-    counts = column.alias("level").drop_nulls().value_counts()
-    return counts.top_k(_MOST_SPECIMEN_LEVELS, by=["count", "level"])["level"]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """In models saved by 0.1.0, ``like`` is a table of made-up rows."""
+        like = state["like"]
+        if like is not None and not isinstance(like, Schema):
+            kinds = {s.name: ColumnType.of(s, like.types[s.name], like.style) for s in like.frame}
+            state["like"] = Schema(kinds, list(kinds), delimiter=like.origin.delimiter)
+        vars(self).update(state)
 
 
 def as_matrix(features: Any) -> Any:
@@ -90,44 +112,108 @@ def as_matrix(features: Any) -> Any:
         return features.tocsr()
     if comes_from("pandas", features, "Series") or comes_from("polars", features, "Series"):
         return features
+    if isinstance(features, str | os.PathLike):
+        raise InputError("model.new_rows", type=type(features).__name__)
     try:
-        array = np.asarray(features)
+        array = np.asarray(_unmasked(features))
     except ValueError:
-        raise InputError("input.ragged", what="data") from None
+        raise InputError("values.ragged", what="data") from None
     # NumPy turns a list's numbers into text if one item is text.
     mixed = array.dtype.kind in "US" and not isinstance(features, np.ndarray)
     return np.array(features, dtype=object) if mixed else array
 
 
+def is_records(rows: Any) -> bool:
+    """Whether it is a NumPy array with named fields."""
+    return isinstance(rows, np.ndarray) and rows.dtype.names is not None
+
+
 def as_frame(features: Any) -> Any:
-    """A frame as it is; other rows as text, in columns named 1, 2, 3..., ready to be typed."""
+    """A frame as it is, records by their fields, and other rows as text in columns 1, 2, 3..."""
     if hasattr(type(features), "columns"):
         return features
-    import polars as pl
-
-    cells = np.array(features, dtype=object)
+    if is_records(features):
+        return pl.DataFrame(_column(name, features[name]) for name in features.dtype.names)
+    cells = np.array(_unmasked(features), dtype=object)
     if not cells.shape or not cells.size:
         raise InputError("model.new_rows", type=type(features).__name__)
     columns = cells.reshape(len(cells), -1).T
-    return pl.DataFrame(
-        pl.Series(str(number), [None if is_missing(v) else str(v) for v in column], pl.String)
-        for number, column in enumerate(columns, 1)
-    )
+    return pl.DataFrame(_column(str(number), column) for number, column in enumerate(columns, 1))
 
 
-def _convert(frame: Any, form: Form) -> Any:
+def convert(frame: Any, form: Form) -> Any:
     """Column by column, since the libraries' own conversions need pyarrow."""
     if form_of(frame) == form:
         return frame
     if form == "pandas":
         import pandas
 
-        # pandas keeps booleans with gaps as objects, which few estimators take.
-        gapped = {c.name: float for c in frame if c.dtype.to_python() is bool and c.null_count()}
-        return pandas.DataFrame({c.name: c.to_numpy(writable=True) for c in frame.cast(gapped)})
-    import polars as pl
-
+        return pandas.DataFrame({cells.name: _to_pandas(cells) for cells in frame})
     return pl.DataFrame(
-        pl.Series(name, [None if is_missing(v) else v for v in column], strict=False)
+        pl.Series(str(name), [None if is_missing(v) else v for v in column], strict=False)
         for name, column in frame.items()
     )
+
+
+def _unmasked(rows: Any) -> Any:
+    if not comes_from("numpy.ma", rows, "MaskedArray"):
+        return rows
+    return rows.astype(float if rows.dtype.kind in "biuf" else object).filled(np.nan)
+
+
+def _column(name: str, values: Any) -> pl.Series:
+    values = np.array(_unmasked(values))
+    if values.dtype.kind in "biufS":
+        return pl.Series(name, values.astype(values.dtype.newbyteorder("=")))
+    texts = [None if np.ndim(v) == 0 and is_missing(v) else as_text(v) for v in values]
+    return pl.Series(name, texts, pl.String)
+
+
+def _to_pandas(cells: pl.Series) -> Any:
+    import pandas
+
+    if cells.dtype == pl.Enum:
+        return pandas.Categorical(cells.to_list(), cells.dtype.categories.to_list())  # type: ignore[attr-defined]
+    if cells.dtype == pl.Categorical:
+        return pandas.Categorical(cells.to_list())
+    if cells.dtype == pl.Boolean and cells.has_nulls():
+        cells = cells.cast(float)  # pandas would keep them as objects, which few estimators take.
+    if cells.dtype == pl.Struct:
+        return pandas.array(cells.to_list(), object)
+    values = list(cells.to_numpy()) if cells.dtype == pl.Array else cells.to_numpy(writable=True)
+    if cells.dtype == pl.String and cells.has_nulls():
+        # As pandas reads a file; scikit-learn's imputers do not take None for missing.
+        return np.where(cells.is_null().to_numpy(), np.nan, np.asarray(values))
+    return values
+
+
+def _holds(column: Any) -> str:
+    """Numbers, dates or something else."""
+    column = getattr(column.dtype, "categories", column)
+    if comes_from("pandas", column, "Index"):
+        column = column.to_series()
+    dtype = narwhals.from_native(column, series_only=True).dtype
+    if dtype.is_numeric() or dtype == narwhals.Boolean:
+        return "numbers"
+    return "dates" if dtype.is_temporal() else "other"
+
+
+def _cast(column: Any, dtype: Any) -> Any:
+    """In the type that it had in training, unless that would lose something."""
+    categories = getattr(dtype, "categories", None)
+    if isinstance(column, pl.Series):
+        with suppress(pl.exceptions.PolarsError):
+            cast = column.cast(dtype, strict=dtype != pl.Enum)
+            if not (dtype.is_integer() or dtype == pl.Boolean) or (cast == column).all():
+                return cast
+        return column
+    if categories is not None:  # A new level has no code, whichever rows it comes with.
+        column = column.astype(object)
+        return column.where(column.isin(categories)).astype(dtype)
+    if getattr(dtype, "tz", None) and not getattr(column.dtype, "tz", None):
+        column = column.dt.tz_localize("UTC")
+    with suppress(ValueError, TypeError):
+        cast = column.astype(dtype)
+        if dtype.kind not in "biu" or cast.astype(float).equals(column.astype(float)):
+            return cast
+    return column

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding
 from mlaudit.messages import InputError, Message
-from mlaudit.tables.cells import Typed, type_column
+from mlaudit.tables.cells import Typed, read_column, type_column
 from mlaudit.tables.limits import LONGEST_CELL, MOST_COLUMNS
 from mlaudit.tables.names import Header, safe_name
+from mlaudit.tables.nested import is_filled, spread, uneven_vectors
 from mlaudit.tables.reading import Style
+from mlaudit.tables.schema import Schema
 from mlaudit.tables.table import Origin, Table
 
-_EXAMPLES = 3
+_WARNINGS = ("stray_words", "error_cells")
+# In the columns of ``scores``, the other things that are noted are errors.
+_OF_NAMED_COLUMNS = ("spellings_merged", "spellings_apart", "detection_limits")
 
 
 @dataclass(frozen=True)
@@ -26,28 +30,26 @@ class Request:
 
     named: Sequence[str] = ()
     only_named: bool = False
-    like: Table | None = None
+    like: Schema | None = None
     no_header: bool = False
 
     @property
     def known_columns(self) -> list[str]:
         """The training table's, which a file without a header is matched to by position."""
-        return [] if self.like is None else self.like.frame.columns
+        return [] if self.like is None else self.like.header
 
     @property
     def may_have_header(self) -> bool:
         """``no_header`` is about the test table only where the training table has a header."""
-        return self.like is not None and self.like.origin.header_row is not None
+        return self.like is not None and self.like.has_header
 
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         """The places of the columns to read, and the name that each will have."""
-        if len(names) > MOST_COLUMNS:
-            count = len(names)
-            raise InputError("tables.too_wide", source=source, count=count, most=MOST_COLUMNS)
+        _check_width(source, len(names))
         header = Header(source, names)
         wanted = {header.find(name) for name in self.named}
         renamed: dict[str, str] = {}
-        for name in self.like.frame.columns if self.like is not None else ():
+        for name in self.known_columns:
             if len(found := header.matches(name)) == 1 and renamed.get(found[0]) != found[0]:
                 renamed[found[0]] = name
         return {
@@ -72,52 +74,111 @@ def build_table(raw: RawTable, request: Request) -> Table:
     origin, like = raw.origin, request.like
     if not raw.columns or len(raw.columns[0]) == len(raw.footer):
         raise InputError("tables.no_rows", source=origin.name)
-    table = Table(origin, pl.DataFrame(raw.columns), {}, findings=raw.findings)
+    stored = pl.DataFrame(raw.columns)
+    table = Table(origin, stored, {}, findings=raw.findings)
     if raw.footer:
         is_data = np.ones(len(table), bool)
         is_data[list(raw.footer)] = False
         table = table.keep(is_data, "no_target")
     if origin.format in ("parquet", "jsonl"):
         _check_cell_lengths(table)
+    if not request.only_named:
+        table = replace(_spread_nested(table, request), stored=stored)
 
-    typed, style = _type_columns(table.frame, raw.style, request)
+    typed, style = _type_columns(table, raw.style, request)
     table = replace(
         table,
         frame=pl.DataFrame([column.values for column in typed.values()]),
         types={name: column.kind for name, column in typed.items()},
-        style=style,
+        styles={name: column.shown.otherwise(style) for name, column in typed.items()},
         written={n: column.written for n, column in typed.items() if column.written is not None},
+        verbatim={n: column.verbatim for n, column in typed.items() if column.verbatim is not None},
+        markers={name: column.markers for name, column in typed.items() if column.markers},
     )
-    findings = [] if request.only_named else _findings(table, typed)
-    if like is not None:
-        findings = [finding for finding in findings if finding.columns[0] in like.types]
+    findings = [
+        _finding(table, name, code, rows)
+        for name, column in typed.items()
+        for code, rows in column.notes.items()
+        if (code in _OF_NAMED_COLUMNS or not request.only_named)
+        and (like is None or name in like.columns)
+    ]
     doubts = {
-        name: Message(column.doubt, **_first_cell(table, name, column.doubtful))
+        name: _doubt(table, column.doubt, table.written[name], column.doubtful)
         for name, column in typed.items()
         if column.doubt and column.doubtful is not None
     }
-    table = replace(table, findings=[*table.findings, *findings], doubts=doubts)
+    table = replace(table, findings=[*table.findings, *findings], doubts=table.doubts | doubts)
     return table if origin.format == "frame" else _without_blank_rows(table)
 
 
-def _type_columns(
-    frame: pl.DataFrame, assumed: Style, request: Request
-) -> tuple[dict[str, Typed], Style]:
+def _spread_nested(table: Table, request: Request) -> Table:
+    """A column that the user named stays whole: as a subgroup, "[0, 5]" is one level."""
+    like, header = request.like, Header(table.name, table.frame.columns)
+    named = {found for name in request.named for found in header.matches(name)}
+    columns, parts = [], {}
+    doubts: dict[str, Message] = {}
+    for cells in table.frame:
+        name, known = cells.name, like and like.parts.get(cells.name)
+        own = spread(cells) if known or (like is None and name not in named) else None
+        if known:
+            own, wrong = _in_known_parts(cells, own, known)
+            if wrong is not None:
+                doubts |= dict.fromkeys(known, _doubt(table, "tables.uneven_lists", cells, wrong))
+        elif own is None and like is None and (wrong := uneven_vectors(cells)) is not None:
+            doubts[name] = _doubt(table, "tables.uneven_lists", cells, wrong)
+        if own:
+            parts[name] = [part.name for part in own]
+        columns += own or [cells]
+    if not parts:
+        return replace(table, doubts=doubts)
+    _check_width(table.name, len(columns))
+    if (twice := Counter(cells.name for cells in columns).most_common(1)[0])[1] > 1:
+        raise InputError("tables.nested_name_taken", source=table.name, column=twice[0])
+    return replace(table, frame=pl.DataFrame(columns), parts=parts, doubts=doubts)
+
+
+def _in_known_parts(
+    cells: pl.Series, own: list[pl.Series] | None, known: list[str]
+) -> tuple[list[pl.Series], pl.Series | None]:
+    """The training table's parts, and the rows that do not fit them. A record may lack fields."""
+    found = {part.name: part for part in own or ()}
+    absent = pl.Series(dtype=pl.String).clear(len(cells))
+    columns = [found.get(name, absent).alias(name) for name in known]
+    is_list = known[0] == f"{cells.name}.0"
+    if list(found) == known or (found and not is_list):
+        return columns, None
+    wrong = uneven_vectors(cells)
+    wrong = is_filled(cells) if wrong is None else wrong
+    return columns, wrong if wrong.any() else None
+
+
+def _type_columns(table: Table, assumed: Style, request: Request) -> tuple[dict[str, Typed], Style]:
     """Type each column alone; then those that were in doubt, with the others' evidence."""
-    like = request.like
-    models = {} if like is None else {s.name: s for s in like.frame if s.null_count() < len(s)}
+    like, origin = request.like, table.origin
+    known = {} if like is None else {n: c for n, c in like.columns.items() if c.kind != "empty"}
+    if like and origin.format == "text" and (origin.delimiter or ",") != (like.delimiter or ","):
+        # Another program wrote this file, so it may mark its decimals in another way.
+        known = {n: replace(c, style=replace(c.style, decimal=None)) for n, c in known.items()}
 
     def typed_in(style: Style, cells: pl.Series) -> Typed:
-        return type_column(cells, style, models.get(cells.name), compact=request.only_named)
+        if (column := known.get(cells.name)) is None:
+            return type_column(cells, style, compact=request.only_named)
+        column = replace(column, style=column.style.otherwise(style))
+        return read_column(cells, column, fixed=origin.format == "frame")
 
-    typed = {cells.name: typed_in(Style(), cells) for cells in frame}
+    typed = {cells.name: typed_in(Style(), cells) for cells in table.frame}
     shown = [column.shown for column in typed.values()]
     style = Style(_agreed([s.decimal for s in shown]), _agreed([s.date_order for s in shown]))
-    style = style.otherwise(assumed).otherwise(Style() if like is None else like.style)
+    style = style.otherwise(assumed)
     for name, column in typed.items():
         if column.doubt:
-            typed[name] = typed_in(style, frame.get_column(name))
+            typed[name] = typed_in(style, table.frame.get_column(name))
     return typed, style
+
+
+def _check_width(source: str, count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise InputError("tables.too_wide", source=source, count=count, most=MOST_COLUMNS)
 
 
 def _agreed(signs: list[str | None]) -> str | None:
@@ -133,7 +194,8 @@ def _check_cell_lengths(table: Table) -> None:
 
 
 def _without_blank_rows(table: Table) -> Table:
-    columns = [table.written.get(cells.name, cells) for cells in table.frame]
+    as_written = table.verbatim | table.written
+    columns = [as_written.get(cells.name, cells) for cells in table.frame]
     if not all(cells.null_count() for cells in columns):
         return table
     filled = np.zeros(len(table), bool)
@@ -144,25 +206,15 @@ def _without_blank_rows(table: Table) -> Table:
     return table.keep(filled, "blank")
 
 
-def _first_cell(table: Table, name: str, rows: pl.Series) -> dict[str, Any]:
+def _doubt(table: Table, key: str, cells: pl.Series, rows: pl.Series) -> Message:
     index = int(rows.arg_true()[0])
-    cell = Message("tables.cell", source=table.name, row=table.row_number(index), column=name)
-    return {"cell": cell, "column": name, "value": table.written[name][index]}
+    cell = Message("tables.cell", source=table.name, row=table.row_number(index), column=cells.name)
+    return Message(key, cell=cell, column=cells.name, value=cells[index])
 
 
-def _findings(table: Table, typed: dict[str, Typed]) -> list[Finding]:
-    findings = []
-    for name, column in typed.items():
-        evidence: dict[str, Any] = {"source": table.name}
-        if column.strays is not None and not column.doubt:
-            at = column.strays.arg_true()
-            value = str(table.written[name][int(at[0])])[:40]
-            evidence |= {"rows": len(at), "row": table.row_number(int(at[0])), "value": value}
-            findings.append(
-                Finding("stray_words", "warning", [name], evidence=evidence, variant=column.kind)
-            )
-        if column.respelt:
-            written = list(column.respelt)[:_EXAMPLES]
-            evidence |= {"written": written, "read": [column.respelt[word] for word in written]}
-            findings.append(Finding("spellings_merged", "note", [name], evidence=evidence))
-    return findings
+def _finding(table: Table, name: str, code: str, rows: pl.Series) -> Finding:
+    """It names the row and never the cell, which may identify a person."""
+    at = rows.arg_true()
+    evidence = {"source": table.name, "rows": len(at), "row": table.row_number(int(at[0]))}
+    variant = {"stray_words": table.types[name], "spellings_merged": "rows"}.get(code)
+    return Finding(code, "warning" if code in _WARNINGS else "note", [name], [], evidence, variant)

@@ -2,93 +2,123 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from mlaudit.tables.dates import DATETIME, may_be_date, read_dates
+from mlaudit.tables.dates import DATETIME, may_be_date, may_be_serial_dates, read_dates
 from mlaudit.tables.names import fold_text
+from mlaudit.tables.nested import as_text
 from mlaudit.tables.numbers import (
     holds_codes,
     is_finite,
+    may_be_number,
     plain_numbers,
     read_numbers,
     whole_as_integers,
 )
 from mlaudit.tables.reading import Kind, Reading, Style
-from mlaudit.tables.words import NO_VALUE, merge_spellings, tidy
+from mlaudit.tables.schema import ColumnType
+from mlaudit.tables.spellings import are_numbered_codes, find_spellings, match_spellings
+from mlaudit.tables.words import NO_VALUE, SPREADSHEET_ERRORS, tidy, without_missing
 
 _FEW_VALUES = 20
+_MOST_CODES = 1000
 _SAMPLE = 100
-_TRUTH = {"true": 1, "false": 0}
+_TRUTH = {"true": "1", "false": "0"}
+_ANSWERS = {"yes": "1", "no": "0", "y": "1", "n": "0", "是": "1", "否": "0"}
+_FEW_STRAY_WORDS, _FEW_STRAY_ROWS = 3, 10
+_DTYPES = {"number": pl.Float64(), "boolean": pl.Boolean(), "date": DATETIME}
 
 
 @dataclass(frozen=True)
-class Typed:
-    kind: Kind
-    values: pl.Series
-    shown: Style = field(default_factory=Style)
+class Typed(Reading):
+    """A whole column as it was read."""
+
     written: pl.Series | None = None
-    """The tidied text, if some of it was lost or is in doubt."""
-    strays: pl.Series | None = None
-    """The rows whose text is not of this kind, and so became missing."""
-    doubt: str | None = None
-    doubtful: pl.Series | None = None
-    """The rows that ``doubt``, a catalog key, is about."""
-    respelt: dict[str, str] = field(default_factory=dict)
+    """The tidied text of numbers or dates, if some of it was lost or is in doubt."""
+    verbatim: pl.Series | None = None
+    """The text before spellings were merged or words taken for missing, if that changed any."""
+    markers: frozenset[str] = field(default_factory=frozenset)
+    """The words that were taken for missing."""
 
 
-def type_column(
-    cells: pl.Series, style: Style, like: pl.Series | None = None, *, compact: bool = False
-) -> Typed:
-    """Type a column on its own evidence, or as ``like`` is. ``compact`` keeps words as an Enum."""
+def type_column(cells: pl.Series, style: Style, *, compact: bool = False) -> Typed:
+    """Type a column on its own evidence. ``compact`` keeps words as an Enum."""
     if cells.null_count() == len(cells):
-        return _empty(cells, like)
-    kind = None if like is None else kind_of(like)
-    if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
-        native = _native(cells)
-        if native.dtype != pl.String and kind in (None, kind_of(native)):
-            return _finite(native) if native.dtype.is_float() else Typed(kind_of(native), native)
-        cells = native.cast(pl.String)
-    if cells.dtype == pl.String and kind in (None, "number") and (plain := plain_numbers(cells)):
-        if plain.values.null_count() == len(cells):
-            return _empty(cells, like)
-        return Typed("number", whole_as_integers(plain.values), plain.shown)
-    return _Text(cells, compact).typed(style, like)
+        return _empty(cells)
+    cells = _native(cells)
+    if (typed := _without_parsing(cells)) is None:
+        text = _Text(cells, compact)
+        typed = text.inferred(style)
+    if typed.kind == "number" and may_be_serial_dates(typed.values, typed.written):
+        text = _Text(cells.cast(pl.String), compact)
+        return text.as_values(read_dates(text.text, style))
+    return typed
 
 
-def kind_of(values: pl.Series) -> Kind:
-    if values.dtype.is_numeric():
-        return "number"
-    if values.dtype == pl.Boolean:
-        return "boolean"
-    return "date" if values.dtype == pl.Datetime else "category"
+def read_column(cells: pl.Series, like: ColumnType, *, fixed: bool) -> Typed:
+    """Read a column as its namesake was read in training.
+
+    With ``fixed``, no cell can change how another is read: cells that contradict the training
+    table's style put the ambiguous ones in doubt.
+    """
+    cells = _native(cells)
+    typed = None
+    if like.kind in ("number", "date", "boolean") and not like.style.percent:
+        typed = _without_parsing(cells)
+    if (
+        not typed
+        or typed.kind != like.kind
+        or typed.shown.decimal not in (None, like.style.decimal)
+    ):
+        if cells.dtype.is_float():
+            cells = whole_as_integers(cells.fill_nan(None))
+        typed = _Text(cells.cast(pl.String), False, like).read(like, fixed)
+    if like.kind == "number" and not like.whole:
+        return replace(typed, values=typed.values.cast(pl.Float64))
+    return typed
 
 
-def _empty(cells: pl.Series, like: pl.Series | None) -> Typed:
-    dtype = pl.Float64() if like is None else like.dtype
+def _without_parsing(cells: pl.Series) -> Typed | None:
+    """A column that came with a type, or holds nothing but plain numbers."""
+    if cells.dtype.is_float():
+        return _finite(cells)
+    if cells.dtype.is_integer():
+        return Typed("number", cells)
+    if cells.dtype in (pl.Boolean, DATETIME):
+        return Typed("boolean" if cells.dtype == pl.Boolean else "date", cells)
+    if cells.dtype != pl.String or not (plain := plain_numbers(cells)):
+        return None
+    if plain.values.null_count() == len(cells):
+        return _empty(cells)
+    return Typed("number", whole_as_integers(plain.values), plain.shown)
+
+
+def _empty(cells: pl.Series, kind: Kind = "number") -> Typed:
+    dtype = _DTYPES.get(kind, pl.String())
     return Typed("empty", pl.Series(cells.name, dtype=dtype).clear(len(cells)))
 
 
 def _native(cells: pl.Series) -> pl.Series:
-    """A column that came with a type, as a number, Boolean, Datetime or String."""
+    """A column of any type as a number, Boolean, Datetime or text."""
     dtype = cells.dtype
-    if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Time):
+    if dtype in (pl.Decimal, pl.Int128, pl.UInt128, pl.Time, pl.Null):
         return cells.cast(pl.String)  # from text, a decimal becomes its nearest double
     if dtype == pl.Float16:
         return cells.cast(pl.Float32)
-    if dtype.is_numeric() or dtype == pl.Boolean:
+    if dtype.is_numeric() or dtype.base_type() in (pl.Boolean, pl.String, pl.Categorical, pl.Enum):
         return cells
     if dtype == pl.Duration:
         return cells.dt.total_microseconds() / 1e6
     if dtype in (pl.Date, pl.Datetime):
         return cells.cast(DATETIME)
     if dtype == pl.Binary:
-        cells = cells.cast(pl.Binary)
         texts = [None if c is None else c.decode(errors="backslashreplace") for c in cells]
     else:
-        texts = [None if cell is None else str(cell) for cell in cells.to_list()]
+        texts = list(map(as_text, cells.to_list()))
     return pl.Series(cells.name, texts, pl.String)
 
 
@@ -98,121 +128,168 @@ def _finite(values: pl.Series) -> Typed:
         return Typed("number", whole_as_integers(values))
     written = values.fill_nan(None)
     if written.null_count() == len(written):
-        return _empty(values, None)
+        return _empty(values)
     infinite = written.is_infinite().fill_null(False)
     if not infinite.any():
         return Typed("number", whole_as_integers(written))
     values = whole_as_integers(written.set(infinite, None))
-    return Typed("number", values, written=written, strays=infinite)
+    return Typed("number", values, notes={"stray_words": infinite}, written=written)
 
 
 class _Text:
     """A column of text, worked on through its distinct values."""
 
-    def __init__(self, cells: pl.Series, compact: bool) -> None:
+    def __init__(self, cells: pl.Series, compact: bool, like: ColumnType | None = None) -> None:
         self.cells = cells
         self.compact = compact
         tally = cells.alias("text").value_counts()
         distinct, self.counts = (tally.drop_nulls() if cells.null_count() else tally).get_columns()
         self.distinct = distinct.cast(pl.String)
-        self.text = tidy(self.distinct)
+        self.tidied = tidy(self.distinct)
+        self.text = without_missing(self.tidied, like.levels if like else None)
         self._codes: pl.Series | None = None
 
-    def typed(self, style: Style, like: pl.Series | None) -> Typed:
+    def inferred(self, style: Style) -> Typed:
         if self.text.null_count() == len(self.text):
-            return _empty(self.cells, like)
-        if like is None:
-            fitting = (r for r in self._readings(style) if self._mostly_read(r.values))
-            reading = next(fitting, None)
-            return self._as_words(None) if reading is None else self._as_values(reading)
-        if (kind := kind_of(like)) == "category":
-            return self._as_words(like)
-        reading = read_dates(self.text, style) if kind == "date" else self._numbers(style)
-        if kind == "boolean":
-            values = reading.values
-            values = values.set(((values != 0) & (values != 1)).fill_null(False), None)
-            reading = Reading(kind, values.cast(pl.Boolean))
+            return replace(_empty(self.cells), notes=self._notes({}))
+        if reading := next(filter(self._mostly_read, self._readings(style)), None):
+            return self.as_values(reading)
+        if self.text.n_unique() > max(_FEW_VALUES, self.cells.count() / 2):
+            return self._as_words("text", self.text)  # IDs may differ by case alone
+        merged, apart = find_spellings(self._rows())
+        text = self.text.replace(merged) if merged else self.text
+        return self._as_words("category", text, {"spellings_apart": self.text.is_in(apart)})
+
+    def read(self, like: ColumnType, fixed: bool) -> Typed:
+        if self.text.null_count() == len(self.text):
+            return _empty(self.cells, like.kind)
+        if like.kind in ("category", "text"):
+            return self._as_words(like.kind, self._spelt_like(like))
+        if like.kind == "date":
+            reading = read_dates(self.text, like.style, fixed=fixed)
+        else:
+            words = _TRUTH | _ANSWERS if like.kind == "boolean" else _TRUTH
+            reading = read_numbers(self._as_digits(words), like.style, fixed=fixed)
+        if like.kind == "boolean":
+            values = reading.values.set(~reading.values.is_between(0, 1).fill_null(True), None)
+            reading = Reading("boolean", values.cast(pl.Boolean))
         strays = self._strays(reading.values)
-        if 2 * self.counts.filter(strays).sum() > self.counts.sum():
-            reading = replace(reading, doubt=f"tables.unlike_{kind}", doubtful=strays)
-        return self._as_values(replace(reading, kind=kind))
+        rows = self.counts.filter(strays).sum()
+        # A few rows that are scored alone must fare as they would among others.
+        many = strays.sum() > _FEW_STRAY_WORDS or rows >= _FEW_STRAY_ROWS
+        if many and 2 * rows > self.counts.sum():
+            reading = replace(reading, doubt=f"tables.unlike_{like.kind}", doubtful=strays)
+        return self.as_values(reading)
+
+    def as_values(self, reading: Reading) -> Typed:
+        strays = self._strays(reading.values)
+        notes = self._notes(reading.notes | ({} if reading.doubt else {"stray_words": strays}))
+        values = self._spread(whole_as_integers(reading.values))
+        doubtful = None if reading.doubt is None else self._rows_of(reading.doubtful)
+        lost = (reading.values.is_null() & self.text.is_not_null()).any()
+        written = None
+        if lost or reading.doubt or "detection_limits" in notes:
+            # The column may yet serve as classes or groups, among which "None" is a value.
+            written = self._spread(self.text.replace(find_spellings(self._rows()).merged))
+        # As predictions, 1.10 may yet stand for a class that 1.1 does not.
+        may_be_codes = values.dtype.is_float() and len(self.text) <= _MOST_CODES
+        verbatim = self._column(self.text, True) if may_be_codes else None
+        return Typed(
+            reading.kind, values, reading.shown, reading.doubt, doubtful, notes, written, verbatim
+        )
 
     def _readings(self, style: Style) -> Iterator[Reading]:
         """The readings worth trying; a look at a few values spares most columns all of them."""
         sample = self.text.drop_nulls().head(_SAMPLE).to_list()
-        if any(_may_be_number(cell) for cell in sample) and not holds_codes(self.text):
-            yield self._numbers(style)
+        if any(may_be_number(c) or fold_text(c) in _TRUTH for c in sample) and not self._codes_only:
+            digits = self._as_digits(_TRUTH)
+            reading = read_numbers(digits, style)
+            if (reading.values.is_not_null() & (digits == self.text)).any():
+                yield reading
+            else:
+                yield Reading("boolean", reading.values.cast(pl.Boolean))
         if any(map(may_be_date, sample)):
             yield read_dates(self.text, style)
 
-    def _numbers(self, style: Style) -> Reading:
+    @property
+    def _codes_only(self) -> bool:
+        few = len(self.text) <= _MOST_CODES
+        return holds_codes(self.text) or (few and are_numbered_codes(self._rows()))
+
+    def _as_digits(self, words: dict[str, str]) -> pl.Series:
         folded = self.text.str.normalize("NFKC").str.to_lowercase()
-        is_truth = folded.is_in(list(_TRUTH))
-        if not is_truth.any():
-            return read_numbers(self.text, style)
-        reading = read_numbers(folded.replace({k: str(v) for k, v in _TRUTH.items()}), style)
-        if (reading.values.is_not_null() & ~is_truth).any():
-            return reading
-        return Reading("boolean", reading.values.cast(pl.Boolean))
+        return folded.replace_strict(words, default=None, return_dtype=pl.String).fill_null(
+            self.text
+        )
 
     def _strays(self, values: pl.Series) -> pl.Series:
         unread = values.is_null() & ~self.text.str.to_lowercase().is_in(NO_VALUE)
         return unread.fill_null(False)
 
-    def _mostly_read(self, values: pl.Series) -> bool:
+    def _mostly_read(self, reading: Reading) -> bool:
         """Whether what failed to read is a few stray words, rather than categories like "3+"."""
+        values, limits = reading.values, reading.notes.get("detection_limits")
+        if limits is not None and limits.any():
+            exact = values.filter(~limits).drop_nulls()
+            if len(exact) <= _FEW_VALUES // 2 or exact.len() < 2 * limits.sum():
+                return False
         read_rows = self.counts.filter(values.is_not_null()).sum()
         strays = self._strays(values)
         stray_rows, words = self.counts.filter(strays).sum(), strays.sum()
         if len(values) - values.null_count() <= _FEW_VALUES // 2:
             return stray_rows <= max(read_rows / 50, read_rows >= 5) and read_rows > 0
-        if words <= 3:
+        if words <= _FEW_STRAY_WORDS:
             return stray_rows <= read_rows
         return stray_rows <= read_rows / (10 if words <= _FEW_VALUES else 100)
 
-    def _as_values(self, reading: Reading) -> Typed:
-        values = self._spread(whole_as_integers(reading.values))
-        typed = Typed(reading.kind, values, reading.shown)
-        if (reading.values.is_null() & self.text.is_not_null()).any() or reading.doubt:
-            # The column may yet serve as classes or groups, among which "None" is a value.
-            written = self._spread(merge_spellings(self.text, self.counts))
-            strays = self._strays(reading.values)
-            typed = replace(typed, written=written)
-            if strays.any():
-                typed = replace(typed, strays=self._spread(strays).fill_null(False))
-        if reading.doubt and reading.doubtful is not None:
-            doubtful = self._spread(reading.doubtful).fill_null(False)
-            typed = replace(typed, doubt=reading.doubt, doubtful=doubtful)
-        return typed
+    def _spelt_like(self, like: ColumnType) -> pl.Series:
+        text = self.text
+        if like.digits:
+            number = text.str.extract(r"^([0-9]+)(?:\.0+)?$")
+            text = number.str.zfill(like.digits).fill_null(text)
+        if like.kind == "text":
+            return text
+        return text.replace(match_spellings(text.drop_nulls(), like.levels))
 
-    def _as_words(self, like: pl.Series | None) -> Typed:
-        text, kind = self.text, _kind_of_words(len(self.text), self.cells.count())
-        respelt = {}
-        known = [] if like is None else like.unique().drop_nulls().sort().to_list()
-        if like is not None:
-            kind = _kind_of_words(len(known), like.count())
-        if kind == "category":  # IDs may differ by case alone
-            text = merge_spellings(text, self.counts, known)
-            if text is not self.text:
-                pairs = zip(self.text, text, strict=True)
-                respelt = dict(sorted((a, b) for a, b in pairs if a and a.split() != b.split()))
-        if self.compact and kind == "category":
-            text = text.cast(pl.Enum(text.unique().drop_nulls().sort()))
-        elif text is self.distinct:
-            return Typed(kind, self.cells.cast(pl.String))
-        return Typed(kind, self._spread(text), respelt=respelt)
+    def _as_words(
+        self, kind: Kind, text: pl.Series, notes: dict[str, pl.Series] | None = None
+    ) -> Typed:
+        compact = self.compact and kind == "category"
+        if text is self.distinct and not compact:
+            return Typed(kind, self.cells.cast(pl.String), notes=self._notes(notes or {}))
+        respelt = text.str.replace_all(r"\s", "") != self.text.str.replace_all(r"\s", "")
+        markers = frozenset(self.tidied.filter(self.text.is_null())) - {""}
+        verbatim = self.tidied.replace("", None)
+        return Typed(
+            kind,
+            self._column(text, compact),
+            notes=self._notes({"spellings_merged": respelt, **(notes or {})}),
+            verbatim=self._column(verbatim, True) if markers or respelt.any() else None,
+            markers=markers,
+        )
+
+    def _rows(self) -> Counter[str]:
+        rows: Counter[str] = Counter()
+        for word, count in zip(self.text.to_list(), self.counts.to_list(), strict=True):
+            if word is not None:
+                rows[word] += count
+        return rows
+
+    def _notes(self, notes: dict[str, pl.Series]) -> dict[str, pl.Series]:
+        if self.text is not self.tidied:
+            notes = {"error_cells": self.tidied.is_in(SPREADSHEET_ERRORS), **notes}
+        return {code: self._rows_of(marked) for code, marked in notes.items() if marked.any()}
+
+    def _rows_of(self, marked: pl.Series | None) -> pl.Series:
+        assert marked is not None
+        return self._spread(marked).fill_null(False)
+
+    def _column(self, text: pl.Series, compact: bool) -> pl.Series:
+        return self._spread(
+            text.cast(pl.Enum(text.unique().drop_nulls().sort())) if compact else text
+        )
 
     def _spread(self, by_distinct: pl.Series) -> pl.Series:
         if self._codes is None:
             self._codes = self.cells.cast(pl.Enum(self.distinct)).to_physical()
         return by_distinct.gather(self._codes).alias(self.cells.name)
-
-
-def _may_be_number(cell: str) -> bool:
-    if cell[0].isalpha():
-        return fold_text(cell) in _TRUTH
-    return cell.rstrip("%％)$€£¥元. ")[-1:].isdecimal()
-
-
-def _kind_of_words(distinct: int, rows: float) -> Kind:
-    return "text" if distinct > max(_FEW_VALUES, rows / 2) else "category"

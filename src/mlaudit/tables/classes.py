@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,8 @@ import polars as pl
 from mlaudit.core.labels import MOST_CLASSES, encode
 from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.messages import InputError
-from mlaudit.tables.names import label_key
+from mlaudit.tables.spellings import are_answers, match_spellings
+from mlaudit.tables.words import MAYBE_CLASSES
 
 # With no more distinct values than this, a column could be classes however few its rows are.
 _ALWAYS_CLASSES = 20
@@ -22,7 +23,7 @@ def as_codes(cells: pl.Series) -> Labels:
     if (cells.dtype.is_integer() or cells.dtype == pl.Boolean) and not cells.null_count():
         return encode(cells.to_numpy(), cells.name)
     distinct = cells.unique().drop_nulls()
-    if cells.dtype in (pl.String, pl.Enum):
+    if cells.dtype.base_type() in (pl.String, pl.Enum):
         values = sorted(distinct.to_list(), key=lambda text: (text.casefold(), text))
         codes = cells.cast(pl.Enum(values)).to_physical()
     else:
@@ -62,9 +63,32 @@ def as_classes(cells: pl.Series, source: str, like: Sequence[Label]) -> Labels:
     return _spell_like(labels, like) if like else labels
 
 
+def markers_that_are_classes(
+    cells: pl.Series, markers: Collection[str], hints: Collection[str], certain: bool
+) -> list[str]:
+    """Of the words for missing in a column of classes, those that are classes after all.
+
+    ``hints`` are words that a model predicts or the user named. ``certain`` says that the source
+    has a way of its own to say missing. Otherwise a class has to be about as common as the others.
+    """
+    rows = dict(cells.alias("class").drop_nulls().value_counts().iter_rows())
+    others = {word: count for word, count in rows.items() if word not in markers}
+    if not others or are_answers(others):
+        return []
+    usual = 0 if certain else np.median(list(others.values()))
+    return sorted(
+        word
+        for word in rows.keys() - others.keys()
+        if word in hints or (word in MAYBE_CLASSES and 2 * rows[word] >= usual)
+    )
+
+
 def _spell_like(labels: Labels, like: Sequence[Label]) -> Labels:
-    spelling = {label_key(label): label for label in like} | {label: label for label in like}
-    spelt = [spelling.get(old, spelling.get(label_key(old), old)) for old in labels.classes]
+    """A prediction that can mean one class only is that class."""
+    spelling = {label: label for label in like}
+    meant = match_spellings(map(str, labels.classes), like)
+    spelt = [spelling.get(old, meant.get(str(old), old)) for old in labels.classes]
+    spelt = [str(old) if str(old) in spelling else old for old in spelt]
     classes = sorted(set(spelt), key=_order)
     if classes == spelt:
         return Labels(tuple(classes), labels.codes)

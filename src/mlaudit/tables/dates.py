@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime
 
 import polars as pl
 
@@ -22,25 +23,40 @@ _VERSION_OR_NUMBER = r"^([0-9]\.[0-9]+|[0-9]{1,2}\.[0-9])\.[0-9]{2}$|^[0-9]+[., 
 _YEAR_FIRST = r"^[0-9]{4}-"
 _YEAR_LAST = r"-[0-9]{4}$"
 _ORDERS = {"dmy": "%d-%m-{}", "mdy": "%m-%d-{}", "ymd": "{}-%m-%d"}
+# Spreadsheets count days from this one. Their numbers for 1950 to 2099 are taken for dates.
+_DAY_ZERO, _FIRST_DAY, _LAST_DAY = datetime(1899, 12, 30), 18_264, 73_050
+_DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|dob|birthda(te|y))(?![a-z])|Date(?![a-z])|日期")
 
 
 def may_be_date(cell: str) -> bool:
     return len(cell) < 60 and bool(_DATE_LIKE.search(cell))
 
 
-def read_dates(text: pl.Series, style: Style) -> Reading:
-    """Read trimmed text as moments; those that name a time zone become UTC."""
+def may_be_serial_dates(numbers: pl.Series, written: pl.Series | None) -> bool:
+    """Whether numbers are a spreadsheet's days, going by their name or the dates among them."""
+    if not (named := _DATE_NAME.search(numbers.name)) and written is None:
+        return False
+    if not numbers.cast(pl.Float64).is_between(_FIRST_DAY, _LAST_DAY).all():
+        return False
+    if named or written is None:
+        return True
+    others = written.filter(numbers.is_null()).drop_nulls().cast(pl.String)
+    return len(others) > 1 and not read_dates(others, Style()).values.has_nulls()
+
+
+def read_dates(text: pl.Series, style: Style, *, fixed: bool = False) -> Reading:
+    """Read trimmed text as moments, in UTC if they name a zone. ``fixed`` keeps to ``style``."""
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
     parts = tidy.str.extract_groups(_DATE_AND_TIME).struct.unnest()
     dates = _with_dashes(parts.get_column("date"))
     certain = _certain_dates(dates)
-    readings = {
-        order: _with_either_year(dates, _ORDERS[order]) for order in _possible_orders(dates)
-    }
+    orders = filter(None, [*_possible_orders(dates), style.date_order])
+    readings = {order: _with_either_year(dates, _ORDERS[order]) for order in orders}
     fewest_failures = min(days.null_count() for days in readings.values())
     fitting = [order for order, days in readings.items() if days.null_count() == fewest_failures]
     shown = fitting[0] if len(fitting) == 1 else None
     order = shown or (style.date_order if style.date_order in fitting else None)
+    order = style.date_order if fixed and style.date_order else order
     days = readings[order or fitting[0]]
     # 13/01 beside 01/13 means that the column mixes orders, and then 01/02 may be either.
     rivals = [
@@ -54,7 +70,16 @@ def read_dates(text: pl.Series, style: Style) -> Reading:
         days = days.fill_null(other)
     values = certain.fill_null(days).cast(DATETIME) + _time_of_day(parts)
     doubt = "tables.ambiguous_date" if differs.any() else None
-    return Reading("date", values, Style(date_order=shown), doubt, differs)
+    serial = _serial_dates(text)
+    notes = {"serial_dates": serial.is_not_null()}
+    return Reading("date", serial.fill_null(values), Style(None, shown), doubt, differs, notes)
+
+
+def _serial_dates(text: pl.Series) -> pl.Series:
+    days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+    days = days.set(~days.is_between(_FIRST_DAY, _LAST_DAY).fill_null(True), None)
+    since = ((days * 86_400).round() * 1e6).cast(pl.Int64).cast(pl.Duration("us"))
+    return pl.select(pl.lit(_DAY_ZERO, DATETIME) + since).to_series()
 
 
 def _with_dashes(dates: pl.Series) -> pl.Series:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from mlaudit.core.arrays import comes_from
+from mlaudit.core.types import Flags
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, Request, build_table
 from mlaudit.tables.names import unique_names
+from mlaudit.tables.nested import as_text
+from mlaudit.tables.schema import Schema
 from mlaudit.tables.table import Origin, Table
 
 
@@ -21,7 +25,7 @@ def from_frame(
     name: str = "table",
     named: Sequence[str] = (),
     only_named: bool = False,
-    like: Table | None = None,
+    like: Schema | None = None,
     first_row: int = 0,
 ) -> Table:
     """A table from a pandas or polars frame, or any other that narwhals knows.
@@ -53,21 +57,32 @@ def _as_polars(frame: Any) -> pl.DataFrame:
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    """By way of NumPy, since the libraries' own conversions need pyarrow."""
+    """By way of NumPy, since the libraries' own conversions need pyarrow. Nothing is shared."""
     dtype = column.dtype
     if getattr(dtype, "tz", None):
         return _from_pandas(column.dt.tz_convert(None))
     if dtype.kind == "m" or (dtype.kind == "M" and isinstance(dtype, np.dtype)):
-        return pl.Series(column.astype(f"{dtype.kind}8[us]").to_numpy())
+        return pl.Series(column.astype(f"{dtype.kind}8[us]").to_numpy(copy=True))
     if dtype.kind in "biuf":
         if isinstance(dtype, np.dtype):
-            return pl.Series(column.to_numpy(dtype.newbyteorder("=")))
+            return pl.Series(column.to_numpy(dtype.newbyteorder("="), copy=True))
         if (plain := getattr(dtype, "numpy_dtype", None)) is None:
             return pl.Series(np.asarray(column))  # sparse
-        values = pl.Series(column.to_numpy(plain, na_value=plain.type(0)))
+        values = pl.Series(column.to_numpy(plain, copy=True, na_value=plain.type(0)))
         return values.set(pl.Series(column.isna().to_numpy()), None)
     try:
         codes, distinct = column.factorize()
-    except TypeError:  # lists and the like
-        codes, distinct = column.map(str, na_action="ignore").factorize()
+    except (TypeError, NotImplementedError):  # lists, arrays and dicts
+        return _from_containers(column.dropna().tolist(), column.notna().to_numpy())
     return pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String).gather(codes)
+
+
+def _from_containers(cells: list[Any], filled: Flags) -> pl.Series:
+    values = None
+    if all(isinstance(cell, list | np.ndarray) for cell in cells):
+        with suppress(ValueError):  # They differ in length.
+            matrix = np.array(cells)
+            values = pl.Series(matrix) if matrix.dtype.kind in "biuf" and matrix.size else None
+    if values is None:
+        values = pl.Series(map(as_text, cells), dtype=pl.String)
+    return values.gather(pl.Series(filled.cumsum() - 1).set(pl.Series(~filled), None))

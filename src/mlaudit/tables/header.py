@@ -9,13 +9,13 @@ from itertools import compress, takewhile, zip_longest
 
 from mlaudit.tables.grid import Row, column_of, filled
 from mlaudit.tables.names import Header, fold_text
-from mlaudit.tables.numbers import MISSING
-from mlaudit.tables.words import NO_VALUE
+from mlaudit.tables.words import MISSING, NO_VALUE, SPREADSHEET_ERRORS
 
 # A number, a date or a time.
 _FIGURE = re.compile(r"[-+−'($€£¥￥]*[.,]?\d[\d\s.,:/%％'’)年月日元€TZ+-]*([eE][-+]?\d+)?")
-_ERROR_CELLS = ("#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!")
-_NOTHING = frozenset((*MISSING, *NO_VALUE, *_ERROR_CELLS, "None", "inf", "-inf", "Inf", "-Inf"))
+_NOTHING = frozenset(
+    (*MISSING, *NO_VALUE, *SPREADSHEET_ERRORS, "None", "inf", "-inf", "Inf", "-Inf")
+)
 # These three are matched against folded text.
 _UNIT = re.compile(
     r"[(\[].+[)\]]|(单位|units?) ?:.+|[%‰$€£¥]|°[cf]?"

@@ -6,17 +6,18 @@ import math
 import re
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
 from mlaudit.tables.reading import Reading, Style
+from mlaudit.tables.words import MISSING
 
-MISSING = (
-    *("", "?", "？", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "<NA>", "NaN", "nan"),
-    *("NAN", "NaT", "null", "NULL", "Null", "(null)", "\\N"),
-)
 _LARGEST_EXACT = 2**53
 _SAMPLE = 64
 _CURRENCY = r"^([+-]?)[$€£¥] ?| ?[$€£¥元]$"
+# What a laboratory writes for a value beyond what it can measure, and a survey for its top band.
+_LIMIT = r"^(<=|>=|[<>≤≥]) ?|\+$"
+_PADDED = r"\.[0-9]*[1-9]0+\s*$"
 # 007 is a code; so is a run of digits that a double would round.
 _CODE = r"^(0[0-9]+|[0-9]{19,})$"
 
@@ -41,6 +42,10 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+def may_be_number(cell: str) -> bool:
+    return not cell[0].isalpha() and cell.rstrip("%％)$€£¥元+. ")[-1:].isdecimal()
+
+
 def plain_numbers(text: pl.Series) -> Reading | None:
     """The quick route, for a column of nothing but missing cells and numbers beyond doubt."""
     sample = [cell.strip() for cell in text.head(_SAMPLE).to_list() if cell]
@@ -56,9 +61,17 @@ def plain_numbers(text: pl.Series) -> Reading | None:
             return None
         text = text.str.replace(",", ".", literal=True)
     values = _cast_all(text, pl.Float64)
-    if values is None or not is_finite(values):
+    if values is None or not is_finite(values) or _may_be_codes(text, sample):
         return None
     return Reading("number", values, Style(decimal=mark))
+
+
+def _may_be_codes(text: pl.Series, sample: list[str]) -> bool:
+    """Among few values, or ones that are not padded alike, 1.10 may be something other than 1.1."""
+    if 10 * len(set(sample)) > 9 * len(sample) or not text.str.contains(_PADDED).any():
+        return False
+    places = text.str.len_bytes() - text.str.find(".", literal=True)
+    return 3 * len(set(sample)) < len(sample) or places.drop_nulls().n_unique() > 1
 
 
 def _cast_all(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
@@ -93,11 +106,14 @@ def holds_codes(text: pl.Series) -> bool:
     return bool(lossy.any()) and not text.str.contains(r"^[+-]?[0-9]*[.,][0-9]+$").any()
 
 
-def read_numbers(text: pl.Series, style: Style) -> Reading:
-    """Read trimmed text in whichever convention it proves, or else in the table's."""
+def read_numbers(text: pl.Series, style: Style, *, fixed: bool = False) -> Reading:
+    """Read trimmed text in the convention that it proves or, if ``fixed``, only in ``style``."""
+    text = text.str.normalize("NFKC").str.replace_many(["−", "–", " %"], ["-", "-", "%"])
+    limited = text.str.contains(_LIMIT)
+    side = text.str.contains("^>[^=]").cast(pl.Int8) - text.str.contains("^<[^=]").cast(pl.Int8)
+    currency = text.str.extract("([$€£¥元])").replace("元", "¥")
     text = (
-        text.str.normalize("NFKC")
-        .str.replace_many(["−", "–", " %"], ["-", "-", "%"])
+        text.str.replace(_LIMIT, "")
         .str.replace(r"^\((.+)\)$", "-${1}")
         .str.replace(_CURRENCY, "${1}")
     )
@@ -105,23 +121,34 @@ def read_numbers(text: pl.Series, style: Style) -> Reading:
     points = (point.is_not_null() & comma.is_null()).sum()
     commas = (comma.is_not_null() & point.is_null()).sum()
     shown = None if points == commas else "." if points > commas else ","
-    differs = (point != comma).fill_null(False)
     decimal = shown or style.decimal
-    doubt = None
-    if decimal is None and differs.any():
-        # If every cell is in doubt, the readings differ only in scale, which no result turns on.
-        scale_only = (differs | point.is_null() | (point == 0)).all()
-        doubt = None if scale_only else "tables.ambiguous_number"
-        decimal = "," if text.filter(differs).str.contains(",", literal=True).all() else "."
     first, second = (comma, point) if decimal == "," else (point, comma)
     values = first.fill_null(second)
-    percent = text.str.ends_with("%") & values.is_not_null()
-    if percent.any() and (bare := (~percent & (values.abs() > 1)).fill_null(False)).any():
-        doubt, differs = "tables.ambiguous_percent", bare
+    read = values.is_not_null()
+
+    percent = text.str.ends_with("%") & read
+    unsettled = decimal is None or (fixed and style.decimal not in (None, decimal))
+    doubts = {
+        "tables.ambiguous_number": (point != comma) & unsettled,
+        "tables.ambiguous_percent": ~percent
+        & (values.abs() > 1)
+        & (style.percent or percent.any()),
+        "tables.mixed_currencies": read & (currency != currency.filter(read).min()) & (not fixed)
+        if currency.count()
+        else read.clear(),
+    }
+    doubt = next((key for key, cells in doubts.items() if cells.any()), None)
+
     integers = text.cast(pl.Int64, strict=False)
-    if integers.null_count() == values.null_count():
+    if (beyond := (read & (side != 0)).fill_null(False)).any():
+        # The very next number keeps the order, and claims nothing about the distance.
+        toward = side.fill_null(0).to_numpy() * np.finfo(float).max
+        values = pl.Series(np.nextafter(values.to_numpy(), toward)).zip_with(beyond, values)
+    elif integers.null_count() == values.null_count():
         values = integers  # exact beyond 2 ** 53
-    return Reading("number", values, Style(decimal=shown), doubt, differs)
+    notes = {"detection_limits": (limited & read).fill_null(False)}
+    found = Style(shown, percent=bool(percent.any()))
+    return Reading("number", values, found, doubt, doubts.get(doubt or ""), notes)
 
 
 def _convert(text: pl.Series, decimal: str) -> pl.Series:

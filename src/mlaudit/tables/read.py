@@ -16,6 +16,7 @@ from mlaudit.tables.delimiter import parse_delimiter
 from mlaudit.tables.jsonl import read_json_lines
 from mlaudit.tables.layout import lay_out
 from mlaudit.tables.parquet import MAGIC, parquet_files, read_parquet
+from mlaudit.tables.schema import Schema
 from mlaudit.tables.source import STANDARD_INPUT, open_source, peek, source_name
 from mlaudit.tables.table import Table
 
@@ -33,7 +34,7 @@ def read_table(
     no_header: bool = False,
     named: Sequence[str] = (),
     only_named: bool = False,
-    like: Table | None = None,
+    like: Schema | None = None,
 ) -> Table:
     """Read delimited text, a workbook, Parquet or JSON Lines. ``"-"`` is standard input.
 

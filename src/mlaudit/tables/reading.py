@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import polars as pl
@@ -18,9 +18,12 @@ class Style:
     """A point or a comma."""
     date_order: str | None = None
     """dmy, mdy or ymd."""
+    percent: bool = False
+    """Of one column: its numbers carry a percent sign."""
 
     def otherwise(self, other: Style) -> Style:
-        return Style(self.decimal or other.decimal, self.date_order or other.date_order)
+        decimal, order = self.decimal or other.decimal, self.date_order or other.date_order
+        return Style(decimal, order, self.percent or other.percent)
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,5 @@ class Reading:
     """The catalog key of an error, if ``values`` is only a guess."""
     doubtful: pl.Series | None = None
     """The cells that could be read another way."""
+    notes: dict[str, pl.Series] = field(default_factory=dict)
+    """By the code of a finding, the cells that it is about."""

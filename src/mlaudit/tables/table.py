@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,10 @@ import polars as pl
 from mlaudit.core.records import Column, Finding, Source
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
-from mlaudit.tables.classes import as_classes, as_codes, fractions
+from mlaudit.tables.classes import as_classes, as_codes, fractions, markers_that_are_classes
 from mlaudit.tables.names import Header
 from mlaudit.tables.reading import Style
+from mlaudit.tables.schema import ColumnType, Schema
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,19 @@ class Table:
     """Each kept row's position among the data rows as given; None when all are kept."""
     findings: list[Finding] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)
-    style: Style = field(default_factory=Style)
+    styles: dict[str, Style] = field(default_factory=dict)
     written: dict[str, pl.Series] = field(default_factory=dict)
     """The cells as written, for the columns that lost something in being typed."""
     doubts: dict[str, Message] = field(default_factory=dict)
     """Why a column's values in ``frame`` are only a guess, to be refused if they are used."""
+    verbatim: dict[str, pl.Series] = field(default_factory=dict)
+    """The cells before spellings were merged or words taken for missing, where that changed any."""
+    markers: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The words that were taken for missing, in each column of words."""
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    """For each column of lists or records, the columns of ``frame`` that it was spread over."""
+    stored: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """All rows as the source holds them, before typing; not kept with ``only_named``."""
 
     @property
     def name(self) -> str:
@@ -57,6 +66,20 @@ class Table:
     def column(self, name: str) -> str:
         """The table's own spelling of the column that the user typed."""
         return self._header.find(name)
+
+    def columns(self, name: str) -> list[str]:
+        """Like ``column``, but a column of lists or records stands for all of its parts."""
+        found = Header(self.name, [*self.frame.columns, *self.parts]).find(name)
+        return self.parts.get(found, [found])
+
+    @cached_property
+    def schema(self) -> Schema:
+        columns = {
+            cells.name: ColumnType.of(cells, self.types[cells.name], self.styles[cells.name])
+            for cells in self.frame
+        }
+        has_header = self.origin.header_row is not None
+        return Schema(columns, self.stored.columns, self.parts, has_header, self.origin.delimiter)
 
     def row_number(self, index: int) -> int:
         """The number that the user's editor shows beside a kept row."""
@@ -75,6 +98,35 @@ class Table:
             positions=np.flatnonzero(mask) if self.positions is None else self.positions[mask],
             left_out={**self.left_out, cause: self.left_out.get(cause, 0) + dropped},
             written={name: cells.filter(kept) for name, cells in self.written.items()},
+            verbatim={name: cells.filter(kept) for name, cells in self.verbatim.items()},
+        )
+
+    def with_classes(self, target: str, hints: Collection[str], binary: bool) -> Table:
+        """With the words for missing that are classes, such as NA, back in the ``target``.
+
+        ``binary`` says that the task has two classes. For ``hints``, see ``classes``.
+        """
+        target = self.column(target)
+        if not (markers := self.markers.get(target)):
+            return self
+        cells, origin = self.verbatim[target], self.origin
+        if binary and self._cells(target).drop_nulls().n_unique() > 1:
+            return self
+        certain = origin.format in ("parquet", "jsonl", "frame")
+        numbers = [n for n in self.stored.columns if self.types.get(n) in ("number", "date")]
+        # A file that writes its missing numbers as NA does so with its missing classes.
+        text = (self.stored[name] for name in numbers if self.stored[name].dtype == pl.String)
+        gaps = {word for each in text for word in each.filter(each.is_in(list(markers)))}
+        found = markers_that_are_classes(cells, markers, hints, certain)
+        if not (found := [word for word in found if word in hints or word not in gaps]):
+            return self
+        guessed = [word for word in found if word not in hints and not certain]
+        evidence = {"source": self.name, "labels": guessed}
+        findings = [Finding("missing_word_as_class", "warning", [target], [], evidence)]
+        return replace(
+            self,
+            frame=self.frame.with_columns(self._with_words(target, found)),
+            findings=self.findings + findings * bool(guessed),
         )
 
     def keep_labelled(self, target: str) -> Table:
@@ -83,6 +135,12 @@ class Table:
         cells = self._cells(target)
         # A word among numeric classes is a class of its own, not a missing number.
         findings = [f for f in self.findings if (f.code, f.columns) != ("stray_words", [target])]
+        findings = [
+            replace(f, severity="warning")
+            if (f.code, f.columns) == ("spellings_apart", [target])
+            else f
+            for f in findings
+        ]
         if not (missing := cells.null_count()):
             return replace(self, findings=findings)
         if missing == len(self):
@@ -96,6 +154,8 @@ class Table:
         """A column of classes, with each class in one spelling: that of ``like``, if it has one."""
         name = self.column(name)
         cells = self._cells(name)
+        if name in self.verbatim and like and isinstance(like[0], str):
+            cells = self._with_words(name, [str(label) for label in like])
         if cells.null_count():
             raise self._error("tables.missing_cell", name, cells.is_null().to_numpy())
         if (measured := fractions(cells)) is not None:
@@ -162,6 +222,12 @@ class Table:
 
     def _cells(self, name: str) -> pl.Series:
         return self.written[name] if name in self.written else self.frame.get_column(name)
+
+    def _with_words(self, name: str, words: Collection[str]) -> pl.Series:
+        """The column as text, with these words as they were written."""
+        verbatim = self.verbatim[name].cast(pl.String)
+        kept = verbatim.is_in(list(words)).fill_null(False)
+        return verbatim.zip_with(kept, self._cells(name).cast(pl.String))
 
     def _first_row(self, rows: Flags) -> int:
         return self.row_number(int(rows.argmax()))

@@ -1,58 +1,60 @@
-"""Tidy a column's distinct texts: trim them, blank the missing ones and merge their spellings."""
+"""A column's distinct texts: trimming them, and telling which of them mean "missing"."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from mlaudit.tables.names import label_key
-from mlaudit.tables.numbers import MISSING
 from mlaudit.tables.write import FORMULA_START
 
+# Elsewhere these mean missing, but each is also some task's class, such as "no relation".
+MAYBE_CLASSES = ("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "null", "NULL", "Null")
+MISSING = (*MAYBE_CLASSES, "", "?", "？", "<NA>", "NaN", "nan", "NAN", "NaT", "(null)", "\\N")
+SPREADSHEET_ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    "#ERROR!",
+)
 # Among numbers or dates these mean missing too; among words they may be real categories.
 NO_VALUE = (
     *("none", "nil", "missing", "na", "nan", "-", "--", "---", "—", "——", "–", ".", "/", "\\"),
     *("无", "空", "空值", "缺失", "暂无"),
 )
 _CODE_OF_TWO = re.compile("[A-Z]{2}")
+_REGIONS = frozenset({"EMEA", "APAC", "LATAM", "APJ", "MENA"})
+_MOST_REGIONS = 300
 # Edge spaces, odd spaces, invisible or combining characters, and what quotes or guards a cell.
 _UNTIDY = r"^[\s'=]|\s$|[\x00\r\x{a0}\x{200b}\x{feff}\p{M}\p{Hangul}]"
 
 
 def tidy(text: pl.Series) -> pl.Series:
-    """Trimmed text, with null for the usual words for missing."""
-    if text.str.contains(_UNTIDY).any():
-        text = (
-            text.str.replace_many(
-                ["\0", "\u200b", "\ufeff", "\xa0", "\r\n"], ["", "", "", " ", "\n"]
-            )
-            .str.normalize("NFC")
-            .str.strip_chars()
-            .str.replace(r'^="([^"]*)"$|^\'([^\']*)\'$', "${1}${2}")
-            .str.replace(f"^'({FORMULA_START})", "${1}")
-            .str.strip_chars()
-        )
-    missing = text.is_in(MISSING)
+    """Without what only pads, quotes or guards a cell."""
+    if not text.str.contains(_UNTIDY).any():
+        return text
+    return (
+        text.str.replace_many(["\0", "\u200b", "\ufeff", "\xa0", "\r\n"], ["", "", "", " ", "\n"])
+        .str.normalize("NFC")
+        .str.strip_chars()
+        .str.replace(r'^="([^"]*)"$|^\'([^\']*)\'$', "${1}${2}")
+        .str.replace(f"^'({FORMULA_START})", "${1}")
+        .str.strip_chars()
+    )
+
+
+def without_missing(text: pl.Series, values: Collection[str] | None = None) -> pl.Series:
+    """Null for the words for missing, except those that are known to be ``values``."""
+    missing = text.is_in([*MISSING, *SPREADSHEET_ERRORS])
     if not missing.any():
         return text
-    if len(text) < 300 and _are_region_codes(text.filter(~missing).to_list()):
-        missing &= text != "NA"
+    if values is None:
+        few = len(text) < _MOST_REGIONS
+        values = ["NA"] if few and _are_region_codes(text.filter(~missing).to_list()) else []
+    missing &= ~text.is_in([word for word in MISSING if word in values])
     return text.set(missing.fill_null(False), None)
 
 
 def _are_region_codes(words: Sequence[str]) -> bool:
-    """Beside EU and AS, NA is North America; beside ZA and BW it is Namibia."""
-    return len({*words} - {"NO", "OK", "SI", "JA"}) > 1 and all(map(_CODE_OF_TWO.fullmatch, words))
-
-
-def merge_spellings(text: pl.Series, counts: pl.Series, known: Sequence[str] = ()) -> pl.Series:
-    """Give each word one spelling: the ``known`` one, or else its most frequent."""
-    words = text.to_list()
-    keys = {word: label_key(word) for word in words if word is not None}
-    if not known and len(set(keys.values())) == len(keys):
-        return text
-    ranked = sorted((rows, word) for rows, word in zip(counts, words, strict=True) if word)
-    spelling = {keys[word]: word for _, word in ranked} | {label_key(word): word for word in known}
-    return pl.Series([word and spelling[keys[word]] for word in words], dtype=pl.String)
+    """Beside EU and APAC, NA is North America; beside ZA and BW it is Namibia."""
+    codes = len({*words} - {"NO", "OK", "SI", "JA"}) > 1 and all(map(_CODE_OF_TWO.fullmatch, words))
+    return codes or not _REGIONS.isdisjoint(words)

@@ -1,0 +1,106 @@
+"""Columns of lists and records, spread over a column for each place or field."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mlaudit.tables.words import MISSING
+
+_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+|nan|NaN|null|None|inf)"
+# As JSON, Python and NumPy write them. In round brackets, (1,234) is a negative number.
+_LIST = (
+    rf"^\s*(?:\[[\s\[\]]*(?:{_NUMBER}[\s,\[\]]+)*{_NUMBER}?[\s\]]*\]"
+    rf"|\(({_NUMBER}, )+{_NUMBER}\))\s*$"
+)
+_RECORD = re.compile(r"""\s*\{\s*["']""")
+_NESTED = (pl.List, pl.Array)
+
+
+def spread(cells: pl.Series) -> list[pl.Series] | None:
+    """The columns ``name.0``, ``name.1``... or ``name.field``; None if the column is plain.
+
+    Lists that differ in length, such as tags, stay whole.
+    """
+    cells = _parsed(cells) if cells.dtype == pl.String else cells
+    if cells.dtype == pl.Struct:
+        parts = [part.alias(f"{cells.name}.{part.name}") for part in cells.struct.unnest()]
+    elif (lists := _number_lists(cells)) is not None and len(lengths := _lengths(lists)) == 1:
+        places = [pl.first().list.get(at).alias(f"{cells.name}.{at}") for at in range(lengths[0])]
+        parts = lists.to_frame().select(places).get_columns()
+    else:
+        return None
+    return [column for part in parts for column in spread(part) or [part]]
+
+
+def uneven_vectors(cells: pl.Series) -> pl.Series | None:
+    """In a column of lists of fractions, the rows whose list has not the usual length."""
+    lists = _number_lists(_parsed(cells) if cells.dtype == pl.String else cells)
+    if lists is None or len(_lengths(lists)) < 2:
+        return None
+    numbers = lists.explode()
+    if not numbers.dtype.is_float() or (numbers == numbers.floor()).all():
+        return None
+    return (lists.list.len() != lists.list.len().drop_nulls().mode().max()).fill_null(False)
+
+
+def is_filled(cells: pl.Series) -> pl.Series:
+    """The rows that hold something other than an empty list or record."""
+    text = pl.Series(map(as_text, cells.to_list()), dtype=pl.String)
+    return ~text.is_in(["[]", "{}", *MISSING]).fill_null(True)
+
+
+def _number_lists(cells: pl.Series) -> pl.Series | None:
+    """As a List in which an empty one is missing; None if the cells are something else."""
+    inner: Any = cells.dtype
+    while inner in _NESTED:
+        inner = inner.inner
+    if cells.dtype not in _NESTED or not (inner.is_numeric() or inner == pl.Boolean):
+        return None
+    lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
+    return lists.zip_with(lists.list.len().fill_null(0) > 0, lists.clear(len(lists)))
+
+
+def _lengths(lists: pl.Series) -> pl.Series:
+    return lists.list.len().drop_nulls().unique()
+
+
+def _parsed(text: pl.Series) -> pl.Series:
+    """A text file holds lists and records as JSON, or as Python prints them."""
+    first = text[0] or next(iter(text.drop_nulls().head(1)), "")
+    if first.lstrip()[:1] in ("[", "(") and text.str.contains(_LIST).all():
+        return text.str.extract_all(_NUMBER).cast(pl.List(pl.Float64), strict=False)
+    if not _RECORD.match(first):
+        return text
+    try:
+        records = [{} if cell is None else {**_literal(cell)} for cell in text]
+    except (ValueError, SyntaxError, TypeError, RecursionError):
+        return text
+    fields = dict.fromkeys(key for record in records for key in record)
+    cells = {str(key): [as_text(record.get(key)) for record in records] for key in fields}
+    return pl.DataFrame(cells, dict.fromkeys(cells, pl.String)).to_struct(text.name)
+
+
+def _literal(cell: str) -> Any:
+    try:
+        return json.loads(cell)
+    except ValueError:
+        return ast.literal_eval(cell)
+
+
+def as_text(value: Any) -> str | None:
+    """Any cell as text that reads back as the same value."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, dict | list | tuple) or np.ndim(value):
+        return json.dumps(value, ensure_ascii=False, skipkeys=True, default=_plain)
+    return str(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

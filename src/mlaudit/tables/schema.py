@@ -1,0 +1,55 @@
+"""How each column of a training table was read, so that any later row is read in the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from mlaudit.tables.reading import Kind, Style
+from mlaudit.tables.words import MISSING
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    kind: Kind
+    style: Style = field(default_factory=Style)
+    whole: bool = False
+    """The numbers were all integers."""
+    levels: tuple[str, ...] = ()
+    """A category's values. Of text, only those that would otherwise count as missing."""
+    digits: int = 0
+    """The length of codes that are all digits, which other programs strip of leading zeros."""
+
+    @classmethod
+    def of(cls, values: pl.Series, kind: Kind, style: Style) -> ColumnType:
+        if kind not in ("category", "text"):
+            return cls(kind, style, values.dtype.is_integer())
+        words = values.drop_nulls().unique().cast(pl.String).sort()
+        lengths = words.str.len_chars().unique()
+        digits = lengths[0] if len(lengths) == 1 and words.str.contains("^[0-9]+$").all() else 0
+        levels = words if kind == "category" else words.filter(words.is_in(MISSING))
+        return cls(kind, levels=tuple(levels), digits=digits)
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: dict[str, ColumnType]
+    header: list[str]
+    """All columns as the table came, to which a file without a header is matched by position."""
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    """For each column of lists or records, the columns that it was spread over."""
+    has_header: bool = False
+    delimiter: str | None = None
+
+    def select(self, names: Iterable[str]) -> Schema:
+        columns = {name: self.columns[name] for name in names}
+        parts = {name: own for name, own in self.parts.items() if columns.keys() & own}
+        return replace(self, columns=columns, parts=parts)
+
+    @property
+    def needed(self) -> list[str]:
+        """The columns that a new table must have."""
+        whole = {part: name for name, own in self.parts.items() for part in own}
+        return list(dict.fromkeys(whole.get(name, name) for name in self.columns))

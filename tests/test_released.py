@@ -1,0 +1,86 @@
+"""What release 0.1.0 saves still opens. That release is taken from the repository's history."""
+
+import io
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mlaudit
+from tests.tables.generated import make_table
+
+RELEASE = "cc5ac2e"
+SAVE = """
+import json, pickle, sys
+import cloudpickle, pandas as pd
+from sklearn.linear_model import LogisticRegression
+import mlaudit
+from mlaudit.cli import main
+
+assert mlaudit.__file__.startswith(sys.argv[1])
+table = pd.read_parquet("t.parquet")
+flags = "--target y --cv 2 --jobs 1 --by city --importance --learning-curve --threshold f1"
+main(f"models t.parquet {flags} --model logistic --model tree --save-model file.pkl".split())
+numbers = table[["x", "y"]]
+for name, model, *data in [
+    ("frame", LogisticRegression(), numbers, "y"),
+    ("array", "forest", numbers[["x"]].to_numpy(), table.y),
+]:
+    audit = mlaudit.audit_models(*data, models=model, cv=2, jobs=1)
+    open(f"{name}.pkl", "wb").write(cloudpickle.dumps(audit.best_model()))
+answers = {}
+for name, rows in ("file", table), ("frame", table), ("array", table[["x"]].to_numpy()):
+    model = pickle.load(open(f"{name}.pkl", "rb"))
+    answers[name] = model.predict(rows).tolist(), model.predict_proba(rows).tolist()
+json.dump(answers, open("answers.json", "w"))
+"""
+
+
+@pytest.fixture(scope="module")
+def table():
+    kinds = ["money", "percent", "day_first", "city", "region", "postcode", "member", "note"]
+    text = make_table(kinds, 0, 0.1).text
+    text.loc[3, "money"], text.loc[4, "city"] = "refused", "PARIS"
+    return text.astype({"x": float, "y": int})
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory, table):
+    folder = tmp_path_factory.mktemp("release")
+    source = subprocess.run(
+        ["git", "archive", RELEASE, "src"], cwd=Path(__file__).parents[1], capture_output=True
+    )
+    if source.returncode:
+        pytest.skip("the repository's history is absent")
+    with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
+        archive.extractall(folder, filter="data")
+    table.to_parquet(folder / "t.parquet")
+    paths = {"PYTHONPATH": str(folder / "src"), "MLAUDIT_CACHE_DIR": str(folder / "cache")}
+    command = [sys.executable, "-c", SAVE, str(folder)]
+    subprocess.run(command, cwd=folder, env=os.environ | paths, check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.filterwarnings("ignore::mlaudit.MlauditWarning")
+@pytest.mark.parametrize("name", ["file", "frame", "array"])
+def test_a_saved_model_predicts_the_same(saved, table, name):
+    model = pickle.loads((saved / f"{name}.pkl").read_bytes())
+    classes, probabilities = json.loads((saved / "answers.json").read_text())[name]
+    rows = table[["x"]].to_numpy() if name == "array" else table
+    assert model.predict(rows).tolist() == classes
+    assert model.predict_proba(rows) == pytest.approx(np.array(probabilities), abs=1e-12)
+
+
+def test_a_saved_audit_opens_whole(saved, tmp_path):
+    path = saved / "mlaudit-report" / "audit.json"
+    audit = mlaudit.load(path)
+    assert audit.to_dict() == json.loads(path.read_bytes())
+    assert {"stray_words", "spellings_merged"} <= {finding.code for finding in audit.findings}
+    for lang in ("en", "zh"):
+        assert "logistic" in audit.save(tmp_path / lang, lang).read_text(encoding="utf-8")
