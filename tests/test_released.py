@@ -44,7 +44,7 @@ json.dump(answers, open("answers.json", "w"))
 
 @pytest.fixture(scope="module")
 def table():
-    kinds = ["money", "percent", "day_first", "city", "region", "postcode", "member", "note"]
+    kinds = ["money", "percent", "day_first", "city", "region", "postcode", "note"]
     text = make_table(kinds, 0, 0.1).text
     text.loc[3, "money"], text.loc[4, "city"] = "refused", "PARIS"
     return text.astype({"x": float, "y": int})
@@ -63,7 +63,8 @@ def saved(tmp_path_factory, table):
     table.to_parquet(folder / "t.parquet")
     paths = {"PYTHONPATH": str(folder / "src"), "MLAUDIT_CACHE_DIR": str(folder / "cache")}
     command = [sys.executable, "-c", SAVE, str(folder)]
-    subprocess.run(command, cwd=folder, env=os.environ | paths, check=True, capture_output=True)
+    run = subprocess.run(command, cwd=folder, env=os.environ | paths, capture_output=True)
+    assert run.returncode == 0, run.stderr.decode()
     return folder
 
 

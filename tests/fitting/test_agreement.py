@@ -191,7 +191,7 @@ def test_numbered_columns_are_named_by_their_numbers():
         "group",
         "target",
     ]
-    with pytest.raises(InputError, match="str"):
+    with pytest.raises(InputError, match="no file"):
         audit.best_model().predict("new.csv")
 
 
