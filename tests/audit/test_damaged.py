@@ -89,6 +89,7 @@ def test_single_edits_work_or_are_refused(file):
         (("verdict", "optimistic"), "false"),
         (("models", "logistic", "test"), GONE),
         (("run", "level"), 95),
+        (("sources", 0, "encoding"), "x"),
         (("task", "rows"), 2.5),
     ],
 )

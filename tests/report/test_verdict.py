@@ -71,6 +71,12 @@ def test_an_untrusted_audit_offers_no_threshold_to_deploy(records):
     )
 
 
+def test_a_winner_without_skill_in_an_earlier_audit_is_not_advised(records):
+    record = records("winner")
+    words = said(replace(record, verdict=replace(record.verdict, skilled=["old"])))
+    assert words.startswith('"new" leads on ROC AUC, but is not') and "Use" not in words
+
+
 def test_rounding_never_claims_perfection():
     assert [text.percent(share) for share in (0.5, 0.9991, 1.0)] == ["50%", "99.9%", "100%"]
     assert [text.number(x) for x in (0.99996, 0.00004, 1.0)] == ["0.99996", "0.00004", "1.000"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import dataclasses
 import json
 import math
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mlaudit.audit.record import FORMAT, Breakdown, Part, Record
-from mlaudit.core.records import Estimate, Finding
+from mlaudit.core.records import Estimate, Finding, Source
 from mlaudit.messages import InputError, catalog
 from mlaudit.stats.results import Comparison
 
@@ -135,6 +136,11 @@ def _is_sound(value: Any, record: Record) -> bool:
             try:
                 return all(value.words(part).render("en") for part in ("title", "text", "remedy"))
             except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+                return False
+        case Source(encoding=str(encoding)):
+            try:
+                return bool(codecs.lookup(encoding))
+            except (LookupError, ValueError):
                 return False
         case Part(confusion=confusion):
             square = {len(confusion), *map(len, confusion)} == {len(record.task.classes)}

@@ -119,14 +119,17 @@ def _in_counts(view: View) -> str:
 
 def _advice(view: View) -> list[str]:
     verdict = view.record.verdict
-    advice = _about_the_tie(view) if view.status == "tie" else []
+    advice = []
+    # The threshold comes before any other model is named, so that it is plainly the best one's.
+    threshold = view.record.models[verdict.best].threshold
+    if threshold and threshold.rule not in _DEFAULT_RULES and (view.advisable or not threshold.met):
+        advice += threshold_sentences(view, verdict.best)
+    if view.status == "tie":
+        advice += _about_the_tie(view)
     if view.status == "no_skill" and verdict.skilled:
         advice.append(view.say("verdict.others_skilled", models=verdict.skilled))
     if verdict.optimistic:
         advice.append(view.say("verdict.optimistic"))
-    threshold = view.record.models[verdict.best].threshold
-    if threshold and threshold.rule not in _DEFAULT_RULES and (view.advisable or not threshold.met):
-        advice += threshold_sentences(view, verdict.best)
     return advice
 
 
