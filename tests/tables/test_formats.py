@@ -98,6 +98,10 @@ def test_an_open_delimiter_is_asked_for(save, capsys):
         "y,p\nnone of these,unsure\n" + "1,2\n2,2\n3,1\n" * 9,
         "y,p\nA,B\n" + "1,2\n2,2\n3,1\n" * 9,
         "id,a,b\nfirst,<0.01,>100\n" + BODY.replace("0,", "p,0.5,").replace("1,", "q,0.7,"),
+        "y,p\ncat,dog\n" + "".join(f"{code},{code}\n" for code in range(100, 140)),
+        "y,p\nM,L\n" + "".join(f"{size},{size}\n" for size in range(30, 50)),
+        "y,p\nV10,E11.9\n" + "250.1,401.9\n" * 9,
+        "y,s\nrare,(missing)\n" + "cat,0.5\ndog,0.25\n" * 9,
         "a,b\nrefused,unknown\n" + "0.5,1.5\n" * 9,
         "a,b\n#DIV/0!,#REF!\n" + "0.5,1.5\n" * 9,
         "y,s\nrare,crashed\n" + "cat,0.5\ndog,0.25\n" * 9,
@@ -108,6 +112,10 @@ def test_an_open_delimiter_is_asked_for(save, capsys):
 )
 def test_no_row_of_data_is_left_out(save, text):
     assert len(read_table(save(text))) == text.count("\n") - 1
+
+
+def test_a_subtotal_does_not_make_the_total_look_ordinary(save):
+    assert len(read_table(save(f"y,s\n{BODY}Subtotal,7.65\nTotal,7.65\n"))) == 30
 
 
 def test_a_first_row_with_gaps_is_no_title(save):

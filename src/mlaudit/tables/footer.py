@@ -38,11 +38,16 @@ def find_footer(body: Body, extent: Extent, head: Sequence[Row]) -> list[int]:
 
 def _is_total(row: Row, above: Sequence[Row]) -> bool:
     word, *others = filled(row)
+    data = [other for other in above if not _begins_with_total(other)]
     return (
-        _TOTAL.fullmatch(fold_text(word).rstrip(":")) is not None
+        _begins_with_total(row)
         and all(is_figure(cell) or not cell.strip("-—/") for cell in others)
-        and not (others and _is_ordinary(row, row.index(word), above))
+        and not (others and _is_ordinary(row, row.index(word), data))
     )
+
+
+def _begins_with_total(row: Row) -> bool:
+    return _TOTAL.fullmatch(fold_text(next(filter(None, row), "")).rstrip(":")) is not None
 
 
 def _is_ordinary(row: Row, word_place: int, above: Sequence[Row]) -> bool:

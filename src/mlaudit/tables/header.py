@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, takewhile, zip_longest
@@ -16,7 +17,7 @@ _FIGURE = re.compile(r"[-+−'($€£¥￥]*[.,]?\d[\d\s.,:/%％'’)年月日�
 _NOTHING = frozenset(
     (*MISSING, *NO_VALUE, *SPREADSHEET_ERRORS, "None", "inf", "-inf", "Inf", "-Inf")
 )
-# These three are matched against folded text.
+# These two are matched against folded text.
 _UNIT = re.compile(
     r"[(\[].+[)\]]|(单位|units?) ?:.+|[%‰$€£¥]|°[cf]?"
     r"|([kmcdnμu]?(g|m|l|s|mol|w|wh|v|pa|hz|j|b|cal)|i?u|10\^\d+)[23]?(/\w+)*"
@@ -26,11 +27,11 @@ _UNIT = re.compile(
 )
 _IN_PLACE_OF_NUMBER = re.compile(
     r"[<>≤≥~≈]=? ?[-.\d].*|\d+\+|#.+|n\.?[ad]\.?|not .+|unknown|other|error|failed|timeout|pending"
-    r"|refused|absent|未.{1,2}|不详|其[他它]|缺考|拒答"
+    r"|refused|absent|none|null|missing|blank|empty|[a-z]\d\d+(\.\d+)?|未.{1,2}|不详|其[他它]|缺考|拒答"
 )
 _RANGE = re.compile(r"\(\d+[-/]\d+\)")
 _WHOLE_NUMBER = re.compile(r"[-+]?\d+(\.0)?")
-_FEW_VALUES = 10
+_LETTERS = frozenset(string.ascii_lowercase)
 _MOST_ROWS_ABOVE = 100
 _MOST_COLUMNS_SEEN = 300
 _MOST_NAMES_SEEN = 3000
@@ -115,15 +116,17 @@ class Head:
             return row == titles
         if any(_is_value(word) for word in words.values()):
             return False
-        measured = sum(_is_measured(column_of(below, place)) for place in words)
+        has_fractions = [_has_fractions(column_of(below, place)) for place in words]
         others = [word for word in words.values() if not _UNIT.fullmatch(word)]
         if not others:
-            # Above a few codes, a single letter is more likely to be one more of them.
-            return bool(measured) or any(len(word) > 1 or word == "%" for word in words.values())
+            # Above whole numbers, a single letter may well be one more code.
+            return any(has_fractions) or any(x not in _LETTERS for x in words.values())
         if 2 * len(words) < sum(self.numeric) or len(set(others)) < len(others):
             return False
+        # Further headings need two signs, since a row of data can show any one of them.
         is_translation = "".join(row).isascii() != "".join(titles).isascii()
-        return measured + is_translation + (len(others) < len(words)) > 1
+        has_unit = len(others) < len(words)
+        return sum(has_fractions) + len(words) // 3 + is_translation + has_unit > 1
 
     def _wide_rows(self) -> list[int]:
         """Titles and export details fill few of the table's columns."""
@@ -177,15 +180,14 @@ class Head:
 
 
 def _is_value(word: str) -> bool:
-    return bool(
-        (is_figure(word) and not _RANGE.fullmatch(word)) or _IN_PLACE_OF_NUMBER.fullmatch(word)
-    )
+    if is_figure(word):
+        return not _RANGE.fullmatch(word)
+    word = word.strip("()[]")
+    return _IN_PLACE_OF_NUMBER.fullmatch(word) is not None
 
 
-def _is_measured(cells: Sequence[str]) -> bool:
-    """Whether a column of figures holds amounts, and not the codes of a few classes."""
-    figures = set(filter(is_figure, cells))
-    return len(figures) > _FEW_VALUES or not all(map(_WHOLE_NUMBER.fullmatch, figures))
+def _has_fractions(cells: Sequence[str]) -> bool:
+    return any(is_figure(cell) and not _WHOLE_NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _mostly_figures(cells: Sequence[str]) -> bool:
