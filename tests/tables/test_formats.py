@@ -103,7 +103,7 @@ def test_an_open_delimiter_is_asked_for(save, capsys):
         "y,p\nV10,E11.9\n" + "250.1,401.9\n" * 9,
         "y,s\nrare,(missing)\n" + "cat,0.5\ndog,0.25\n" * 9,
         "a,b\nrefused,unknown\n" + "0.5,1.5\n" * 9,
-        "a,b\n#DIV/0!,#REF!\n" + "0.5,1.5\n" * 9,
+        "y,a,b\nrare,#DIV/0!,#REF!\n" + "cat,0.5,1.5\n" * 9,
         "y,s\nrare,crashed\n" + "cat,0.5\ndog,0.25\n" * 9,
         ",y,text\n" + "".join(f"r{at},c{at},w{at}\n" for at in range(9)),
         "y,s\n" + "mean,0.5\nmax,0.25\n" * 150 + "sum,0.4\nsum,0.7\n",

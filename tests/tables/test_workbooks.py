@@ -49,8 +49,8 @@ def test_an_old_workbook(tmp_path):
     book.save(tmp_path / "t.xls")
     audit = mlaudit.audit_scores(tmp_path / "t.xls", "y", score="s", by="site")
     assert set(audit.subgroups()["rows"]) == {12}
-    with pytest.raises(mlaudit.InputError, match=r"row 6.*#DIV/0!"):
-        mlaudit.audit_scores(tmp_path / "t.xls", "y", score="bad")
+    (finding,) = read_table(tmp_path / "t.xls").findings
+    assert (finding.code, finding.columns, finding.evidence["row"]) == ("error_cells", ["bad"], 6)
 
 
 def with_openpyxl(path, **cells):
@@ -65,8 +65,10 @@ def with_openpyxl(path, **cells):
 
 @pytest.mark.parametrize("cell", ["B2", "B25"])
 def test_an_error_cell_in_a_score_names_its_row(tmp_path, cell):
-    with pytest.raises(mlaudit.InputError, match=f"row {cell[1:]}.*#REF!"):
-        mlaudit.audit_scores(with_openpyxl(tmp_path / "t.xlsx", **{cell: "#REF!"}), "y", score="s")
+    path = with_openpyxl(tmp_path / "t.xlsx", **{cell: "#REF!"})
+    assert [finding.code for finding in read_table(path).findings] == ["error_cells"]
+    with pytest.raises(mlaudit.InputError, match=f'row {cell[1:]}, column "s"'):
+        mlaudit.audit_scores(path, "y", score="s")
 
 
 def test_a_formula_without_a_value_matters_only_in_the_data_that_is_read(tmp_path):
