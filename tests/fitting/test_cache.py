@@ -1,3 +1,4 @@
+import errno
 import importlib
 import os
 import subprocess
@@ -141,3 +142,14 @@ def test_a_killed_run_resumes_with_only_the_unfinished_fits(fitted, customers, t
     count, resumed = fitted(table, "outcome", **options)
     assert count == 4
     assert fitted(table, "outcome", cache=False, **options) == (10, resumed)
+
+
+def test_a_full_disk_leaves_no_trace(numbers, entries, monkeypatch):
+    def fill(path, content):
+        with path.open("wb") as file:
+            file.write(content[:10])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    audit = audit_models(*numbers, models="tree", cv=2, jobs=1, cache=True)
+    assert audit.models["tree"].status == "ok" and not entries()

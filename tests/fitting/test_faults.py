@@ -8,6 +8,7 @@ import textwrap
 import threading
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mlaudit import InputError, audit_models
+from mlaudit import InputError, audit_models, audit_scores
 from mlaudit.fitting.workers import describe
 
 
@@ -217,3 +218,41 @@ def test_a_script_without_a_main_guard_can_be_stopped_and_leaves_no_worker(tmp_p
             run.kill()
     assert len(children) == 1
     wait_until(lambda: not is_worker(children[0]), seconds=10)
+
+
+def start_up_with(code, folder, monkeypatch):
+    (folder / "sitecustomize.py").write_text(code)
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+
+
+def test_a_worker_may_print_while_it_starts(numbers, tmp_path, monkeypatch, capfd):
+    start_up_with("print('Bienvenue', flush=True)", tmp_path, monkeypatch)
+    audit = audit_models(*numbers, models="tree", cv=2, jobs=1, fit_timeout=30)
+    assert audit.models["tree"].status == "ok" and "Bienvenue" not in capfd.readouterr().out
+
+
+def test_a_worker_that_never_starts_is_an_error(numbers, tmp_path, monkeypatch):
+    start_up_with("import time; time.sleep(600)", tmp_path, monkeypatch)
+    for module in ("workers", "runner"):
+        monkeypatch.setattr(f"mlaudit.fitting.{module}.START_SECONDS", 0.3)
+    with pytest.raises(InputError, match="did not start"):
+        audit_models(*numbers, models="tree", cv=2, jobs=1, fit_timeout=0.3)
+    assert workers() == []
+
+
+def test_both_audits_read_jobs_alike(numbers):
+    X, y = numbers
+    for audit in (partial(audit_scores, y, X[:, 0]), partial(audit_models, X, y, models="tree")):
+        assert audit(jobs=-2).to_dict() == audit(jobs=1).to_dict()
+        with pytest.raises(InputError, match="number of jobs"):
+            audit(jobs=1.5)
+
+
+def test_an_adaptive_cluster_may_start_empty(numbers):
+    distributed = pytest.importorskip("distributed")
+    options = {"processes": False, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(n_workers=0, **options) as cluster:
+        cluster.adapt(minimum=0, maximum=2, interval="100ms")
+        with distributed.Client(cluster, set_as_default=False) as client:
+            there = audit_models(*numbers, models="tree", cv=2, client=client)
+    assert there.to_dict() == audit_models(*numbers, models="tree", cv=2).to_dict()

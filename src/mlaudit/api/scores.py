@@ -16,9 +16,8 @@ from mlaudit.audit.conclude import conclude
 from mlaudit.audit.settings import parse_settings
 from mlaudit.cluster import partitions
 from mlaudit.cluster.connect import connect
-from mlaudit.core.shards import Shards
+from mlaudit.core.shards import Shards, read_jobs
 from mlaudit.messages import InputError
-from mlaudit.stats.question import check_count
 
 
 def audit_scores(
@@ -77,7 +76,7 @@ def audit_scores(
     is_table = has_columns(data) or (is_frame(data) and label is not None)
     options = chosen_options(audit_scores, locals())
     settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
-    jobs = None if jobs in (None, -1) else check_count(jobs, "jobs", 1, 4096)
+    jobs = read_jobs(jobs)
     columns = {"label": label, "fold": fold, "groups": groups, "weight": weight, "by": by}
     columns |= {"any": predictions, "score": score, "pred": pred, "proba": proba}
     if is_table == (label is None):

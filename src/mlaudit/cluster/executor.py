@@ -7,6 +7,7 @@ So a model that crashes or hangs costs the cluster no worker, and gives the same
 from __future__ import annotations
 
 import threading
+import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -19,6 +20,10 @@ from mlaudit.fitting.workers import Fault, LocalWorker, Worker
 from mlaudit.messages import InputError
 
 _WAIT_FOR_WORKERS_SECONDS = 60
+# An adaptive cluster's workers may first have to get through a queue, or have a machine started.
+_WAIT_FOR_ADAPTIVE_SECONDS = 600
+_MOST_ADAPTIVE_LANES = 16
+_POLL_SECONDS = 2
 
 # On a Dask worker: the child process of each of the audit's lanes.
 _children: dict[str, LocalWorker] = {}
@@ -30,19 +35,39 @@ def remote_workers(client: Any) -> Iterator[list[Callable[[], Worker]]]:
     if client is None:
         yield []
         return
-    try:
-        client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
-    except TimeoutError:
-        raise InputError("fit.no_workers", seconds=_WAIT_FOR_WORKERS_SECONDS) from None
+    if not client.nthreads():
+        # An adaptive cluster starts a worker only once there is a task for it.
+        _result(client, client.submit(int, pure=False))
+    threads = sorted(client.nthreads().items())
+    addresses = [address for address, count in threads for _ in range(count)]
+    # And it grows only while more tasks wait than its workers can run.
+    lanes = min(getattr(_adaptive(client), "maximum", 1), _MOST_ADAPTIVE_LANES)
+    addresses += [None] * (int(lanes) - len(addresses))
     depot = _Depot(client)
     try:
-        yield [
-            partial(_RemoteWorker, depot, address)
-            for address, threads in sorted(client.nthreads().items())
-            for _ in range(threads)
-        ]
+        yield [partial(_RemoteWorker, depot, address) for address in addresses]
     finally:
         depot.empty()
+
+
+def _adaptive(client: Any) -> Any:
+    return getattr(client.cluster, "_adaptive", None)
+
+
+def _result(client: Any, future: Any) -> Any:
+    """A task limits its own time once it runs, but Dask would wait for a worker for ever."""
+    seconds = _WAIT_FOR_ADAPTIVE_SECONDS if _adaptive(client) else _WAIT_FOR_WORKERS_SECONDS
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return future.result(timeout=_POLL_SECONDS)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            if client.nthreads():
+                deadline = time.monotonic() + seconds
+            elif time.monotonic() > deadline:
+                raise InputError("fit.no_workers", seconds=seconds) from None
 
 
 class _Depot:
@@ -53,7 +78,9 @@ class _Depot:
         self._futures: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def submit(self, task: Callable[..., Any], parcels: Sequence[Parcel], address: str) -> Any:
+    def submit(
+        self, task: Callable[..., Any], parcels: Sequence[Parcel], address: str | None
+    ) -> Any:
         # Parcels go as tasks rather than scattered, so that the scheduler can restore what a dead
         # worker held. Dask warns of the size of such tasks.
         with self._lock, warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -65,8 +92,8 @@ class _Depot:
                 task,
                 *(self._futures[parcel.digest] for parcel in parcels),
                 key=f"mlaudit-fit-{uuid.uuid4().hex}",
-                workers=[address],
-                allow_other_workers=True,
+                workers=address and [address],
+                allow_other_workers=address is not None,
             )
 
     def empty(self) -> None:
@@ -74,7 +101,7 @@ class _Depot:
 
 
 class _RemoteWorker:
-    def __init__(self, depot: _Depot, address: str) -> None:
+    def __init__(self, depot: _Depot, address: str | None) -> None:
         self._depot = depot
         self._address = address
         self._lane = uuid.uuid4().hex
@@ -86,7 +113,9 @@ class _RemoteWorker:
         task = partial(_relay, self._lane, function, args, seconds)
         try:
             self._future = self._depot.submit(task, parcels, self._address)
-            answer = self._future.result()
+            answer = _result(self._depot.client, self._future)
+        except InputError:
+            raise
         except Exception as error:  # A model's own errors come back as values.
             raise InputError("fit.cluster_failed", cause=Fault.of(error).cause) from error
         if isinstance(answer, Fault):

@@ -7,10 +7,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
+from numbers import Integral
 from operator import add
 from typing import Any, Generic, TypeVar
 
 from mlaudit.core.predictions import Predictions
+from mlaudit.messages import InputError
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -20,6 +22,21 @@ SHARD_ROWS = 1 << 19
 _SHARDS_OF_FIXED_SIZE = 100
 # More threads would add memory, and mostly wait for the interpreter's lock.
 _MOST_THREADS = 8
+_MOST_JOBS = 4096
+
+
+def read_jobs(jobs: Any) -> int | None:
+    """As in scikit-learn, -2 is every core but one. None stands for every core, as -1 does."""
+    if jobs is None:
+        return None
+    if isinstance(jobs, bool) or not isinstance(jobs, Integral) or not jobs:
+        raise InputError("fit.jobs", value=jobs)
+    count = int(jobs)
+    if count < -1:
+        from joblib import cpu_count
+
+        return max(1, int(cpu_count()) + 1 + count)
+    return None if count == -1 else min(count, _MOST_JOBS)
 
 
 class Shards(Generic[T]):

@@ -5,8 +5,9 @@ The cache is only ever a shortcut: whatever goes wrong with it, the fit is simpl
 
 from __future__ import annotations
 
+import io
 import os
-import tempfile
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -67,11 +68,20 @@ class Cache:
             if (values := getattr(getattr(fit, part), name, None)) is not None
         }
         arrays |= {"warnings": np.array(fit.warnings, dtype=str), "environment": fit.environment}
+        # In memory first: an archive that meets a full disk prints a traceback later on.
+        content = io.BytesIO()
+        np.savez(content, contents=[key, *arrays], **arrays)
+        # Not through tempfile, which on Windows retries an unwritable folder for hours.
+        draft = self._folder / f"{uuid.uuid4().hex}.npz"
         with suppress(OSError):
-            with tempfile.NamedTemporaryFile(dir=self._folder, suffix=".npz", delete=False) as file:
-                np.savez(file, contents=[key, *arrays], **arrays)
-                self._unchecked_bytes += max(file.tell(), _LEAST_FILE_BYTES)
-            Path(file.name).replace(self._folder / f"{key}.npz")
+            try:
+                draft.touch(0o600)
+                self._unchecked_bytes += max(
+                    draft.write_bytes(content.getbuffer()), _LEAST_FILE_BYTES
+                )
+                draft.replace(self._folder / f"{key}.npz")
+            finally:
+                draft.unlink(missing_ok=True)
         if self._unchecked_bytes > MOST_BYTES // 8:
             self.prune()
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Self
 
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from mlaudit.core.shards import read_jobs
 from mlaudit.fitting.board import Board, Job
 from mlaudit.fitting.cache import Cache
 from mlaudit.fitting.dataset import Dataset
@@ -19,7 +19,7 @@ from mlaudit.fitting.fold import Fit, fit_fold, forget_preprocessing
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.splits import Split
 from mlaudit.fitting.versions import environment
-from mlaudit.fitting.workers import Fault, LocalWorker, Worker
+from mlaudit.fitting.workers import START_SECONDS, Fault, LocalWorker, Worker
 from mlaudit.messages import InputError
 
 DEFAULT_FIT_SECONDS = 3600
@@ -45,17 +45,14 @@ class Limits:
     fit_timeout: float | None = None
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs):
-            raise InputError("fit.jobs", value=self.jobs)
+        read_jobs(self.jobs)
         seconds = self.fit_timeout
         if seconds is not None and not (isinstance(seconds, Real) and float(seconds) > 0):
             raise InputError("fit.timeout", value=seconds)
 
     @property
     def cores(self) -> int:
-        """As in scikit-learn, -1 is every core and -2 all but one."""
-        jobs = int(self.jobs or -1)
-        return jobs if jobs > 0 else max(1, int(cpu_count()) + 1 + jobs)
+        return read_jobs(self.jobs) or int(cpu_count())
 
 
 class Runner:
@@ -192,8 +189,12 @@ class _Batch:
         """Get the start-up over with before taking a job that another could do meanwhile."""
         data = self.models[min(names)].data.parcel
         assert data is not None
-        with suppress(Fault):  # It will happen again in the fit, which then gets the blame.
-            worker.call(_import_all, [data], (), DEFAULT_FIT_SECONDS)
+        try:
+            worker.call(_import_all, [data], (), max(self.seconds, START_SECONDS))
+        except Fault as fault:
+            # Any other fault will happen again in the fit, which then gets the blame.
+            if fault.kind == "timed_out":
+                raise InputError("fit.slow_start", limit=fault.cause) from None
 
     def fit(self, job: Job, worker: Worker | None) -> Fit | Fault:
         model, split = self.models[job[0]], self.splits[job[1]]

@@ -21,7 +21,7 @@ from typing import IO, TYPE_CHECKING, Any, Literal, Protocol
 if TYPE_CHECKING:
     from mlaudit.fitting.parcels import Parcel
 
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(
     (
         "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
@@ -29,7 +29,9 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )  # fmt: skip
-_LOAD_SECONDS = 600
+# Starting and loading do not count toward a fit's time limit, but have a limit of their own.
+START_SECONDS = 60
+_LOADED_BYTES_A_SECOND = 5_000_000
 _IDLE_SECONDS = 300
 _LONGEST_TEXT = 300
 # Clock times, folders, addresses, stack traces and dumps of the data: none belongs in an audit.
@@ -71,9 +73,38 @@ class Worker(Protocol):
         """Stop for good, even in the middle of another thread's call."""
 
 
+class _Process(subprocess.Popen[bytes]):
+    """Answers come through a pipe of their own, since Python's very start-up may print."""
+
+    def __init__(self) -> None:
+        reading, writing = os.pipe()
+        self.answers = os.fdopen(reading, "rb")
+        inherited: dict[str, Any]
+        if sys.platform == "win32":
+            import msvcrt
+
+            handle = msvcrt.get_osfhandle(writing)
+            os.set_handle_inheritable(handle, True)
+            startup = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+            inherited = {"startupinfo": startup}
+        else:
+            handle, inherited = writing, {"pass_fds": [writing]}
+        try:
+            super().__init__(
+                [sys.executable, "-c", _START, str(handle), *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,  # The audit's own may be carrying its JSON.
+                env={**os.environ, **_ONE_THREAD, "PYTHONHASHSEED": "0"},
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
+                **inherited,
+            )
+        finally:
+            os.close(writing)
+
+
 class LocalWorker:
     def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: _Process | None = None
         self._loaded: set[str] = set()
         self._closed = False
         self._starting = threading.Lock()
@@ -106,11 +137,12 @@ class LocalWorker:
         process = self._running()
         for parcel in parcels:
             if parcel.digest not in self._loaded:
-                _ask(process, (_load, [], (parcel.digest, parcel.content)), _LOAD_SECONDS)
+                limit = max(seconds, START_SECONDS + len(parcel.content) // _LOADED_BYTES_A_SECOND)
+                _ask(process, (_load, [], (parcel.digest, parcel.content)), limit)
                 self._loaded.add(parcel.digest)
         return _ask(process, (function, [parcel.digest for parcel in parcels], args), seconds)
 
-    def _running(self) -> subprocess.Popen[bytes]:
+    def _running(self) -> _Process:
         with self._starting:
             if self._closed:
                 raise Fault("crashed", "closed")
@@ -118,18 +150,12 @@ class LocalWorker:
                 if self._process is not None:
                     _release(self._process)
                 self._loaded.clear()
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", _START, *map(str, sys.path)],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env={**os.environ, **_ONE_THREAD, "PYTHONHASHSEED": "0"},
-                    start_new_session=True,  # Ctrl-C is for the parent to handle.
-                )
+                self._process = _Process()
             return self._process
 
 
-def _ask(process: subprocess.Popen[bytes], request: Any, seconds: float) -> Any:
-    assert process.stdin and process.stdout
+def _ask(process: _Process, request: Any, seconds: float) -> Any:
+    assert process.stdin
     late = threading.Event()
 
     def expire() -> None:
@@ -142,7 +168,7 @@ def _ask(process: subprocess.Popen[bytes], request: Any, seconds: float) -> Any:
     try:
         pickle.dump(pickle.dumps(request), process.stdin)
         process.stdin.flush()
-        answer = pickle.load(process.stdout)
+        answer = pickle.load(process.answers)
     except (OSError, EOFError, pickle.UnpicklingError):
         process.wait()
         if late.is_set():
@@ -156,7 +182,7 @@ def _ask(process: subprocess.Popen[bytes], request: Any, seconds: float) -> Any:
     return answer
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: _Process) -> None:
     if sys.platform == "win32":
         process.kill()
     elif process.returncode is None:
@@ -164,8 +190,8 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)  # With whatever the model started.
 
 
-def _release(process: subprocess.Popen[bytes]) -> None:
-    with suppress(OSError), process:
+def _release(process: _Process) -> None:
+    with suppress(OSError), process.answers, process:
         pass
 
 
@@ -176,11 +202,17 @@ _unpacked: dict[str, Any] = {}
 
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # A model's chatter must reach neither our pipe nor the audit's standard output.
-    nowhere = os.open(os.devnull, os.O_RDWR)
+    pipe, nowhere = int(sys.argv[1]), os.open(os.devnull, os.O_RDWR)
+    # A process that a model starts must not hold the pipe open, or our death would go unnoticed.
+    if sys.platform == "win32":
+        import msvcrt
+
+        pipe = msvcrt.open_osfhandle(pipe, os.O_WRONLY)
+    else:
+        os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, pipe))
+    os.set_inheritable(pipe, False)
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(pipe, "wb")
     os.dup2(nowhere, 0)
-    os.dup2(nowhere, 1)
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
     with suppress(queue.Empty, OSError):
