@@ -104,13 +104,6 @@ def test_a_column_that_gives_one_of_several_classes_away():
     assert audit_models(table, "y", allow="days_to_death", **QUICK).verdict.status == "single"
 
 
-def test_twin_leaks_draw_a_warning():
-    table = planted("target_leak: values").with_columns(twin=pl.col("fee") * 2 + pl.col("size") / 9)
-    finding = audit_models(table, "y", **QUICK).findings[0]
-    assert (finding.severity, sorted(finding.columns)) == ("warning", ["fee", "twin"])
-    assert finding.evidence["without"] < 0.9
-
-
 def test_a_leak_in_a_matrix_is_named_by_position():
     table = planted("target_leak: values")
     audit = audit_models(table["size", "fee", "noise"].to_numpy(), table["y"], **QUICK)

@@ -36,7 +36,9 @@ _MOST_ROWS, _MOST_SHUFFLES, _MOST_FOLDS = 10_000, 5, 3
 _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 
 
-def check_explainable(data: Dataset) -> None:
+def check_explainable(data: Dataset, pairwise: bool) -> None:
+    if pairwise:
+        raise InputError("model.importance_pairwise")
     if form_of(data.features) == "sparse" or not 0 < len(data.columns) <= MOST_COLUMNS:
         raise InputError("model.importance_columns", most=MOST_COLUMNS)
 

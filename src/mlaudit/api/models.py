@@ -18,6 +18,7 @@ from mlaudit.api.result import Audit
 from mlaudit.api.screening import identifiers_seen, screen
 from mlaudit.audit.conclude import conclude
 from mlaudit.audit.settings import parse_settings
+from mlaudit.checks.trained import trained_beforehand
 from mlaudit.cluster.connect import connect
 from mlaudit.cluster.executor import remote_workers
 from mlaudit.core.shards import shard
@@ -28,6 +29,7 @@ from mlaudit.fitting.contest import Contest, hold_contest, join, stack
 from mlaudit.fitting.export import refit
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.model import Model
+from mlaudit.fitting.pairwise import is_pairwise
 from mlaudit.fitting.parcels import digest_of
 from mlaudit.fitting.plan import Plan, Scheme
 from mlaudit.fitting.probe import Probe
@@ -95,12 +97,12 @@ def audit_models(
         weight: Sampling weights, for fitting and for every metric.
         by: Columns to break the results down by.
         drop: Columns that no model may see.
-        allow: Columns that you vouch for, though a check suspects them.
+        allow: Columns and models that you vouch for, though a check suspects them.
         importance: Measure how much the best model relies on each column.
         learning_curve: Find out whether more rows would help the best model.
         level: The intervals' confidence level.
         seed: For the splits, and for estimators that have no seed of their own.
-        jobs: How many fits run at once. The default is one for each core.
+        jobs: How many fits run at once. The default is one for each core; -2 is all but one.
         fit_timeout: Seconds after which a fit counts as failed. The default is an hour.
         cache: Keep finished fits on disk, and reuse them.
         scheduler: A Dask scheduler's address, to run the fits there.
@@ -126,22 +128,25 @@ def audit_models(
         _listed(drop),
     )
     reading = {"encoding": encoding, "delimiter": delimiter, "sheet": sheet, "no_header": no_header}
-    own_code = scheme.custom or not all(isinstance(choice, str) for choice in chosen.values())
+    own_code = scheme.custom or not all(choice.built_in for choice in chosen.values())
     inputs = read_inputs(data, test, roles, positive, as_given=own_code, **reading)
     settings.check(inputs.codebook.task)
+    pairwise = any(is_pairwise(choice.model) for choice in chosen.values())
     if importance:
-        check_explainable(inputs.views.given)
+        check_explainable(inputs.views.given, pairwise)
+    allowed = list(map(str, _listed(allow)))
     with (
         connect(scheduler, client) as cluster,
         remote_workers(cluster) as remote,
         Runner(limits, cache=cache, remote=remote, progress=progress) as runner,
     ):
-        inputs, scene = screen(inputs, scheme, Probe(runner, seed), _listed(allow))
+        inputs, scene = screen(inputs, scheme, Probe(runner, seed), allowed, chosen, pairwise)
         plan = scene.plan.rechecking(seed)
         contest = hold_contest(chosen, inputs.views, plan, runner, seed)
         survivors = {name: contest.models[name] for name in contest.fits}
         leaks = identifiers_seen(inputs, scene, survivors)
-        inputs = replace(inputs, findings=[*leaks, *inputs.findings])
+        trained = trained_beforehand({name: chosen[name] for name in survivors}, allowed)
+        inputs = replace(inputs, findings=[*trained, *leaks, *inputs.findings])
         study = _study(inputs, plan, contest, options, limits.cores)
         record = conclude(study, settings)
         explainer = Explainer(record, contest.models[record.verdict.best], inputs.rows, plan)
@@ -178,6 +183,14 @@ def _build_model(
     return refit(models[name], layouts[name], rows, threshold)
 
 
+def _folds(plan: Plan, position: Ints) -> list[Fold]:
+    partition = plan.trains_on_other_folds()
+    return [
+        Fold(f.repeat, len(f.train), len(f.test), None if partition else position[f.train])
+        for f in plan.folds
+    ]
+
+
 def _study(
     inputs: Inputs, plan: Plan, contest: Contest, options: dict[str, Any], jobs: int
 ) -> Study:
@@ -200,7 +213,7 @@ def _study(
         contest.candidates,
         shard(cv, jobs),
         test,
-        [Fold(fold.repeat, len(fold.train), len(fold.test)) for fold in plan.folds],
+        _folds(plan, inputs.views.typed.position),
         inputs.codebook.subgroups,
         [*inputs.findings, *plan.findings, *contest.findings],
         inputs.sources,

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -12,7 +14,7 @@ from mlaudit.checks.drift import shift, time_order
 from mlaudit.checks.duplicates import copies_in_test_table, find_copies, keep_together
 from mlaudit.checks.entities import repeated_entity
 from mlaudit.checks.identifiers import find_identifiers
-from mlaudit.checks.leaks import judge_alone, target_leak
+from mlaudit.checks.leaks import judge_alone, remedy_flags, target_leak
 from mlaudit.checks.scene import Scene
 from mlaudit.core.records import Finding
 from mlaudit.fitting.layout import form_of
@@ -23,16 +25,28 @@ from mlaudit.messages import InputError
 
 
 def screen(
-    inputs: Inputs, scheme: Scheme, probe: Probe, allow: Collection[str]
+    inputs: Inputs,
+    scheme: Scheme,
+    probe: Probe,
+    allow: Collection[str],
+    models: Collection[str],
+    pairwise: bool,
 ) -> tuple[Inputs, Scene]:
-    """The inputs, with their findings, and the scene, which has the splits to use."""
+    """The inputs, with their findings, and the scene, which has the splits to use.
+
+    ``allow`` may also name ``models``. The columns of ``pairwise`` data stand for rows, not for
+    features, so it is checked only for copies.
+    """
     columns = _columns(inputs)
-    allowed = {_resolve(inputs, columns, name) for name in allow}
+    allowed = set()
+    for name in allow:
+        with suppress(InputError) if name in models else nullcontext():
+            allowed.add(_resolve(inputs, columns, name))
     scene = Scene(
         inputs.views.typed, columns, make_plan(inputs.views.given, scheme), probe, allowed
     )
     findings = []
-    if identifiers := find_identifiers(scene):
+    if not pairwise and (identifiers := find_identifiers(scene)):
         findings.append(Finding("id_column", "note", identifiers))
         inputs = inputs.without(identifiers)
         scene = replace(scene, data=inputs.views.typed)
@@ -45,11 +59,12 @@ def screen(
             scene = replace(
                 scene, data=inputs.views.typed, plan=make_plan(inputs.views.given, scheme)
             )
-    entities = list(repeated_entity(scene))
-    findings += [finding for finding, _ in entities]
-    findings += target_leak(scene, entities[0][1] if entities else scene.data.group)
-    findings += time_order(scene)
-    findings += shift(scene, inputs.names["target"])
+    if not pairwise:
+        entities = list(repeated_entity(scene))
+        findings += [finding for finding, _ in entities]
+        findings += target_leak(scene, entities[0][1] if entities else scene.data.group)
+        findings += time_order(scene)
+        findings += shift(scene, inputs.names["target"])
     return replace(inputs, findings=[*findings, *inputs.findings]), scene
 
 
@@ -62,8 +77,11 @@ def identifiers_seen(inputs: Inputs, scene: Scene, models: Mapping[str, Model]) 
     if not seeing or not (alone := judge_alone(scene, identifiers, scene.data.group).telling()):
         return []
     column = next(iter(alone))
-    evidence = {"column": column, "auc": alone[column]}
-    return [Finding("target_leak", "blocking", list(alone), seeing, evidence, "identifier")]
+    evidence: dict[str, Any] = {"column": column, "auc": alone[column]}
+    if len(alone) == 1:
+        return [Finding("target_leak", "blocking", [column], seeing, evidence, "identifier")]
+    evidence |= remedy_flags(list(alone))
+    return [Finding("target_leak", "blocking", list(alone), seeing, evidence, "identifiers")]
 
 
 def _columns(inputs: Inputs) -> pl.DataFrame:

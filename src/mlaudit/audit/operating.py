@@ -109,18 +109,30 @@ def _highest_under(rows: Predictions, name: str, threshold: float) -> float:
 def _cross_fit(
     study: Study, cv: Shards[Predictions], name: str, rule: Rule, repeat: Ints
 ) -> Floats:
-    """Each fold's threshold, chosen on other folds of its repeat; in time order, on earlier ones.
+    """Each fold's threshold, chosen on the out-of-fold scores of rows that the fold trained on.
 
     NaN, for a fold with nothing to learn from, leaves the model's own predictions.
     """
     thresholds = np.full(len(repeat), math.nan)
+    if study.folds[0].train is not None:
+        for index, fold in enumerate(study.folds):
+            # Under ShuffleSplit, a repeat is a single fold.
+            own = repeat == fold.repeat
+            rows = cv.map(select, _trained_on, fold.train, own | (own.sum() == 1))
+            if rows.total(len):
+                thresholds[index] = choose(rows, name, rule).threshold
+        return thresholds
     for own in map(np.flatnonzero, repeat == np.unique(repeat)[:, None]):
         for judged in np.array_split(own, min(len(own), _MOST_CROSS_FITS)):
-            teachers = own[own < judged[0]] if study.design.splitter == "time" else own
-            chosen = np.isin(np.arange(len(repeat)), np.setdiff1d(teachers, judged))
+            chosen = np.isin(np.arange(len(repeat)), np.setdiff1d(own, judged))
             if chosen.any():
                 thresholds[judged] = choose(cv.map(select, in_folds, chosen), name, rule).threshold
     return thresholds
+
+
+def _trained_on(rows: Predictions, train: Ints, folds: Flags) -> Flags:
+    assert rows.row is not None
+    return in_folds(rows, folds) & np.isin(rows.row, train)
 
 
 def _deal(rows: Shards[Predictions]) -> Shards[Predictions]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.scene import LIFT, Scene, binned, cross_table
+from mlaudit.checks.scene import LIFT, Scene, binned, cross_table, ranks
 from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import roc_auc
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.probe import sample_rows
+from mlaudit.messages import Message
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
 
@@ -21,6 +23,12 @@ _TELLING = 0.95
 _TELLING_ONE = 0.99
 """Higher, since the easiest of several classes is often easy for honest reasons."""
 _FOLDS = 5
+# What sets several leaks apart from the strong measurements of an easy task.
+_ONE_VALUE, _TWINS, _PERFECT, _PERFECT_ROWS = 0.9, 0.99, 0.999, 200
+_FAR, _STANDARD_ERRORS = 0.1, 2.5
+# A few weaker leaks can carry the remaining columns as high as the strongest.
+_NEARLY_TELLING, _MOST_NEARLY_TELLING = 0.85, 3
+_MOST_PROBED_CLASSES = 3
 _MOST_CLASSES = 30
 _FEWEST_OF_A_CLASS = 5
 _MOST_QUANTILES, _MOST_LEVELS, _ROWS_A_QUANTILE = 64, 500, 8
@@ -39,10 +47,13 @@ class Alone:
 
     def telling(self) -> dict[str, float]:
         """The columns that give all classes away, with their mean AUC; the strongest first."""
-        trials = 2 * len(self.sizes) / (1 / self.sizes).sum() if self.aucs else 0
-        means = {name: float(aucs.mean()) for name, aucs in self.aucs.items()}
-        order = sorted(means, key=means.__getitem__, reverse=True)
-        return {n: means[n] for n in order if means[n] >= _TELLING and self.sure(means[n], trials)}
+        means, trials = self.ranked(), _trials(self.sizes)
+        return {n: auc for n, auc in means.items() if auc >= _TELLING and self.sure(auc, trials)}
+
+    def ranked(self, place: int | None = None) -> dict[str, float]:
+        """Each column's AUC for the class at that ``place``, or its mean; the strongest first."""
+        aucs = {n: float(a.mean() if place is None else a[place]) for n, a in self.aucs.items()}
+        return dict(sorted(aucs.items(), key=lambda item: -item[1]))
 
     def sure(self, auc: float, trials: float) -> bool:
         """Among many columns and few rows, one may reach any AUC by chance."""
@@ -66,52 +77,148 @@ def judge_alone(scene: Scene, names: list[str], group: Ints | None) -> Alone:
 
 def target_leak(scene: Scene, group: Ints | None) -> Iterator[Finding]:
     """``group`` keeps related rows in one fold, or a key would pass for a leak."""
-    data, names = scene.data, scene.features
-    judged = judge_alone(scene, names, group)
+    judged = judge_alone(scene, scene.features, group)
     alone = judged.telling()
-    if not alone:
-        yield from _leak_of_one_class(scene, judged, group)
-        return
-    vouched = [name for name in alone if name in scene.allowed]
-    if vouched:
-        yield scene.unless_allowed(
-            Finding("target_leak", "note", vouched, [], {"auc": alone[vouched[0]]})
-        )
+    if vouched := [name for name in alone if name in scene.allowed]:
+        yield Finding("target_leak", "note", vouched, [], {"auc": alone[vouched[0]]}, "allowed")
     suspects = [name for name in alone if name not in vouched]
-    if not suspects:
-        return
-    evidence = {"auc": alone[suspects[0]], "column": suspects[0]}
-    if len(suspects) == len(names):
-        yield Finding("target_leak", "warning", suspects, [], evidence, "only")
-        return
-    without = scene.probe.cross_validated(data.without(suspects), judged.rows, group, linear=True)
-    evidence["without"] = without
-    # Several strong columns may be twin leaks, or just an easy task.
-    if len(suspects) == 1 and alone[suspects[0]] - without >= LIFT:
-        yield Finding("target_leak", "blocking", suspects, [], evidence)
-    else:
-        yield Finding("target_leak", "warning", suspects, [], evidence, "strong")
+    warning = None
+    if suspects:
+        evidence: dict[str, Any] = {"auc": alone[suspects[0]], "column": suspects[0]}
+        if len(alone) == len(scene.features):
+            yield Finding("target_leak", "warning", suspects, [], evidence, "only")
+            return
+        comparison = _Comparison(scene, judged.rows, group, judged.ranked(), judged.sizes)
+        leaks, evidence["without"] = comparison.leaks(list(alone))
+        if leaks:
+            yield _blocking(scene, leaks, evidence, None, "several")
+            return
+        warning = Finding("target_leak", "warning", suspects, [], evidence, "strong")
+    if not alone or len(judged.classes) > 2:
+        finding = _leak_of_one_class(scene, judged, group, vouched)
+        warning = finding if finding and (finding.severity == "blocking" or not alone) else warning
+    if warning:
+        yield warning
 
 
-def _leak_of_one_class(scene: Scene, judged: Alone, group: Ints | None) -> Iterator[Finding]:
+def remedy_flags(columns: list[str]) -> dict[str, str]:
+    """The flags that drop, or allow, all of the columns at once."""
+    return {
+        flag: " ".join(Message(f"leak.{flag}", column=name).render() for name in columns)
+        for flag in ("drop", "allow")
+    }
+
+
+def _blocking(
+    scene: Scene, leaks: list[str], evidence: dict[str, Any], one: str | None, several: str
+) -> Finding:
+    if len(leaks) == 1:
+        return Finding("target_leak", "blocking", leaks, [], evidence, one)
+    suspects = [name for name in leaks if name not in scene.allowed]
+    evidence = evidence | remedy_flags(suspects)
+    return Finding("target_leak", "blocking", suspects, [], evidence, several)
+
+
+def _leak_of_one_class(
+    scene: Scene, judged: Alone, group: Ints | None, vouched: list[str]
+) -> Finding | None:
     """Such as a date of death among three outcomes, which a mean over the classes dilutes."""
-    suspects = [
-        (float(auc), size, name, code)
+    found = [
+        (name not in scene.allowed, float(auc), size, name, place)
         for name, aucs in judged.aucs.items()
-        for auc, size, code in zip(aucs, judged.sizes, judged.classes, strict=True)
+        for place, (auc, size) in enumerate(zip(aucs, judged.sizes, strict=True))
         if auc >= _TELLING_ONE and judged.sure(auc, size)
     ]
-    if not suspects or len(judged.aucs) == 1:
-        return
-    auc, _, name, code = max(suspects, key=lambda one: (one[2] not in scene.allowed, one))
-    truth = (scene.data.truth == code).astype(np.intp)
-    others = replace(scene.data.without([name]), truth=truth, classes=[0, 1], labels=np.arange(2))
-    without = scene.probe.cross_validated(others, judged.rows, group, linear=True)
-    if auc - without >= LIFT:
-        label = scene.data.classes[code]
-        evidence = {"auc": auc, "column": name, "label": label, "without": without}
-        finding = Finding("target_leak", "blocking", [name], [], evidence, "one_class")
-        yield scene.unless_allowed(finding)
+    found.sort(reverse=True)
+    strongest: dict[int, tuple[str, float]] = {}
+    for _, auc, _, name, place in found:
+        if name not in vouched:
+            strongest.setdefault(place, (name, auc))
+    for place, (name, auc) in list(strongest.items())[:_MOST_PROBED_CLASSES]:
+        code, size = judged.classes[place], judged.sizes[place]
+        truth = (scene.data.truth == code).astype(np.intp)
+        data = replace(scene.data, truth=truth, classes=[0, 1], labels=np.arange(2))
+        sizes = np.array([size, judged.sizes.sum() - size])
+        against = _Comparison(
+            replace(scene, data=data), judged.rows, group, judged.ranked(place), sizes
+        )
+        own = list(dict.fromkeys([name, *(one[3] for one in found if one[4] == place)]))
+        # Leaks of the other classes give this one away too, by elimination.
+        others = [
+            one[3]
+            for one in found
+            if one[3] not in own and _one_value_for_a_class(scene, judged.rows, one[3])
+        ]
+        leaks, without = against.leaks([*own, *dict.fromkeys(others)])
+        if not leaks:
+            continue
+        if name in scene.allowed:
+            return Finding("target_leak", "note", own, [], {"auc": auc}, "allowed")
+        evidence = {"auc": auc, "column": name, "label": scene.data.classes[code]}
+        return _blocking(scene, leaks, evidence | {"without": without}, "one_class", "of_classes")
+    return None
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    """Suspect columns against the remaining ones."""
+
+    scene: Scene
+    rows: Ints
+    group: Ints | None
+    aucs: dict[str, float]
+    sizes: Ints
+
+    def leaks(self, suspects: list[str]) -> tuple[list[str], float]:
+        """The leaking columns, which may be none, and the AUC without them.
+
+        A column that stands above all the others is a leak. Several may be the measurements of an
+        easy task, so they must also look like leaks, or stand far above the rest.
+        """
+        best = max(self.aucs[name] for name in suspects)
+        without = self._without(suspects)
+        exact = any(self._is_exact(name) for name in suspects if self.aucs[name] >= _TELLING)
+        if self._far(best, without) or (
+            best - without >= LIFT and (exact or self._are_twins(suspects))
+        ):
+            return suspects, without
+        close = [n for n, auc in self.aucs.items() if auc >= _NEARLY_TELLING and n not in suspects]
+        if exact and 0 < len(close) <= _MOST_NEARLY_TELLING:
+            rest = self._without(suspects + close)
+            if self._far(best, rest):
+                return suspects + close, rest
+        return [], without
+
+    def _without(self, names: list[str]) -> float:
+        if len(names) == len(self.aucs):
+            return np.nan
+        data = self.scene.data.without(names)
+        return self.scene.probe.cross_validated(data, self.rows, self.group, linear=True)
+
+    def _far(self, best: float, without: float) -> bool:
+        noise = np.sqrt(without * (1 - without) / _trials(self.sizes))
+        return bool(best - without >= _FAR + _STANDARD_ERRORS * noise)
+
+    def _is_exact(self, name: str) -> bool:
+        perfect = self.aucs[name] >= _PERFECT and _trials(self.sizes) >= _PERFECT_ROWS
+        return perfect or _one_value_for_a_class(self.scene, self.rows, name)
+
+    def _are_twins(self, names: list[str]) -> bool:
+        """Whether they are all one column, but for a change of unit or rounding."""
+        order = np.array([ranks(self.scene.columns[name].gather(self.rows)) for name in names])
+        return len(names) == 1 or bool(np.abs(np.corrcoef(order)[0]).min() >= _TWINS)
+
+
+def _one_value_for_a_class(scene: Scene, rows: Ints, name: str) -> bool:
+    """As a refund is 0 or empty for all who stayed. A measurement varies within every class."""
+    counts = cross_table(ranks(scene.columns[name].gather(rows)) + 1, scene.data.truth[rows])
+    sizes = counts.sum(axis=0)
+    return bool(((counts.max(axis=0) >= _ONE_VALUE * sizes) & (sizes >= _FEWEST_OF_A_CLASS)).any())
+
+
+def _trials(sizes: Ints) -> float:
+    """The number of rows that an AUC over classes of these sizes is worth."""
+    return float(2 * len(sizes) / (1 / sizes).sum()) if len(sizes) else 0.0
 
 
 def _aucs_alone(cells: pl.Series, truth: Ints, fold: Ints) -> Values:

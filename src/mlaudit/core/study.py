@@ -8,6 +8,7 @@ from typing import Any
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Design, Failure, Finding, Source, Task
 from mlaudit.core.shards import Shards
+from mlaudit.core.types import Ints
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Fold:
     """From 0. Within one repeat no row is tested twice."""
     train_rows: int
     test_rows: int
+    train: Ints | None = field(default=None, compare=False, repr=False)
+    """The ``row`` of each training row. None when all folds train on the rest of their repeat."""
 
 
 @dataclass(frozen=True)

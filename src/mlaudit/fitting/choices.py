@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import redirect_stdout
+from dataclasses import dataclass, field
 from importlib import import_module, invalidate_caches
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from mlaudit.fitting.built_in import BASELINE, CLASSIFIERS, DEFAULTS
+from mlaudit.fitting.copying import detached, fresh_copy, restrain_boosters
+from mlaudit.fitting.parts import trained_parts
 from mlaudit.fitting.seeding import fill_seeds
 from mlaudit.fitting.workers import describe
 from mlaudit.messages import InputError
@@ -32,8 +37,21 @@ _FAMILIES = (
 )
 
 
-def choose(models: Any, seed: int) -> dict[str, Any]:
-    """Each name's built-in name, or its estimator as an unfitted and seeded copy."""
+@dataclass(frozen=True)
+class Choice:
+    model: Any
+    """A built-in model's name, or a seeded copy of the user's estimator."""
+    prefitted: list[str] = field(default_factory=list)
+    """The classes of the parts that stay as they were trained before the audit."""
+    refitted: bool = False
+    """It came with trained parts that the copy has forgotten."""
+
+    @property
+    def built_in(self) -> str | None:
+        return self.model if isinstance(self.model, str) else None
+
+
+def choose(models: Any, seed: int) -> dict[str, Choice]:
     if models is None:
         models = DEFAULTS
     if isinstance(models, Mapping):
@@ -42,14 +60,16 @@ def choose(models: Any, seed: int) -> dict[str, Any]:
         chosen = {}
         for spec in models if isinstance(models, list | tuple) else [models]:
             if not (isinstance(spec, str) and spec in chosen and spec in CLASSIFIERS):
-                model = _resolve(spec, seed)
-                name = spec.rpartition(":")[2] if isinstance(spec, str) else description(model)
-                chosen[_unused(name, chosen)] = model
+                choice = _resolve(spec, seed)
+                name = (
+                    spec.rpartition(":")[2] if isinstance(spec, str) else description(choice.model)
+                )
+                chosen[_unused(name, chosen)] = choice
     if not chosen:
         raise InputError("model.none")
-    built_in = [model for model in chosen.values() if isinstance(model, str)]
+    built_in = [choice.built_in for choice in chosen.values() if choice.built_in]
     if built_in and BASELINE not in built_in:
-        return {_unused(BASELINE, chosen): BASELINE, **chosen}
+        return {_unused(BASELINE, chosen): Choice(BASELINE), **chosen}
     return chosen
 
 
@@ -65,7 +85,7 @@ def complexity(estimator: Any) -> float | None:
 def _classifier(estimator: Any) -> Any:
     if isinstance(estimator, Pipeline):
         return _classifier(estimator.steps[-1][1])
-    if type(estimator).__name__.endswith("SearchCV"):
+    if isinstance(estimator, FrozenEstimator) or type(estimator).__name__.endswith("SearchCV"):
         return _classifier(estimator.estimator)
     return estimator
 
@@ -75,11 +95,11 @@ def _unused(name: str, taken: Mapping[str, Any]) -> str:
     return next(free for free in (name, *numbered) if free not in taken)
 
 
-def _resolve(spec: Any, seed: int) -> Any:
+def _resolve(spec: Any, seed: int) -> Choice:
     if isinstance(spec, str) and ":" not in spec:
         if spec not in CLASSIFIERS:
             raise InputError("model.unknown", name=spec, known=list(CLASSIFIERS))
-        return spec
+        return Choice(spec)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
     try:
         # Standard output may be carrying the audit's JSON.
@@ -87,14 +107,18 @@ def _resolve(spec: Any, seed: int) -> Any:
             estimator = _load(spec) if isinstance(spec, str) else spec
             if isinstance(estimator, type) or (callable(estimator) and not _fits(estimator)):
                 estimator = estimator()
-        estimator = clone(estimator, safe=False)
+            estimator = detached(estimator)
+            trained = Counter(trained_parts(estimator))
+            estimator = fresh_copy(estimator)
+            kept = Counter(trained_parts(estimator))
+        restrain_boosters(estimator)
         fill_seeds(estimator, seed)
         regressor = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
     except (Exception, SystemExit) as error:  # The user's module may raise anything.
         raise InputError("model.not_loaded", name=name, cause=describe(error)) from error
     if regressor or not _fits(estimator):
         raise InputError("model.not_a_classifier", name=name, type=description(estimator))
-    return estimator
+    return Choice(estimator, sorted(kept), bool(trained - kept))
 
 
 def _fits(estimator: Any) -> bool:

@@ -7,21 +7,24 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import narwhals
 import numpy as np
-from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.records import Failure, Finding
 from mlaudit.core.study import Candidate
 from mlaudit.fitting.built_in import BASELINE, built_in, with_preprocessing
-from mlaudit.fitting.choices import complexity, description
+from mlaudit.fitting.choices import Choice, complexity, description
+from mlaudit.fitting.column_encoder import ColumnEncoder
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fold import Fit
 from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.model import Model
+from mlaudit.fitting.pairwise import is_pairwise
+from mlaudit.fitting.parts import BOOSTERS, refers_to_columns, trained_parts
 from mlaudit.fitting.plan import Plan
+from mlaudit.fitting.redaction import QUOTED, Redactor
 from mlaudit.fitting.runner import Failed, Runner
 from mlaudit.fitting.seeding import parameters
 from mlaudit.fitting.splits import Split
@@ -29,6 +32,8 @@ from mlaudit.fitting.training import inner_splitters, weight_keyword
 from mlaudit.messages import InputError, Message
 
 _MOST_WARNINGS = 3
+# What libraries raise over a cell that they cannot read.
+_BAD_CELL = ("ValueError", "TypeError", "CatBoostError", "LightGBMError", "XGBoostError")
 
 
 @dataclass(frozen=True)
@@ -39,21 +44,12 @@ class Views:
     typed: Dataset
 
     @cached_property
-    def has_words(self) -> bool:
-        """Whether ``given`` holds text or dates, which no bare classifier takes."""
-        features = self.given.features
-        if form_of(features) not in ("pandas", "polars"):
-            return self.typed is not self.given and not self.only_numbers
-        dtypes = narwhals.from_native(features).schema.dtypes()
-        return any(dtype == narwhals.String or dtype.is_temporal() for dtype in dtypes)
-
-    @cached_property
     def has_gaps(self) -> bool:
         tables = [one for one in (self.typed.features, self.typed.outside) if one is not None]
         if self.typed.types is not None:
             return any(column.has_nulls() for table in tables for column in table)
         cells = (one.data if form_of(one) == "sparse" else np.asarray(one) for one in tables)
-        return any((values != values).any() for values in cells)
+        return not all(np.isfinite(values).all() for values in cells)
 
     @property
     def only_numbers(self) -> bool:
@@ -70,48 +66,53 @@ class Contest:
 
 
 def hold_contest(
-    chosen: Mapping[str, Any],
+    chosen: Mapping[str, Choice],
     views: Views,
     plan: Plan,
     runner: Runner,
     seed: int,
 ) -> Contest:
-    def assisted(estimator: Any) -> Model:
-        return Model(with_preprocessing(estimator, views.typed), views.typed, seed)
-
-    models = {}
-    for name, choice in chosen.items():
-        if isinstance(choice, str):
-            models[name] = built_in(choice, views.typed, seed)
-        else:
-            model = Model(choice, views.given, seed)
-            models[name] = assisted(choice) if _needs_assistance(model, views) else model
+    """A user's model is first tried as it is, on the data as it was given."""
+    models = {
+        name: built_in(choice.built_in, views.typed, seed)
+        if choice.built_in
+        else Model(choice.model, views.given, seed)
+        for name, choice in chosen.items()
+    }
     results = runner.run(models, plan.splits)
-
+    failed = {name: result for name, result in results.items() if isinstance(result, Failed)}
     again = {
-        name: assisted(chosen[name])
-        for name, result in results.items()
-        if models[name].estimator is chosen[name] and _may_be_the_table(models[name], result, views)
+        name: _preprocessed(models[name], views)
+        for name, failure in failed.items()
+        if _may_be_the_table(models[name], failure, views)
     }
     for name, result in runner.run(again, plan.splits).items():
-        # Failing as early on plain numbers shows that the user's code wanted the table after all.
-        if models[name].known or not _raised_at_once(result):
+        # Getting no further shows that preprocessing was not what the model lacked.
+        if isinstance(result, list) or not _raised_by(result, failed[name].split):
             models[name], results[name] = again[name], result
 
     candidates = {
         name: Candidate(
             description(model.estimator),
-            isinstance(chosen[name], str) and chosen[name] == BASELINE,
+            chosen[name].built_in == BASELINE,
             complexity(model.estimator),
-            _failure(results[name], plan),
+            _failure(model, results[name], plan),
         )
         for name, model in models.items()
     }
     _require_a_survivor(candidates)
     fits = {name: result for name, result in results.items() if isinstance(result, list)}
-    own = (name for name in fits if not models[name].built_in)
-    helped = [name for name in own if models[name].estimator is not chosen[name]]
-    findings = [Finding("model_preprocessed", "note", models=helped)] if helped else []
+    findings = []
+    for variant in (None, "in_place"):
+        helped = [
+            name
+            for name in fits
+            if models[name] is again.get(name)
+            and isinstance(models[name].estimator[0], ColumnEncoder) == bool(variant)
+        ]
+        findings += (
+            [Finding("model_preprocessed", "note", [], helped, {}, variant)] if helped else []
+        )
     findings += _notes({name: models[name] for name in fits}, fits)
     return Contest(models, fits, candidates, findings)
 
@@ -143,30 +144,42 @@ def _is_bare(estimator: Any) -> bool:
     return not any(hasattr(part, "steps") for part in parts)
 
 
-def _needs_assistance(model: Model, views: Views) -> bool:
-    """Known in advance for the libraries' estimators; the user's own are given a try first."""
-    estimator = model.estimator
-    if not model.known or not _is_bare(estimator) or isinstance(estimator, DummyClassifier):
+def _may_be_the_table(model: Model, failed: Failed, views: Views) -> bool:
+    estimator, fault = model.estimator, failed.fault
+    if model.built_in or not _is_bare(estimator) or is_pairwise(estimator):
         return False
-    return views.has_words or (views.has_gaps and not get_tags(estimator).input_tags.allow_nan)
-
-
-def _may_be_the_table(model: Model, result: list[Fit] | Failed, views: Views) -> bool:
-    if not (_raised_at_once(result) and _is_bare(model.estimator)):
+    if trained_parts(estimator):  # They know the columns only as they were.
         return False
+    if fault.kind != "raised":
+        return fault.kind == "not_finite" and views.has_gaps
+    if views.has_gaps or not views.only_numbers:
+        # The first gap or word may turn up only in a later fold, or in the hold-out.
+        return failed.split == 0 or fault.cause.startswith(_BAD_CELL)
     # LightGBM and XGBoost also refuse some column names.
-    return views.has_gaps or not views.only_numbers or (model.known and bool(views.typed.types))
+    return failed.split == 0 and model.known and bool(views.typed.types)
 
 
-def _raised_at_once(result: list[Fit] | Failed) -> bool:
-    return isinstance(result, Failed) and (result.split, result.fault.kind) == (0, "raised")
+def _preprocessed(model: Model, views: Views) -> Model:
+    estimator = model.estimator
+    if not refers_to_columns(estimator):
+        return Model(with_preprocessing(estimator, views.typed), views.typed, model.seed)
+    takes_gaps = not model.libraries.isdisjoint(BOOSTERS) or (
+        model.known and get_tags(estimator).input_tags.allow_nan
+    )
+    steps = [("prepare", ColumnEncoder(fill=not takes_gaps)), ("model", estimator)]
+    return Model(Pipeline(steps), views.given, model.seed)
 
 
-def _failure(result: list[Fit] | Failed, plan: Plan) -> Failure | None:
+def _raised_by(failed: Failed, split: int) -> bool:
+    return failed.fault.kind == "raised" and failed.split <= split
+
+
+def _failure(model: Model, result: list[Fit] | Failed, plan: Plan) -> Failure | None:
     if not isinstance(result, Failed):
         return None
     fold = result.split + 1 if result.split < len(plan.folds) else None
-    return Failure(result.fault.kind, fold, result.fault.cause)
+    kind, cause = result.fault.kind, result.fault.cause
+    return Failure(kind, fold, Redactor(model)(cause) if kind == "raised" else cause)
 
 
 def _require_a_survivor(candidates: Mapping[str, Candidate]) -> None:
@@ -198,11 +211,12 @@ def _notes(models: Mapping[str, Model], fits: Mapping[str, list[Fit]]) -> Iterat
             yield Finding("inner_split", "note", models=[name], evidence={"parts": parts})
         # Warnings of one kind tend to differ only in their figures.
         kinds = {_gist(text): text for fit in fits[name][::-1] for text in fit.warnings[::-1]}
+        redact = Redactor(model)
         for gist in sorted(kinds)[:_MOST_WARNINGS]:
             count = sum(gist in map(_gist, fit.warnings) for fit in fits[name])
-            evidence = {"warning": kinds[gist], "count": count, "fits": len(fits[name])}
+            evidence = {"warning": redact(kinds[gist]), "count": count, "fits": len(fits[name])}
             yield Finding("model_warning", "note", models=[name], evidence=evidence)
 
 
 def _gist(warning: str) -> str:
-    return "".join(filter(str.isalpha, warning))[:60]
+    return "".join(filter(str.isalpha, QUOTED.sub("", warning)))[:60]

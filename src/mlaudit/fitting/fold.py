@@ -10,13 +10,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sklearn import get_config
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.answers import Fitted
+from mlaudit.fitting.copying import fresh_copy
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
 from mlaudit.fitting.splits import Split
 from mlaudit.fitting.training import (
     fit,
@@ -83,7 +84,11 @@ def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
 def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:
     """The same fit, but with every step of a pipeline fitted and kept."""
     with reproducibly(setup.seed, setup.config), noting_warnings():
-        return _fit(estimator, data, rows, [], setup, None)[0]
+        fitted = _fit(estimator, data, rows, [], setup, None)[0]
+    if not is_pairwise(estimator):
+        return fitted
+    steps = [("columns", TrainingColumns.of(data, rows)), ("model", fitted.estimator)]
+    return replace(fitted, estimator=Pipeline(steps))
 
 
 def can_share_head(estimator: Any) -> bool:
@@ -103,9 +108,12 @@ def _fit(
     setup: Setup,
     share_as: tuple[int, str, str] | None,
 ) -> tuple[Fitted, _Features]:
-    estimator = classifier = clone(estimator, safe=False)
+    estimator = classifier = fresh_copy(estimator)
     codes = label_set(setup.labels, data.truth[rows], setup.from_zero)
     features = _Features(data.take(rows), tests)
+    if is_pairwise(estimator):
+        cut = TrainingColumns.of(data, rows).transform
+        features = _Features(cut(features.train), list(map(cut, tests)))
     target = target_for(data, features.train, spell(codes, data.truth[rows]))
     weight = None if data.weight is None else data.weight[rows]
     if weight is not None and setup.unit_weights:

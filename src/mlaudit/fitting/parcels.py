@@ -60,7 +60,7 @@ def pack(value: Any) -> Parcel | None:
         return None
     loaded = {name: sys.modules.get(name) for name in parcel.modules}
     registered = cloudpickle.list_registry_pickle_by_value()
-    own = [module for name, module in loaded.items() if _is_own(module) and name not in registered]
+    own = [module for name, module in loaded.items() if is_own(module) and name not in registered]
     if not own:
         return parcel
     for module in own:
@@ -105,7 +105,7 @@ def _pickle(value: Any) -> Parcel | None:
     return Parcel(hashlib.sha256(content).hexdigest(), content, frozenset(pickler.code))
 
 
-def _is_own(module: types.ModuleType | None) -> bool:
+def is_own(module: types.ModuleType | None) -> bool:
     file = Path(getattr(module, "__file__", None) or "")
     if module is None or file.suffix != ".py":
         return False

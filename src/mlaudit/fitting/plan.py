@@ -6,6 +6,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -65,6 +66,17 @@ class Plan:
     @property
     def splits(self) -> list[Split]:
         return self.folds if self.holdout is None else [*self.folds, self.holdout]
+
+    def trains_on_other_folds(self) -> bool:
+        """Whether each fold trains on all the rows that the others of its repeat test."""
+        for _, run in groupby(self.folds, key=lambda fold: fold.repeat):
+            folds = list(run)
+            tested = np.bincount(np.concatenate([fold.test for fold in folds])) > 0
+            for fold in folds:
+                seen = np.bincount(fold.train, minlength=len(tested))[: len(tested)] > 0
+                if len(folds) < 2 or (seen & tested).sum() + len(fold.test) < tested.sum():
+                    return False
+        return True
 
     def rechecking(self, seed: int) -> Plan:
         """With the first fold's models also asked about some of their own training rows."""

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.fitting.parts import BOOSTERS, library_of, settings_of
+
 _GLOBAL_STATE = threading.RLock()
-# To these None means a seed of their own, and another would change the results that users know.
-_FIXED_BY_DEFAULT = ("lightgbm", "xgboost", "catboost")
 
 
 def parameters(estimator: Any) -> dict[str, Any]:
@@ -23,11 +23,16 @@ def parameters(estimator: Any) -> dict[str, Any]:
 def fill_seeds(estimator: Any, seed: int) -> None:
     """Give ``seed`` to each part of the estimator that takes one and has none."""
     every = parameters(estimator)
+    unshuffled = any(name == "shuffle" and value is False for name, value in settings_of(estimator))
 
     def unseeded(name: str) -> bool:
         owner, _, own_name = name.rpartition("__")
-        library = type(every.get(owner, estimator)).__module__.partition(".")[0]
-        return own_name in ("random_state", "seed") and library not in _FIXED_BY_DEFAULT
+        # A splitter that does not shuffle refuses a seed. The global generator still serves it.
+        if unshuffled and name.removesuffix(own_name) + "shuffle" in every:
+            return False
+        # To the boosters None means a seed of their own, and another would change known results.
+        fixed = library_of(every.get(owner, estimator)) in BOOSTERS
+        return own_name in ("random_state", "seed") and not fixed
 
     names = [name for name, value in every.items() if value is None and unseeded(name)]
     # Parts that all drew the same numbers would make an ensemble of copies.
