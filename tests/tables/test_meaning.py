@@ -155,7 +155,7 @@ def test_serial_dates(saved):
     mixed = [*serials[:9], *(f"{day:%Y-%m-%d}" for day in days[9:])]
     assert read(saved, serials, "OrderDate") == (days, ["serial_dates"])
     assert read(saved, mixed) == (days, ["serial_dates"])
-    assert read(saved, serials, "updated_salary") == (list(map(int, serials)), [])
+    assert read(saved, serials, "updated_salary") == (list(map(int, serials)), ["possible_dates"])
 
 
 def auc(data, target="y", **options):

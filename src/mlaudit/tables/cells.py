@@ -8,7 +8,13 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from mlaudit.tables.dates import DATETIME, may_be_date, may_be_serial_dates, read_dates
+from mlaudit.tables.dates import (
+    DATETIME,
+    may_be_date,
+    may_be_serial_dates,
+    read_dates,
+    resemble_serial_dates,
+)
 from mlaudit.tables.names import fold_text
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.numbers import (
@@ -56,6 +62,8 @@ def type_column(cells: pl.Series, style: Style, *, compact: bool = False) -> Typ
     if typed.kind == "number" and may_be_serial_dates(typed.values, typed.written):
         text = _Text(cells.cast(pl.String), compact)
         return text.as_values(read_dates(text.text, style))
+    if typed.kind == "number" and not compact and resemble_serial_dates(typed.values):
+        return replace(typed, notes=typed.notes | {"possible_dates": typed.values.is_not_null()})
     return typed
 
 

@@ -25,6 +25,7 @@ _YEAR_LAST = r"-[0-9]{4}$"
 _ORDERS = {"dmy": "%d-%m-{}", "mdy": "%m-%d-{}", "ymd": "{}-%m-%d"}
 # Spreadsheets count days from this one. Their numbers for 1950 to 2099 are taken for dates.
 _DAY_ZERO, _FIRST_DAY, _LAST_DAY = datetime(1899, 12, 30), 18_264, 73_050
+_RECENT_DAYS = 32_874, 51_135
 _DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|dob|birthda(te|y))(?![a-z])|Date(?![a-z])|日期")
 
 
@@ -42,6 +43,14 @@ def may_be_serial_dates(numbers: pl.Series, written: pl.Series | None) -> bool:
         return True
     others = written.filter(numbers.is_null()).drop_nulls().cast(pl.String)
     return len(others) > 1 and not read_dates(others, Style()).values.has_nulls()
+
+
+def resemble_serial_dates(numbers: pl.Series) -> bool:
+    """Whether they all lie among a spreadsheet's days from 1990 to 2039."""
+    first, last = _RECENT_DAYS
+    if not first <= (numbers[0] or numbers[-1] or first) <= last:
+        return False
+    return numbers.cast(pl.Float64).is_between(first, last).all() and numbers.n_unique() > 10
 
 
 def read_dates(text: pl.Series, style: Style, *, fixed: bool = False) -> Reading:
