@@ -212,3 +212,10 @@ def test_no_subgroup_is_a_person(saved):
     path = saved(y=[0, 1] * 20, s=range(40), who=[f"p{at // 4}@example.org" for at in range(40)])
     with pytest.raises(InputError, match="email addresses"):
         audit_scores(path, "y", score="s", by="who")
+
+
+def test_an_error_cell_in_a_score_is_named(saved):
+    with pytest.raises(InputError, match='row 4, column "s": "#REF!" is not a finite number'):
+        audit_scores(saved(y=[0, 1, 0, 1], s=[0.2, 0.7, "#REF!", 0.9]), "y", score="s")
+    path = saved(y=[0, 1, "#DIV/0!", 1, 0], s=[0.2, 0.7, "#REF!", 0.9, 0.1])
+    assert "no_target" in codes(audit_scores(path, "y", score="s"))

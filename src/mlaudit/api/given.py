@@ -268,7 +268,9 @@ def _merge_findings(surveys: Sequence[_Survey]) -> list[Finding]:
     """Each piece's first finding of a kind stands for all, with their rows added up."""
     merged: dict[tuple[str, ...], Finding] = {}
     for finding in (finding for survey in surveys for finding in survey.findings):
-        known = merged.setdefault(key := (finding.code, *finding.columns), finding)
+        known = merged.setdefault(
+            key := (finding.code, finding.variant or "", *finding.columns), finding
+        )
         if known is not finding and "rows" in known.evidence:
             rows = known.evidence["rows"] + finding.evidence["rows"]
             merged[key] = replace(known, evidence=known.evidence | {"rows": rows})

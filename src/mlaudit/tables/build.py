@@ -194,7 +194,7 @@ def _check_cell_lengths(table: Table) -> None:
 
 
 def _without_blank_rows(table: Table) -> Table:
-    as_written = table.verbatim | table.written
+    as_written = table.written | table.verbatim
     columns = [as_written.get(cells.name, cells) for cells in table.frame]
     if not all(cells.null_count() for cells in columns):
         return table

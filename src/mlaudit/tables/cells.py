@@ -201,7 +201,10 @@ class _Text:
             written = self._spread(self.text.replace(find_spellings(self._rows()).merged))
         # As predictions, 1.10 may yet stand for a class that 1.1 does not.
         may_be_codes = values.dtype.is_float() and len(self.text) <= _MOST_CODES
-        verbatim = self._column(self.text, True) if may_be_codes else None
+        errors = self.tidied.is_in(SPREADSHEET_ERRORS)
+        verbatim = None
+        if may_be_codes or errors.any():
+            verbatim = self._column(self.tidied.zip_with(errors, self.text), True)
         return Typed(
             reading.kind, values, reading.shown, reading.doubt, doubtful, notes, written, verbatim
         )

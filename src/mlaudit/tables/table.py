@@ -17,6 +17,7 @@ from mlaudit.tables.classes import as_classes, as_codes, fractions, markers_that
 from mlaudit.tables.names import Header
 from mlaudit.tables.reading import Style
 from mlaudit.tables.schema import ColumnType, Schema
+from mlaudit.tables.words import MISSING
 
 
 @dataclass(frozen=True)
@@ -229,17 +230,21 @@ class Table:
         kept = verbatim.is_in(list(words)).fill_null(False)
         return verbatim.zip_with(kept, self._cells(name).cast(pl.String))
 
+    def _as_written(self, name: str, rows: Flags) -> Any:
+        """The first of those cells."""
+        return self.verbatim.get(name, self._cells(name))[int(rows.argmax())]
+
     def _first_row(self, rows: Flags) -> int:
         return self.row_number(int(rows.argmax()))
 
     def _require_complete(self, name: str, values: pl.Series, key: str) -> None:
         self.require_readable([name])
         if values.null_count():
-            cells, bad = self._cells(name), values.is_null().to_numpy()
-            is_blank = cells[int(bad.argmax())] is None
+            bad = values.is_null().to_numpy()
+            is_blank = self._as_written(name, bad) in (None, *MISSING)
             raise self._error("tables.missing_cell" if is_blank else key, name, bad)
 
     def _error(self, key: str, name: str, rows: Flags) -> InputError:
         cell = Message("tables.cell", source=self.name, row=self._first_row(rows), column=name)
-        value = self._cells(name)[int(rows.argmax())]
+        value = self._as_written(name, rows)
         return InputError(key, cell=cell, value=value, rows=int(np.count_nonzero(rows)))
