@@ -20,6 +20,8 @@ from mlaudit.fitting.choices import choose
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(120, 4)), RANDOM.integers(2, size=120)
 QUICK = {"cv": 2, "jobs": 1}
+# Named like an attribute of Wraps, as in a notebook, but no part of it.
+inner = LogisticRegression().fit(X, Y)
 
 
 class Remembers:
@@ -83,6 +85,7 @@ PREFITTED = {
     "selection": lambda: after(SelectFromModel(tree(), prefit=True)),
     "method": lambda: after(FunctionTransformer(tree().predict_proba)),
     "closure": closure,
+    "global": lambda: after(FunctionTransformer(lambda rows: inner.predict_proba(rows))),
     "plain": lambda: Remembers().fit(X, Y),
     "itself": lambda: KeepsItself(warm_start=True).fit(X, Y),
 }
@@ -127,8 +130,8 @@ def test_a_trained_model_is_fitted_afresh_and_untrained_ones_draw_no_finding():
 
 
 def test_later_edits_to_a_frozen_part_do_not_reach_the_audit():
-    inner = LogisticRegression().fit(X, Y)
-    audit = audit_models(X, Y, models=CalibratedClassifierCV(FrozenEstimator(inner)), **QUICK)
+    part = LogisticRegression().fit(X, Y)
+    audit = audit_models(X, Y, models=CalibratedClassifierCV(FrozenEstimator(part)), **QUICK)
     before = audit.best_model().predict_proba(X)
-    inner.coef_[0, :2] *= -9
+    part.coef_[0, :2] *= -9
     assert audit.best_model().predict_proba(X).tolist() == before.tolist()

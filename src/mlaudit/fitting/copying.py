@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 
-from mlaudit.fitting.parts import library_of, parts_of, trained_parts
+from mlaudit.fitting.parts import booster_of, parts_of, trained_parts
 
 
 def detached(model: Any) -> Any:
@@ -39,7 +39,7 @@ def restrain_boosters(model: Any) -> None:
             part.set_params(thread_count=asked.get("thread_count", 1))
             if not asked.keys() & {"allow_writing_files", "train_dir", "save_snapshot"}:
                 part.set_params(allow_writing_files=False)
-        elif library_of(part) == "lightgbm" and (getattr(part, "n_jobs", 1) or -1) < 0:
+        elif booster_of(part) == "lightgbm" and (getattr(part, "n_jobs", 1) or -1) < 0:
             part.set_params(n_jobs=1)
 
 
@@ -48,10 +48,7 @@ def _is_frozen(part: Any) -> bool:
 
 
 def _is_catboost(part: Any) -> bool:
-    return any(
-        (kind.__module__, kind.__name__) == ("catboost.core", "CatBoost")
-        for kind in type(part).__mro__
-    )
+    return booster_of(part) == "catboost" and hasattr(part, "fit")
 
 
 def _clones_itself(part: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import os
 import re
@@ -9,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from types import FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ _NAMES_A_COLUMN = re.compile(r"(^|_)(col|column|feature)(_name|_index|_idx)?$|co
 
 def library_of(part: Any) -> str:
     return type(part).__module__.partition(".")[0]
+
+
+def booster_of(part: Any) -> str | None:
+    """The boosting library that its class comes from, or inherits from."""
+    libraries = (kind.__module__.partition(".")[0] for kind in type(part).__mro__)
+    return next((name for name in libraries if name in BOOSTERS), None)
 
 
 def parts_of(model: Any, stop: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:
@@ -65,7 +72,7 @@ def settings_of(model: Any) -> Iterator[tuple[str, Any]]:
     for part in parts_of(model):
         if isinstance(part, type) or not hasattr(type(part), "fit"):
             continue
-        own = part.get_params(deep=False) if library_of(part) in BOOSTERS else _attributes(part)
+        own = part.get_params(deep=False) if booster_of(part) else _attributes(part)
         yield from own.items()
         grids = own.get("param_grid") or own.get("param_distributions") or ()
         for grid in [grids] if isinstance(grids, Mapping) else grids:
@@ -95,10 +102,20 @@ def _held_by(part: Any) -> list[Any]:
             return []
         if isinstance(part, type):
             return [*vars(part).values(), *part.__bases__]
-        with suppress(ValueError):  # A variable of the enclosing function is not yet set.
-            used = inspect.getclosurevars(part)
-            return [used.nonlocals, used.globals, part.__defaults__, part.__kwdefaults__]
+        held = [part.__globals__.get(name) for name in _globals_read(part.__code__)]
+        for cell in part.__closure__ or ():
+            with suppress(ValueError):  # A variable of the enclosing function is not yet set.
+                held.append(cell.cell_contents)
+        return [*held, part.__defaults__, part.__kwdefaults__]
     return [] if library_of(part) in _ONLY_DATA else [type(part), *_attributes(part).values()]
+
+
+def _globals_read(code: CodeType) -> Iterator[str]:
+    """``inspect.getclosurevars`` would take ``self.model`` for a use of a global ``model``."""
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_read(inner)
 
 
 def _is_trained(part: Any) -> bool:
@@ -109,8 +126,8 @@ def _is_trained(part: Any) -> bool:
         return True
     if not hasattr(type(part), "fit"):
         return False
-    if library in BOOSTERS:
-        return bool(part.is_fitted() if library == "catboost" else part.__sklearn_is_fitted__())
+    if booster := booster_of(part):
+        return bool(part.is_fitted() if booster == "catboost" else part.__sklearn_is_fitted__())
     if any(isinstance(attributes.get(name), str | os.PathLike) for name in _STARTING_MODELS):
         return True
     # Outside scikit-learn's conventions, learned state may go by any name.
