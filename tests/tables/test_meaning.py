@@ -219,3 +219,13 @@ def test_an_error_cell_in_a_score_is_named(saved):
         audit_scores(saved(y=[0, 1, 0, 1], s=[0.2, 0.7, "#REF!", 0.9]), "y", score="s")
     path = saved(y=[0, 1, "#DIV/0!", 1, 0], s=[0.2, 0.7, "#REF!", 0.9, 0.1])
     assert "no_target" in codes(audit_scores(path, "y", score="s"))
+
+
+def test_predictions_name_the_users_own_groups(matrix):
+    X, y = matrix
+    wards = np.array([f"ward {at % 12}" for at in range(120)])
+    options = {"groups": wards, "models": "bayes", "cv": 2}
+    rows = audit_models(X, y, **options).predictions
+    assert rows["group"].to_list() == wards[rows["row"]].tolist()
+    rows = audit_models(X, y, test=(X[:9] + 1, y[:9]), **options).predictions
+    assert rows["group"].to_list() == [*wards, *[None] * 9]

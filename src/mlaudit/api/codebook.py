@@ -54,11 +54,13 @@ class Codebook:
         return recode(labels, {label: code for code, label in enumerate(self.task.classes)})
 
     def code(self, sample: Sample, outputs: dict[str, Output] | None = None) -> Predictions:
+        group = None if sample.group is None else recode(sample.group, self.groups)
         return Predictions(
             self.classes(sample.labels),
             outputs or {},
             sample.weight,
-            None if sample.group is None else recode(sample.group, self.groups),
+            group,
+            given_group=group,
             row=sample.row,
             by={name: recode(keys, self.levels[name]) for name, keys in sample.by.items()},
         )

@@ -339,9 +339,10 @@ def _time_ranks(parts: list[_Part]) -> Ints | None:
 def _concatenate(pieces: list[Predictions], parts: list[_Part]) -> Predictions:
     first = pieces[0]
     truth = np.concatenate([piece.truth for piece in pieces])
-    group = None
+    group = given = None
     if first.group is not None:
         group = np.concatenate([piece.group for piece in pieces if piece.group is not None])
+        given = np.append(group, np.full(len(truth) - len(group), -1))
         # Test rows that came without groups are each a group of their own.
         group = np.append(group, int(group.max()) + 1 + np.arange(len(truth) - len(group)))
     weights = [piece.weight for piece in pieces if piece.weight is not None]
@@ -350,6 +351,7 @@ def _concatenate(pieces: list[Predictions], parts: list[_Part]) -> Predictions:
         {},
         np.concatenate(weights) if weights else None,
         group,
+        given_group=given,
         row=np.concatenate([part.position for part in parts]),
         by={name: np.concatenate([piece.by[name] for piece in pieces]) for name in first.by},
     )

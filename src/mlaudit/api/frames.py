@@ -53,4 +53,5 @@ def as_frame(columns: Mapping[str, Any], as_pandas: bool) -> Any:
         return sys.modules["pandas"].DataFrame(columns)
     import polars as pl
 
-    return pl.DataFrame(dict(columns), strict=False)
+    plain = {n: c.tolist() if getattr(c, "dtype", None) == "O" else c for n, c in columns.items()}
+    return pl.DataFrame(plain, strict=False)

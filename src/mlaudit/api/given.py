@@ -111,6 +111,7 @@ def make_study(pieces: Shards[Piece], positive: Any, labels: Any, jobs: int | No
         book.subgroups,
         findings,
         _merge_sources([survey.source for survey in surveys if survey.source]),
+        groups=list(book.groups),
     )
 
 

@@ -221,4 +221,5 @@ def _study(
         digest_of(data.features, data.outside, np.array(data.classes)[data.truth])[:16],
         sorted(libraries - {"mlaudit", "numpy"}),
         trained,
+        list(inputs.codebook.groups),
     )

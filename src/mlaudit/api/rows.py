@@ -81,6 +81,9 @@ def _identity(study: Study, part: str, rows: Predictions) -> Columns:
             columns["repeat"] = np.array([*(f.repeat + 1 for f in study.folds), 0])[fold]
     columns["truth"] = np.array(study.task.classes)[rows.truth]
     extras = {"weight": rows.weight, "group": rows.group}
+    if rows.given_group is not None:
+        untold = [None] if rows.given_group.min(initial=0) < 0 else []
+        extras["group"] = np.array([*study.groups, *untold])[rows.given_group]
     return columns | {key: column for key, column in extras.items() if column is not None}
 
 

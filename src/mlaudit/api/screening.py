@@ -14,7 +14,7 @@ from mlaudit.checks.drift import shift, time_order
 from mlaudit.checks.duplicates import copies_in_test_table, find_copies, keep_together
 from mlaudit.checks.entities import repeated_entity
 from mlaudit.checks.identifiers import find_identifiers
-from mlaudit.checks.leaks import judge_alone, remedy_flags, target_leak
+from mlaudit.checks.leaks import judge_alone, target_leak
 from mlaudit.checks.scene import Scene
 from mlaudit.core.records import Finding
 from mlaudit.fitting.layout import form_of
@@ -41,7 +41,7 @@ def screen(
     allowed = set()
     for name in allow:
         with suppress(InputError) if name in models else nullcontext():
-            allowed.add(_resolve(inputs, columns, name))
+            allowed.update(_resolve(inputs, columns, name))
     scene = Scene(
         inputs.views.typed, columns, make_plan(inputs.views.given, scheme), probe, allowed
     )
@@ -80,7 +80,6 @@ def identifiers_seen(inputs: Inputs, scene: Scene, models: Mapping[str, Model]) 
     evidence: dict[str, Any] = {"column": column, "auc": alone[column]}
     if len(alone) == 1:
         return [Finding("target_leak", "blocking", [column], seeing, evidence, "identifier")]
-    evidence |= remedy_flags(list(alone))
     return [Finding("target_leak", "blocking", list(alone), seeing, evidence, "identifiers")]
 
 
@@ -91,9 +90,9 @@ def _columns(inputs: Inputs) -> pl.DataFrame:
     return pl.DataFrame() if form_of(data.features) == "sparse" else data.as_frame(data.features)
 
 
-def _resolve(inputs: Inputs, columns: pl.DataFrame, name: str) -> str:
+def _resolve(inputs: Inputs, columns: pl.DataFrame, name: str) -> list[str]:
     if inputs.table is not None:
-        return inputs.table.column(str(name))
+        return inputs.table.columns(str(name))
     if name not in columns.columns:
         raise InputError("model.allow_unknown", name=name)
-    return name
+    return [name]

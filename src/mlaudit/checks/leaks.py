@@ -15,7 +15,6 @@ from mlaudit.core.formulas import roc_auc
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.probe import sample_rows
-from mlaudit.messages import Message
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
 
@@ -101,21 +100,12 @@ def target_leak(scene: Scene, group: Ints | None) -> Iterator[Finding]:
         yield warning
 
 
-def remedy_flags(columns: list[str]) -> dict[str, str]:
-    """The flags that drop, or allow, all of the columns at once."""
-    return {
-        flag: " ".join(Message(f"leak.{flag}", column=name).render() for name in columns)
-        for flag in ("drop", "allow")
-    }
-
-
 def _blocking(
     scene: Scene, leaks: list[str], evidence: dict[str, Any], one: str | None, several: str
 ) -> Finding:
     if len(leaks) == 1:
         return Finding("target_leak", "blocking", leaks, [], evidence, one)
     suspects = [name for name in leaks if name not in scene.allowed]
-    evidence = evidence | remedy_flags(suspects)
     return Finding("target_leak", "blocking", suspects, [], evidence, several)
 
 

@@ -50,6 +50,8 @@ class Predictions:
     """How many rows earlier shards hold."""
     by: dict[str, Ints] = field(default_factory=dict)
     """For each subgroup column, codes into ``Study.subgroups``."""
+    given_group: Ints | None = None
+    """Codes into ``Study.groups``, or -1. ``group`` may join several, to keep copies together."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -65,6 +67,7 @@ class Predictions:
             _take(self.row, rows),
             self.start,
             {name: codes[rows] for name, codes in self.by.items()},
+            _take(self.given_group, rows),
         )
 
 

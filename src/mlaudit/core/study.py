@@ -8,7 +8,7 @@ from typing import Any
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Design, Failure, Finding, Source, Task
 from mlaudit.core.shards import Shards
-from mlaudit.core.types import Ints
+from mlaudit.core.types import Ints, Label
 
 
 @dataclass(frozen=True)
@@ -56,3 +56,5 @@ class Study:
     """Modules whose versions shaped the result, such as ``sklearn``."""
     trained: Predictions | None = None
     """The first fold's models on some of their own training rows."""
+    groups: list[Label] = field(default_factory=list)
+    """The user's own values for ``Predictions.given_group``."""

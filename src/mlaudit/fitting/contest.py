@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -122,9 +122,7 @@ def stack(rows: Predictions, splits: list[Split], fits: Mapping[str, list[Fit]])
     tested = rows.take(np.concatenate([split.test for split in splits]))
     fold = np.repeat(np.arange(len(splits)), [len(split.test) for split in splits])
     outputs = {name: join([fit.test for fit in own]) for name, own in fits.items()}
-    return Predictions(
-        tested.truth, outputs, tested.weight, tested.group, fold, tested.row, by=tested.by
-    )
+    return replace(tested, outputs=outputs, fold=fold)
 
 
 def join(outputs: list[Output]) -> Output:

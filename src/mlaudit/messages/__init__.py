@@ -4,7 +4,7 @@ A language's catalog is the TOML files in its folder, merged under dotted keys. 
 ``str.format`` fields, with these extra specs:
 
 ``{name:q}``            the user's text in quotes; a list becomes a quoted list
-``{name:arg}``          the user's text as a flag's value, safe to paste
+``--flag {name:arg}``   a flag with the user's text, safe to paste; a list repeats the flag
 ``{rows:row/rows}``     the first word for one, otherwise the second; a list counts its items
 ``{key:metric}``        the name of a metric
 """
@@ -29,7 +29,7 @@ LANGUAGES = ("en", "zh")
 _MOST_LISTED = 12
 _LONGEST_QUOTED = 80
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
-_BEFORE_ARGUMENT = re.compile(r"(--[a-z-]+) (?=\{(\w+):arg\})")
+_FLAG_AND_VALUE = re.compile(r"(--[a-z-]+) \{(\w+):arg\}")
 
 
 class Message:
@@ -45,12 +45,8 @@ class Message:
         if keywords:
             template = _FLAG.sub(_as_keyword, template.replace(":arg} --", ":arg}, --"))
         else:
-            template = _BEFORE_ARGUMENT.sub(self._join_flag, template)
+            template = _FLAG_AND_VALUE.sub(r"{\2:\1}", template)
         return _Formatter(lang, keywords).vformat(template, (), self.values)
-
-    def _join_flag(self, flag: re.Match[str]) -> str:
-        """A value that starts with a hyphen would be read as another flag."""
-        return flag[1] + ("=" if str(self.values[flag[2]]).startswith("-") else " ")
 
     def __repr__(self) -> str:
         return f"Message({self.key!r}, **{self.values!r})"
@@ -126,6 +122,17 @@ class _Formatter(string.Formatter):
         if "/" in format_spec:
             one, many = format_spec.split("/")
             return one if (len(value) if is_list else value) == 1 else many
+        if format_spec.startswith("--"):
+            # A value that starts with a hyphen would be read as another flag.
+            texts = map(str, value if is_list else [value])
+            return " ".join(format_spec + " ="[text[:1] == "-"] + quote(text) for text in texts)
+        if format_spec == "arg":
+            # JSON's text and lists are Python's too.
+            return (
+                json.dumps(value, ensure_ascii=False)
+                if isinstance(value, str | list)
+                else str(value)
+            )
         if is_list:
             return self._join([self.format_field(item, format_spec) for item in value])
         if isinstance(value, Message):
@@ -134,10 +141,6 @@ class _Formatter(string.Formatter):
             text = str(value)
             short = text if len(text) <= _LONGEST_QUOTED else text[:_LONGEST_QUOTED] + "…"
             return self.words["word.quoted"].format(text=short)
-        if format_spec == "arg":
-            if self.keywords and isinstance(value, str):
-                return json.dumps(value, ensure_ascii=False)  # also a Python literal
-            return str(value) if self.keywords else quote(str(value))
         if value is None or (format_spec and isinstance(value, float) and math.isnan(value)):
             return self.words["word.undefined"]
         if format_spec == "metric":
