@@ -140,7 +140,7 @@ def repeated():
 
 def checks():
     """The share of a default run that goes on screening a clean table."""
-    from mlaudit.api import models
+    from mlaudit import api as models
 
     frame, y = mixed_table(30_000)
     screen, spent = models.screen, []

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mlaudit import metrics, stats
-    from mlaudit.api.models import audit_models
-    from mlaudit.api.result import Audit, gate, load
-    from mlaudit.api.scores import audit_scores
+    from mlaudit.api import audit_models
+    from mlaudit.api_scores import audit_scores
     from mlaudit.messages import InputError, MlauditWarning
+    from mlaudit.result import Audit, gate, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,13 +27,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Audit": "api.result",
+    "Audit": "result",
     "InputError": "messages",
     "MlauditWarning": "messages",
-    "audit_models": "api.models",
-    "audit_scores": "api.scores",
-    "gate": "api.result",
-    "load": "api.result",
+    "audit_models": "api",
+    "audit_scores": "api_scores",
+    "gate": "result",
+    "load": "result",
 }
 
 

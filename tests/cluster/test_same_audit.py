@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from mlaudit import InputError, audit_scores
-from mlaudit.cluster import partitions
 from mlaudit.core import shards
+from mlaudit.execution.cluster import partitions
 from tests.helpers import assert_same, draw, run_json
 
 ROWS = 3000
@@ -110,7 +110,7 @@ def test_a_non_finite_score_in_one_partition_is_named(table, cluster_client):
 
 
 def test_a_worker_killed_mid_run(table, cluster_client, monkeypatch):
-    from mlaudit.cluster.shards import ClusterShards
+    from mlaudit.execution.cluster.shards import ClusterShards
 
     exchange, victims = ClusterShards.exchange, []
 

@@ -33,10 +33,10 @@ def customers():
 @pytest.fixture
 def studied(monkeypatch):
     """Runs ``audit_models`` and returns the audit with the study that it was concluded from."""
-    from mlaudit.api import models
+    from mlaudit import api as models
 
-    conclude, studies = models.conclude, []
-    monkeypatch.setattr(models, "conclude", lambda s, rest: studies.append(s) or conclude(s, rest))
+    evaluate, studies = models.evaluate, []
+    monkeypatch.setattr(models, "evaluate", lambda s, rest: studies.append(s) or evaluate(s, rest))
 
     def run(*args, **options):
         return models.audit_models(*args, **options), studies[-1]

@@ -15,7 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from mlaudit import audit_models
-from mlaudit.fitting import cache, runner, versions
+from mlaudit.execution import cache, runner
+from mlaudit.fitting import versions
 
 
 @pytest.fixture

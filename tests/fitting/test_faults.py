@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mlaudit import InputError, audit_models, audit_scores
-from mlaudit.fitting.workers import describe
+from mlaudit.execution.workers import describe
 
 
 class Faulty(ClassifierMixin, BaseEstimator):
@@ -89,7 +89,7 @@ def workers():
 
 def is_worker(process):
     try:
-        return "mlaudit.fitting.workers" in " ".join(process.cmdline())
+        return "mlaudit.execution.workers" in " ".join(process.cmdline())
     except psutil.Error:
         return False
 

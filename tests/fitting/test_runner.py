@@ -9,10 +9,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from mlaudit import audit_models
-from mlaudit.api.features import Roles, read_inputs
+from mlaudit.execution.runner import Limits, Runner
 from mlaudit.fitting.model import Model
-from mlaudit.fitting.runner import Limits, Runner
-from mlaudit.fitting.splits import Split
+from mlaudit.inputs.features import Roles, read_inputs
+from mlaudit.resampling.folds import Split
 
 ROWS = np.arange(150)
 SPLITS = [Split(ROWS[:100], ROWS[100:], recheck=ROWS[:20]), Split(ROWS[50:], ROWS[:50])]

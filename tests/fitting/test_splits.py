@@ -14,7 +14,7 @@ from sklearn.model_selection import (
 
 from mlaudit import InputError
 from mlaudit.fitting.dataset import Dataset
-from mlaudit.fitting.plan import Scheme, make_plan
+from mlaudit.resampling.splits import SplitOptions, make_splits
 
 
 def plan_for(y, group=None, time=None, **scheme):
@@ -23,7 +23,7 @@ def plan_for(y, group=None, time=None, **scheme):
     data = Dataset(
         rows[:, None], None, truth, classes.tolist(), classes, rows, len(y), None, group, time
     )
-    return make_plan(data, Scheme(**scheme))
+    return make_splits(data, SplitOptions(**scheme))
 
 
 def codes(plan):

@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from mlaudit.core.text import match_label
 from mlaudit.messages import LANGUAGES, InputError
-from mlaudit.tables import blocks, from_frame, match_label, parquet, read_table, source
+from mlaudit.tables import blocks, from_frame, parquet, read_table, source
 
 
 @pytest.fixture

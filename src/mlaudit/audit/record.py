@@ -63,6 +63,11 @@ class ModelResult:
     failure: Failure | None = None
 
     @property
+    def parts(self) -> dict[str, Part]:
+        """Its figures on each named set of rows. The first ranks the models; the last is quoted."""
+        return {name: part for name, part in vars(self).items() if isinstance(part, Part)}
+
+    @property
     def reported(self) -> Part | None:
         """The figures to quote: the hold-out's where there is one."""
         return self.test or self.cv

@@ -11,7 +11,7 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.types import Floats, Values
-from mlaudit.stats.assessment import Assessment
+from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
 from mlaudit.stats.paired import separates, unpaired_test
@@ -22,22 +22,24 @@ _SHOWN = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "sp
 
 
 def break_down(
-    part: Assessment, column: str, levels: list[str | None], model: str, asked: bool
+    part: Evaluation, column: str, levels: list[str | None], model: str, asked: bool
 ) -> Breakdown:
     # Unless the user chose it, a metric that moves with the base rate would find gaps everywhere.
     metric = part.metric if asked else part.skill_metric(model)[0]
-    keys = [key for key in dict.fromkeys([metric, *_SHOWN]) if not part.offers[model].lacks(key)]
-    groups, readings, masses = [], [], []
+    keys = [
+        key for key in dict.fromkeys([metric, *_SHOWN]) if not part.output_kinds[model].lacks(key)
+    ]
+    groups, measurements, masses = [], [], []
     for code, level in enumerate(levels):
-        inside = part.population.where(_has_level, column, code)
+        inside = part.sample.where(_has_level, column, code)
         if not len(inside):
             continue
-        found = measure(inside, model, keys).readings
+        found = measure(inside, model, keys).measurements
         small = len(inside) < _FEWEST_ROWS or sorted(inside.counts)[-2] < _FEWEST_OF_A_CLASS
         small = bool(small) or not found[metric].defined
-        metrics = {key: estimate(reading, part.level) for key, reading in found.items()}
+        metrics = {key: estimate(measurement, part.level) for key, measurement in found.items()}
         groups.append(Subgroup(level, len(inside), inside.counts.tolist(), small, metrics))
-        readings.append(found[metric])
+        measurements.append(found[metric])
         masses.append(inside.mass.sum())
     ranked = [place for place, group in enumerate(groups) if not group.small]
     tests = len(ranked) - (len(ranked) == 2)  # two groups make only one comparison
@@ -45,10 +47,12 @@ def break_down(
         corrected = 1 - (1 - part.level) / tests
         others = [other for other in ranked if other != place]
         rest = _average(
-            [estimate(readings[at], corrected) for at in others], np.take(masses, others)
+            [estimate(measurements[at], corrected) for at in others], np.take(masses, others)
         )
         names = groups[place].level or "", "rest"
-        gap = unpaired_test(names, metric, estimate(readings[place], corrected), rest, corrected)
+        gap = unpaired_test(
+            names, metric, estimate(measurements[place], corrected), rest, corrected
+        )
         gap = replace(gap, p_value=min(gap.p_value * tests, 1.0), part=part.part)
         groups[place] = replace(groups[place], gap=gap)
     return Breakdown(column, model, metric, groups)

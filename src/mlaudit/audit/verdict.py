@@ -12,12 +12,12 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.study import Study
 from mlaudit.messages import InputError, Message
-from mlaudit.stats.assessment import Assessment
 from mlaudit.stats.distributions import quantile
-from mlaudit.stats.measure import offers
+from mlaudit.stats.evaluation import Evaluation
+from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.paired import separates
-from mlaudit.stats.population import Population
 from mlaudit.stats.results import Comparison
+from mlaudit.stats.sample import Sample
 
 _RARE = 0.1
 _POWER = 0.8
@@ -29,14 +29,14 @@ def key_for_task(key: str, binary: bool) -> str:
     return "f1" if key == "macro_f1" and not binary else key
 
 
-def deciding_metric(population: Population, settings: Settings) -> tuple[str, MetricReason]:
+def deciding_metric(sample: Sample, settings: Settings) -> tuple[str, MetricReason]:
     if settings.metric is not None:
-        return key_for_task(settings.metric, population.binary), "asked"
-    if not all(has.scores for has in offers(population.rows).values()):
-        return key_for_task("macro_f1", population.binary), "hard_labels"
-    if not population.binary:
+        return key_for_task(settings.metric, sample.binary), "asked"
+    if not all(has.scores for has in output_kinds(sample.rows).values()):
+        return key_for_task("macro_f1", sample.binary), "hard_labels"
+    if not sample.binary:
         return "roc_auc", "multiclass"
-    if population.mass[1] < _RARE * population.mass.sum():
+    if sample.mass[1] < _RARE * sample.mass.sum():
         return "average_precision", "rare_positives"
     rule = settings.threshold
     if rule is not None and rule.kind == "cost" and rule.number > 0.5:
@@ -44,25 +44,25 @@ def deciding_metric(population: Population, settings: Settings) -> tuple[str, Me
     return "roc_auc", "common_positives"
 
 
-def rank(study: Study, basis: Assessment) -> list[str]:
+def rank(study: Study, basis: Evaluation) -> list[str]:
     """Best first. Equal scores go to the simpler model, and undefined ones come last."""
-    readings = {name: each[basis.metric] for name, each in basis.readings.items()}
-    if not any(reading.defined for reading in readings.values()):
-        reason = Message(f"reason.{next(iter(readings.values())).reason}")
+    measurements = {name: each[basis.metric] for name, each in basis.measurements.items()}
+    if not any(measurement.defined for measurement in measurements.values()):
+        reason = Message(f"reason.{next(iter(measurements.values())).reason}")
         raise InputError("audit.metric_undefined", metric=basis.metric, reason=reason)
     sign = -1 if METRICS[basis.metric].higher_is_better else 1
 
     def place(name: str) -> tuple[float, bool, float]:
-        reading, model = readings[name], study.models[name]
-        score = round(sign * reading.value, 12) if reading.defined else math.inf
+        measurement, model = measurements[name], study.models[name]
+        score = round(sign * measurement.value, 12) if measurement.defined else math.inf
         return score, not model.baseline, math.inf if model.complexity is None else model.complexity
 
-    return sorted(readings, key=place)
+    return sorted(measurements, key=place)
 
 
 def reach_verdict(
     study: Study,
-    basis: Assessment,
+    basis: Evaluation,
     reason: MetricReason,
     ranking: list[str],
     comparisons: Sequence[Comparison],
@@ -71,7 +71,7 @@ def reach_verdict(
     best = ranking[0]
     contenders = [name for name in ranking if not study.models[name].baseline]
     skilled = basis.skilled(contenders)
-    ranked = sum(basis.readings[name][basis.metric].defined for name in contenders)
+    ranked = sum(basis.measurements[name][basis.metric].defined for name in contenders)
     close = [
         found
         for found in comparisons

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.stats import chi2_contingency
 
-from mlaudit.checks.scene import Scene, binned, cross_table
+from mlaudit.checks.context import Scene, binned, cross_table
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Floats
 

@@ -12,15 +12,15 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mlaudit.checks.scene import LIFT, Scene, crossing, is_whole, kinship, ranks
+from mlaudit.checks.context import LIFT, Scene, crossing, is_whole, kinship, ranks
+from mlaudit.checks.proxy import sample_rows
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.layout import form_of
-from mlaudit.fitting.plan import Scheme, make_plan
-from mlaudit.fitting.probe import sample_rows
-from mlaudit.fitting.splits import Split
 from mlaudit.messages import InputError
+from mlaudit.resampling.folds import Split
+from mlaudit.resampling.splits import SplitOptions, make_splits
 
 # Copies can lift AUC by no more than the share of a class that they touch.
 _COMMON = 0.08
@@ -59,7 +59,9 @@ def find_copies(data: Dataset) -> Ints | None:
     return np.where(copied, key, np.arange(len(key))) if _common(copied, data.truth) else None
 
 
-def keep_together(scene: Scene, key: Ints, scheme: Scheme) -> tuple[Finding, Ints | None] | None:
+def keep_together(
+    scene: Scene, key: Ints, scheme: SplitOptions
+) -> tuple[Finding, Ints | None] | None:
     """The finding about the folds, and the groups that mend them unless the user fixed them."""
     data, probe, plan = scene.data, scene.probe, scene.plan
     if not crossing(key, plan):
@@ -68,7 +70,7 @@ def keep_together(scene: Scene, key: Ints, scheme: Scheme) -> tuple[Finding, Int
     if not scheme.custom and np.bincount(merged).max() <= _LARGEST_GROUP * len(key):
         with suppress(InputError):
             # The ordinary hold-out takes some of each row's copies away, which hides their effect.
-            plan, group = make_plan(replace(data, group=merged), scheme), merged
+            plan, group = make_splits(replace(data, group=merged), scheme), merged
     if kinship(key[plan.training], data.truth[plan.training]).agreement < _PURE:
         return None
     rows = sample_rows(data.truth, plan.training, key, probe.seed)

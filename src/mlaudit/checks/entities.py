@@ -9,10 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.scene import LIFT, Scene, crossing, is_whole, kinship, ranks, sounds_like_entity
+from mlaudit.checks.context import (
+    LIFT,
+    Scene,
+    crossing,
+    is_whole,
+    kinship,
+    ranks,
+    sounds_like_entity,
+)
+from mlaudit.checks.proxy import sample_rows
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Ints
-from mlaudit.fitting.probe import sample_rows
 
 _FEWEST_ENTITIES = 15
 _MOST_PROBED = 3

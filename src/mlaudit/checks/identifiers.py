@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.scene import Scene, is_whole, sounds_like_key, sounds_like_name
+from mlaudit.checks.context import Scene, is_whole, sounds_like_key, sounds_like_name
 
 _FEWEST_ROWS = 10
 # Shares of the training rows that are distinct. A few copied rows must not hide a key.

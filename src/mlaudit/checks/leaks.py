@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.scene import LIFT, Scene, binned, cross_table, ranks
+from mlaudit.checks.context import LIFT, Scene, binned, cross_table, ranks
+from mlaudit.checks.proxy import sample_rows
 from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import roc_auc
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Ints, Values
-from mlaudit.fitting.probe import sample_rows
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
 

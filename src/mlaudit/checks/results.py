@@ -11,12 +11,12 @@ import numpy as np
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Study
-from mlaudit.stats.assessment import Assessment
+from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import bounds, estimate
 from mlaudit.stats.measure import point_values
 from mlaudit.stats.paired import separate_difference
-from mlaudit.stats.population import Population
 from mlaudit.stats.results import Calibration, Comparison, Threshold
+from mlaudit.stats.sample import Sample
 
 # Checks run on every audit, so each must seldom fire by chance.
 _SURE = 0.99
@@ -30,25 +30,25 @@ _FAIR_SLOPES, _FAIR_OFFSETS, _FAIR_MISS = (0.8, 1.25), (-0.2, 0.2), 0.03
 @dataclass(frozen=True)
 class Results:
     study: Study
-    cv: Assessment | None
-    test: Assessment | None
+    cv: Evaluation | None
+    test: Evaluation | None
     best: str
     comparisons: list[Comparison]
     thresholds: dict[str, Threshold]
 
     @property
-    def reported(self) -> Assessment:
+    def reported(self) -> Evaluation:
         part = self.test or self.cv
         assert part is not None
         return part
 
     @property
     def contenders(self) -> list[str]:
-        return [name for name in self.reported.offers if not self.study.models[name].baseline]
+        return [name for name in self.reported.output_kinds if not self.study.models[name].baseline]
 
 
 def rare_class(results: Results) -> Iterator[Finding]:
-    task, judged = results.study.task, results.reported.population.counts
+    task, judged = results.study.task, results.reported.sample.counts
     for variant, rare in (
         ("absent", judged == 0),
         (None, (judged > 0) & (judged < _FEWEST_TO_JUDGE)),
@@ -66,7 +66,7 @@ def rare_class(results: Results) -> Iterator[Finding]:
 
 def few_groups(results: Results) -> Iterator[Finding]:
     """Otherwise a high score with a verdict of no skill would go unexplained."""
-    groups = (results.cv or results.reported).population.groups
+    groups = (results.cv or results.reported).sample.groups
     if 0 < groups < _FEWEST_TO_JUDGE:
         column = results.study.design.groups
         yield Finding("few_groups", "warning", [column] if column else [], [], {"groups": groups})
@@ -74,9 +74,9 @@ def few_groups(results: Results) -> Iterator[Finding]:
 
 def imbalance(results: Results) -> Iterator[Finding]:
     part = results.reported
-    mass = part.population.mass
+    mass = part.sample.mass
     majority = float(mass.max() / mass.sum())
-    accuracy = estimate(part.readings[results.best]["accuracy"], part.level)
+    accuracy = estimate(part.measurements[results.best]["accuracy"], part.level)
     no_better = accuracy.low <= majority
     if majority < 1 and majority >= (_LOPSIDED if no_better else _VERY_LOPSIDED):
         evidence = {
@@ -100,16 +100,19 @@ def unstable_folds(results: Results) -> Iterator[Finding]:
     if part is None or part.cv is None:
         return
     key, _ = part.skill_metric(results.best)
-    reading, folds = part.readings[results.best][key], part.cv.width
+    measurement, folds = part.measurements[results.best][key], part.cv.width
     scores = np.array(part.cv.scores[results.best][key][:folds])
-    if reading.floor is None or folds < 3:
+    if measurement.floor is None or folds < 3:
         return
     from scipy.special import chdtri
 
     rows = np.array([fold.test_rows for fold in part.cv.folds[:folds]])
     # One fold's variance, taken at the interval's lower end since it is larger there.
-    share = bounds(reading.floor, (1 - _SURE) / 2)[0]
-    variance = max(share * (1 - share), reading.share * (1 - reading.share)) / reading.floor.trials
+    share = bounds(measurement.floor, (1 - _SURE) / 2)[0]
+    variance = (
+        max(share * (1 - share), measurement.share * (1 - measurement.share))
+        / measurement.floor.trials
+    )
     spread = np.average((scores - scores.mean()) ** 2, weights=rows)
     if spread > variance * chdtri(folds - 1, 1 - _SURE) and np.ptp(scores) > 2 * _SMALLEST_GAP:
         evidence = {"metric": key, "low": float(scores.min()), "high": float(scores.max())}
@@ -120,11 +123,11 @@ def overfit(results: Results) -> Iterator[Finding]:
     trained, cv = results.study.trained, results.cv
     if trained is None or cv is None:
         return
-    population = Population(Shards([trained]), cv.population.classes)
+    sample = Sample(Shards([trained]), cv.sample.classes)
     gaps = {}
-    for name in results.contenders if len(population.present) > 1 else ():
+    for name in results.contenders if len(sample.present) > 1 else ():
         key, _ = cv.skill_metric(name)
-        training, validation = point_values(population, name, [key])[key], cv.readings[name][key]
+        training, validation = point_values(sample, name, [key])[key], cv.measurements[name][key]
         if (
             training - validation.value >= _OVERFIT
             and training > estimate(validation, cv.level).high
@@ -139,7 +142,9 @@ def holdout_gap(results: Results) -> Iterator[Finding]:
     if results.cv is None or results.test is None:
         return
     key, _ = results.cv.skill_metric(results.best)
-    cv, test = (estimate(p.readings[results.best][key], _SURE) for p in (results.cv, results.test))
+    cv, test = (
+        estimate(p.measurements[results.best][key], _SURE) for p in (results.cv, results.test)
+    )
     gap = separate_difference(test, cv)
     if (gap.low > 0 or gap.high < 0) and abs(gap.value) > _SMALLEST_GAP:
         evidence = {"metric": key, "cv": cv.value, "test": test.value}
@@ -148,7 +153,7 @@ def holdout_gap(results: Results) -> Iterator[Finding]:
 
 def inverted_scores(results: Results) -> Iterator[Finding]:
     for name in results.contenders:
-        auc = estimate(results.reported.readings[name]["roc_auc"], _SURE)
+        auc = estimate(results.reported.measurements[name]["roc_auc"], _SURE)
         # Pooling alone pulls a model without skill under one half.
         if auc.high < 0.5 and not auc.pooled:
             yield Finding("inverted_scores", "warning", [], [name], {"auc": auc.value})

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import mlaudit
-from mlaudit.api import outputs
-from mlaudit.api.files import as_utf8, replace_files
-from mlaudit.api.result import Audit
 from mlaudit.audit.storage import to_plain
+from mlaudit.core.files import as_utf8, replace_files
 from mlaudit.messages import InputError
+from mlaudit.report import outputs
+from mlaudit.result import Audit
 
 Options = dict[str, Any]
 NOT_PASSED = 1

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -36,6 +36,10 @@ class Metric(NamedTuple):
     binary_only: bool = False
     trials: Callable[[Confusion], Values] | None = None
     """For a plain proportion, its denominator."""
+    chance: Callable[[Sequence[float]], float] | None = None
+    """From the classes' sizes, what guessing scores, where that is one number."""
+    can_rank: bool = True
+    """It has a paired test, and is defined for the very best models."""
 
     def of(self, counts: Any, **options: Any) -> Values:
         """The one figure that an audit reports: the positive class's, or the macro average."""
@@ -56,6 +60,14 @@ def metric(**traits: Any) -> Callable[[Formula], Formula]:
     return register
 
 
+def _one_class_in(sizes: Sequence[float]) -> float:
+    return 1 / len(sizes)
+
+
+def _share_of_positives(sizes: Sequence[float]) -> float:
+    return sizes[1] / sum(sizes) if len(sizes) == 2 else _one_class_in(sizes)
+
+
 def ratio(top: Any, bottom: Any) -> Values:
     """``top / bottom``, and NaN where that is undefined."""
     if not (isinstance(bottom, np.ndarray) and bottom.ndim):
@@ -72,7 +84,7 @@ def weighted_sum(weights: Values, values: Values) -> Values:
     return np.einsum("...i,...i->...", weights, values, dtype=dtype)
 
 
-@metric(needs=Ranking)
+@metric(needs=Ranking, chance=lambda _: 0.5)
 def roc_auc(ranks: Ranking) -> Values:
     """Share of positive-negative pairs in the right order; a tie counts one half."""
     pos, neg, _, fp, positives, negatives, _ = ranks
@@ -87,20 +99,20 @@ def roc_auc(ranks: Ranking) -> Values:
     return ratio(pairs - misranked, 2 * negatives * positives)
 
 
-@metric(needs=Ranking)
+@metric(needs=Ranking, chance=_share_of_positives)
 def average_precision(ranks: Ranking) -> Values:
     """Precision at each positive, averaged: a sum of steps, with no interpolation."""
     flagged = ranks.tp + ranks.fp + _TINY  # a replicate may draw none
     return ratio(weighted_sum(ranks.pos, ranks.tp / flagged), ranks.positives)
 
 
-@metric(needs=Ranking, lowest=-1.0, binary_only=True)
+@metric(needs=Ranking, lowest=-1.0, binary_only=True, chance=lambda _: 0.0)
 def gini(ranks: Ranking) -> Values:
     """Right pairs less wrong pairs, as a share of all pairs."""
     return 2 * roc_auc(ranks) - 1
 
 
-@metric(needs=Ranking, binary_only=True)
+@metric(needs=Ranking, binary_only=True, can_rank=False)
 def ks(ranks: Ranking) -> Values:
     """The largest TPR - FPR at any threshold, so scores that point the wrong way get 0."""
     positives, negatives = ranks.positives[..., None], ranks.negatives[..., None]
@@ -138,7 +150,7 @@ def accuracy(counts: Confusion) -> Values:
     return ratio(counts.tp.sum(axis=-1), counts.actual.sum(axis=-1))
 
 
-@metric(needs=Confusion)
+@metric(needs=Confusion, chance=_one_class_in)
 def balanced_accuracy(counts: Confusion) -> Values:
     """Mean recall of the classes."""
     return recall(counts).mean(axis=-1)
@@ -197,7 +209,7 @@ def _disagreements(counts: Confusion) -> tuple[Values, Values]:
     return made, weighted_sum(actual, counts.unflagged)
 
 
-@metric(needs=Confusion, lowest=-1.0)
+@metric(needs=Confusion, lowest=-1.0, chance=lambda _: 0.0)
 def mcc(counts: Confusion) -> Values:
     """Correlation of the true and predicted classes (Matthews 1975; Gorodkin 2004)."""
     made, expected = _disagreements(counts)
@@ -207,19 +219,26 @@ def mcc(counts: Confusion) -> Values:
     return ratio(expected - made, true_spread * np.sqrt(ratio(predicted_spread, true_spread)))
 
 
-@metric(needs=Confusion, lowest=-1.0)
+@metric(needs=Confusion, lowest=-1.0, chance=lambda _: 0.0)
 def kappa(counts: Confusion) -> Values:
     """Share of the disagreement expected by chance that was avoided (Cohen 1960)."""
     return 1 - ratio(*_disagreements(counts))
 
 
-@metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf)
+@metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf, can_rank=False)
 def positive_likelihood_ratio(counts: Confusion) -> Values:
     """How much likelier a flag is for a positive than for a negative."""
     return ratio(recall(counts), ratio(counts.fp, counts.negatives))
 
 
-@metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf, higher_is_better=False)
+@metric(
+    needs=Confusion,
+    per_class=True,
+    binary_only=True,
+    highest=math.inf,
+    higher_is_better=False,
+    can_rank=False,
+)
 def negative_likelihood_ratio(counts: Confusion) -> Values:
     """How much likelier no flag is for a positive than for a negative."""
     return ratio(ratio(counts.fn, counts.actual), specificity(counts))

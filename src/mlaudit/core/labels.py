@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from mlaudit.core.arrays import as_array, comes_from, is_missing, largest, refuse_any, smallest
+from mlaudit.core.text import NO_AND_YES, fold_text, match_label
 from mlaudit.core.types import Ints, Label, Labels, Values
 from mlaudit.messages import InputError
 
@@ -89,6 +90,21 @@ def default_positive(classes: Sequence[Label]) -> Label | None:
     if not found or not (found <= {0, 1} or found <= {-1, 1}):
         return None
     return True if isinstance(classes[0], bool) else 1
+
+
+def choose_positive(classes: Sequence[Label], wanted: Any, *, typed: bool = False) -> Label | None:
+    """The class that is ``wanted``, or else the evident one; None when there is no such class.
+
+    Where people ``typed`` the labels, any spelling of a class will do, and "yes" is evident.
+    """
+    if wanted is not None and not typed:
+        return classes[classes.index(wanted)] if wanted in classes else None
+    if wanted is not None:
+        return match_label(wanted, classes)
+    if not (typed and all(isinstance(label, str) for label in classes)):
+        return default_positive(classes)
+    spelt = {fold_text(str(label)): label for label in classes}
+    return next((spelt[yes] for no, yes in NO_AND_YES if spelt.keys() == {no, yes}), None)
 
 
 def _code_type(classes: int) -> type[np.integer[Any]]:

@@ -21,7 +21,7 @@ class Output:
     probabilities: Floats | None = None
 
     @property
-    def dial(self) -> Floats | None:
+    def decision_score(self) -> Floats | None:
         """What a threshold is set on: people mean a probability wherever there is one."""
         return self.scores if self.probabilities is None else self.probabilities
 

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from mlaudit.core.types import Floats, Ints, Label, Values
-from mlaudit.fitting.parcels import Parcel, digest_of, pack
-from mlaudit.fitting.splits import Strata
+from mlaudit.fitting.payloads import Payload, digest_of, pack
+from mlaudit.resampling.folds import Strata
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,7 +87,7 @@ class Dataset:
         return Strata(ranks[self.truth], self.group, self.time).among(rows)
 
     @cached_property
-    def parcel(self) -> Parcel | None:
+    def payload(self) -> Payload | None:
         return pack(self)
 
     @cached_property
@@ -95,9 +95,9 @@ class Dataset:
         """Of all that a fit can see."""
         return digest_of(*self.__getstate__().values())
 
-    def forget_parcel(self) -> None:
+    def forget_payload(self) -> None:
         """It is as large as the data, and an audit keeps its data for a later refit."""
-        vars(self).pop("parcel", None)
+        vars(self).pop("payload", None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

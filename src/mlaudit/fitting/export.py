@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from mlaudit.core.types import Floats, Ints, Values
-from mlaudit.fitting.answers import Fitted
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.fold import Setup, fit_whole
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.model import Model
@@ -75,8 +75,8 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.threshold is None:
             return self.labels[fitted.predicted(features)]
         probable = hasattr(self.estimator_, "predict_proba")
-        dial = fitted.probabilities(features) if probable else fitted.decision(features)
-        return self.labels[(dial >= self.threshold).astype(int)]
+        decision_score = fitted.probabilities(features) if probable else fitted.decision(features)
+        return self.labels[(decision_score >= self.threshold).astype(int)]
 
     @_offers("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:

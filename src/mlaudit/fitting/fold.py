@@ -14,11 +14,11 @@ from sklearn.pipeline import Pipeline
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints, Values
-from mlaudit.fitting.answers import Fitted
+from mlaudit.execution.workers import describe
 from mlaudit.fitting.copying import fresh_copy
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
-from mlaudit.fitting.splits import Split
 from mlaudit.fitting.training import (
     fit,
     honest_inner_splits,
@@ -28,7 +28,7 @@ from mlaudit.fitting.training import (
     target_for,
 )
 from mlaudit.fitting.versions import environment
-from mlaudit.fitting.workers import describe
+from mlaudit.resampling.folds import Split
 
 
 @dataclass(frozen=True)

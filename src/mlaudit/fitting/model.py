@@ -12,10 +12,10 @@ import numpy as np
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fold import Setup, can_share_head
 from mlaudit.fitting.layout import form_of
-from mlaudit.fitting.parcels import Parcel, digest_of, pack
+from mlaudit.fitting.payloads import Payload, digest_of, pack
 from mlaudit.fitting.seeding import parameters
-from mlaudit.fitting.splits import Split
 from mlaudit.fitting.versions import environment
+from mlaudit.resampling.folds import Split
 
 # Libraries whose results follow from their version, their parameters and a seed.
 KNOWN_LIBRARIES = frozenset({"mlaudit", "sklearn", "imblearn", "lightgbm", "xgboost"})
@@ -42,17 +42,17 @@ class Model:
     built_in: bool = False
 
     @cached_property
-    def parcel(self) -> Parcel | None:
+    def payload(self) -> Payload | None:
         return pack(self.estimator)
 
     @property
     def libraries(self) -> set[str]:
-        return set() if self.parcel is None else self.parcel.libraries
+        return set() if self.payload is None else self.payload.libraries
 
     @property
     def known(self) -> bool:
         """Whether it holds none of the user's own code."""
-        return self.parcel is not None and self.libraries <= KNOWN_LIBRARIES
+        return self.payload is not None and self.libraries <= KNOWN_LIBRARIES
 
     @cached_property
     def setup(self) -> Setup:
@@ -76,28 +76,28 @@ class Model:
 
     @cached_property
     def _identity(self) -> str | None:
-        if self.parcel is None or not self.known or self.data.parcel is None:
+        if self.payload is None or not self.known or self.data.payload is None:
             return None
-        if self.data.parcel.libraries - _DATA_LIBRARIES - KNOWN_LIBRARIES:
+        if self.data.payload.libraries - _DATA_LIBRARIES - KNOWN_LIBRARIES:
             return None  # The cells hold objects, whose code may change.
         versions = environment(self.setup.libraries)
-        return digest_of(self.parcel.digest, self.data.digest, self.setup, versions)
+        return digest_of(self.payload.digest, self.data.digest, self.setup, versions)
 
     @property
     def can_travel(self) -> bool:
-        return self.parcel is not None and self.data.parcel is not None
+        return self.payload is not None and self.data.payload is not None
 
     @cached_property
     def safe_in_process(self) -> bool:
-        if self.parcel is None or not self.libraries <= {"mlaudit", "sklearn"}:
+        if self.payload is None or not self.libraries <= {"mlaudit", "sklearn"}:
             return False
-        if any(name.partition(":")[2] in _UNBOUNDED for name in self.parcel.code):
+        if any(name.partition(":")[2] in _UNBOUNDED for name in self.payload.code):
             return False
         features, rows = self.data.features, self.data.own_rows
         cells = features.nnz if form_of(features) == "sparse" else math.prod(features.shape)
         if rows <= _SMALL_ROWS and cells <= _SMALL_CELLS:
             return True
-        parts = {name.split(".")[1] for name in self.parcel.modules if name.startswith("sklearn.")}
+        parts = {name.split(".")[1] for name in self.payload.modules if name.startswith("sklearn.")}
         solvers = [v for name, v in parameters(self.estimator).items() if name.endswith("solver")]
         stepwise = parts <= _STEPWISE and not any(solver in _LONG_SOLVERS for solver in solvers)
         # One-hot encoding and a forest's class counts could otherwise exhaust the memory.

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from mlaudit.fitting.parcels import is_own
+from mlaudit.fitting.payloads import is_own
 
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 _SEVERAL = (list, tuple, set, dict, np.ndarray)

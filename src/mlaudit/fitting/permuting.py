@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints
+from mlaudit.execution.workers import describe
 from mlaudit.fitting.fold import fit_whole, noting_warnings
 from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.model import Model
-from mlaudit.fitting.splits import Split
 from mlaudit.fitting.training import reproducibly
-from mlaudit.fitting.workers import describe
 from mlaudit.messages import InputError
+from mlaudit.resampling.folds import Split
 
 
 def shuffled_outputs(model: Model, split: Split, random: np.random.Generator) -> Iterator[Output]:

@@ -18,7 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.seeding import parameters, seeded
-from mlaudit.fitting.splits import Split, Strata, make_blocks, make_folds
+from mlaudit.resampling.folds import Split, Strata, make_blocks, make_folds
 
 _INNER_FOLDS = 5
 # Wrappers that hand their parts all of the rows, in order.

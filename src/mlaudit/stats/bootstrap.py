@@ -15,7 +15,7 @@ from mlaudit.core.sorting import sort_order
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.stats.confusion_readings import confusion_value
 from mlaudit.stats.measure import losses
-from mlaudit.stats.population import Population
+from mlaudit.stats.sample import Sample
 
 _DRAWS_A_BLOCK = 1 << 15
 _DRAWS_WORTH_THREADS = 1 << 22
@@ -35,7 +35,7 @@ class Statistic(NamedTuple):
 
 
 def metric_statistic(
-    rows: Predictions, population: Population, name: str, key: str, options: dict[str, Any]
+    rows: Predictions, sample: Sample, name: str, key: str, options: dict[str, Any]
 ) -> Statistic:
     metric, output = METRICS[key], rows.outputs[name]
     if metric.needs is Forecast:
@@ -44,22 +44,22 @@ def metric_statistic(
             np.arange(len(rows)), len(rows), lambda n: ratio(weighted_sum(n, loss), n.sum(axis=-1))
         )
     if metric.needs is Confusion:
-        classes = population.classes
+        classes = sample.classes
         assert output.predicted is not None
         return Statistic(
             rows.truth.astype(np.intp) * classes + output.predicted,
             classes**2,
             lambda n: confusion_value(
-                key, Confusion.from_matrix(n.reshape(-1, classes, classes)), population
+                key, Confusion.from_matrix(n.reshape(-1, classes, classes)), sample
             ),
         )
     scores = output.scores
     assert scores is not None
-    if population.binary:
+    if sample.binary:
         return _ranking_statistic(rows.truth == 1, scores, key, options)
     each = [
         _ranking_statistic(rows.truth == code, scores[:, code], key, options)
-        for code in population.judged
+        for code in sample.judged
     ]
     return Statistic(
         np.arange(len(rows)),

@@ -14,8 +14,8 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Ints, Values
-from mlaudit.stats.intervals import Reading, of_average, undefined
-from mlaudit.stats.population import Population, kish, tally_by_group, weighted
+from mlaudit.stats.intervals import Measurement, of_average, undefined
+from mlaudit.stats.sample import Sample, kish, tally_by_group, weighted
 
 PER_CLASS_KEYS = ("precision", "recall", "f1")
 _STEP = 1e-30
@@ -26,14 +26,14 @@ _CORRELATION_TRIALS_PER_UNIT = 1.65
 _MEAN_TRIALS_PER_UNIT = 0.85
 
 
-def confusion_value(key: str, counts: Confusion, population: Population) -> Values:
+def confusion_value(key: str, counts: Confusion, sample: Sample) -> Values:
     """A metric as audits report it: averages leave out the classes that have no rows here."""
-    if key == "balanced_accuracy" and not population.binary:
+    if key == "balanced_accuracy" and not sample.binary:
         key = "recall"
     values = METRICS[key].formula(counts)
     if not METRICS[key].per_class:
         return values
-    return values[..., 1] if population.binary else values[..., population.judged].mean(axis=-1)
+    return values[..., 1] if sample.binary else values[..., sample.judged].mean(axis=-1)
 
 
 def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:
@@ -48,50 +48,50 @@ def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1)
 class Tallied:
     """One model's hard predictions, counted."""
 
-    def __init__(self, population: Population, name: str) -> None:
-        self.population = population
+    def __init__(self, sample: Sample, name: str) -> None:
+        self.sample = sample
         self.name = name
-        self.matrix = population.rows.total(confusion_matrix, name, population.classes)
+        self.matrix = sample.rows.total(confusion_matrix, name, sample.classes)
         self.counts = Confusion.from_matrix(self.matrix.astype(float))
 
-    def reading(self, key: str) -> Reading:
-        metric, population = METRICS[key], self.population
-        value = float(confusion_value(key, self.counts, population))
+    def measurement(self, key: str) -> Measurement:
+        metric, sample = METRICS[key], self.sample
+        value = float(confusion_value(key, self.counts, sample))
         if math.isnan(value):
             return undefined(self._why_undefined(key))
         value = min(max(value, metric.lowest), metric.highest)  # rounding may take it past an end
         slopes = self._slopes(key)
-        if population.group_codes:
+        if sample.group_codes:
             by_group = sum(
                 count @ slope for count, slope in zip(self._by_group, slopes, strict=True)
             )
-            variance = population.group_variance(by_group)
+            variance = sample.group_variance(by_group)
         else:
             true, predicted, squares = self._squares
             variance = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
-        plain = metric.trials is not None and (population.binary or not metric.per_class)
+        plain = metric.trials is not None and (sample.binary or not metric.per_class)
         method = "wilson" if plain else "influence_score"
         if math.isinf(metric.highest):
             method = "log_scale"
             if variance <= (value * _ROUNDING) ** 2:  # allow for one unit that differs
-                variance = (value / population.class_units.min()) ** 2
-        reading = Reading(value, float(variance), 0, method, metric.lowest, metric.highest)
-        return of_average(replace(reading, df=population.df), self._sizes(metric))
+                variance = (value / sample.class_units.min()) ** 2
+        measurement = Measurement(value, float(variance), 0, method, metric.lowest, metric.highest)
+        return of_average(replace(measurement, df=sample.df), self._sizes(metric))
 
     def influence(self, key: str) -> Shards[Floats]:
-        return self.population.rows.map(_row_influence, self.name, self._slopes(key))
+        return self.sample.rows.map(_row_influence, self.name, self._slopes(key))
 
-    def per_class(self) -> list[dict[str, Reading]]:
+    def per_class(self) -> list[dict[str, Measurement]]:
         """Each class against the rest, for the metrics that depend on its own counts alone."""
-        population = self.population
-        table: list[dict[str, Reading]] = [{} for _ in range(population.classes)]
+        sample = self.sample
+        table: list[dict[str, Measurement]] = [{} for _ in range(sample.classes)]
         nudged = np.array(self.counts)[:, None] + 1j * _STEP * np.eye(3)[..., None]
         for key in PER_CLASS_KEYS:
             metric = METRICS[key]
             with np.errstate(invalid="ignore"):
                 slopes = metric.formula(Confusion(*nudged)).imag / _STEP
-            if population.group_codes:
-                variances = population.group_variance(
+            if sample.group_codes:
+                variances = sample.group_variance(
                     (np.array(self._by_group) * slopes[:, None]).sum(0)
                 )
             else:
@@ -102,18 +102,18 @@ class Tallied:
                 table[code][key] = (
                     undefined("nothing_flagged" if key == "precision" else "absent_class")
                     if math.isnan(value)
-                    else Reading(
-                        value, float(variances[code]), float(sizes[code]), method, df=population.df
+                    else Measurement(
+                        value, float(variances[code]), float(sizes[code]), method, df=sample.df
                     )
                 )
         return table
 
     @cached_property
     def _square_matrix(self) -> Values:
-        population = self.population
-        if not population.weighted:
+        sample = self.sample
+        if not sample.weighted:
             return self.matrix
-        return population.rows.total(confusion_matrix, self.name, population.classes, 2)
+        return sample.rows.total(confusion_matrix, self.name, sample.classes, 2)
 
     @cached_property
     def _square_counts(self) -> Confusion:
@@ -126,9 +126,9 @@ class Tallied:
 
     @cached_property
     def _by_group(self) -> Confusion:
-        population = self.population
-        shape = population.group_codes, population.classes
-        return Confusion(*population.rows.total(_group_counts, self.name, *shape))
+        sample = self.sample
+        shape = sample.group_codes, sample.classes
+        return Confusion(*sample.rows.total(_group_counts, self.name, *shape))
 
     def _slopes(self, key: str) -> Floats:
         """The metric's derivative in each class's tp, fp and fn, exact by a complex step."""
@@ -139,39 +139,37 @@ class Tallied:
         for start in range(0, len(flat), block):
             nudged = flat + 1j * step * np.eye(min(block, len(flat) - start), len(flat), start)
             with np.errstate(invalid="ignore"):  # of classes that the average leaves out
-                value = confusion_value(
-                    key, Confusion(*np.split(nudged, 3, axis=1)), self.population
-                )
+                value = confusion_value(key, Confusion(*np.split(nudged, 3, axis=1)), self.sample)
             slopes.append(value.imag / step)
         return np.concatenate(slopes).reshape(3, -1)
 
     def _class_sizes(self, metric: Metric) -> Values:
         """The units behind each class's value: a proportion's trials, else the class's own."""
         if metric.trials is None:
-            return _MEAN_TRIALS_PER_UNIT * np.nan_to_num(self.population.class_units, nan=1)
-        if self.population.group_codes:
+            return _MEAN_TRIALS_PER_UNIT * np.nan_to_num(self.sample.class_units, nan=1)
+        if self.sample.group_codes:
             return kish(metric.trials(self._by_group))
         return ratio(metric.trials(self.counts) ** 2, metric.trials(self._square_counts))
 
     def _sizes(self, metric: Metric) -> Values:
         """The size of each figure that the metric is the mean of."""
-        population = self.population
+        sample = self.sample
         if math.isinf(metric.highest):  # a ratio of rates: used only when the upper one is zero
-            flagged = self.counts.fp[1] / population.mass[0]
+            flagged = self.counts.fp[1] / sample.mass[0]
             lower_rate = flagged if metric.higher_is_better else 1 - flagged
-            return [population.class_units[1] * lower_rate]
+            return [sample.class_units[1] * lower_rate]
         if metric.lowest < 0:  # what the largest class holds says little about agreement
-            units = population.class_units[population.present]
+            units = sample.class_units[sample.present]
             return [_CORRELATION_TRIALS_PER_UNIT * max(units.sum() - units.max(), 1)]
         sizes = self._class_sizes(metric)
         if np.ndim(sizes) == 0:
             return [sizes]
-        return sizes[population.judged if metric.per_class else population.present]
+        return sizes[sample.judged if metric.per_class else sample.present]
 
     def _why_undefined(self, key: str) -> str:
-        if len(self.population.present) < 2:
+        if len(self.sample.present) < 2:
             return "one_class"
-        if not self.population.binary:
+        if not self.sample.binary:
             return "class_never_predicted" if key == "precision" else "constant_prediction"
         if not self.counts.flagged[1]:
             return "nothing_flagged"

@@ -12,8 +12,8 @@ from mlaudit.core.counts import Ranking
 from mlaudit.core.types import Floats, Values
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
-from mlaudit.stats.population import Population
 from mlaudit.stats.results import Cuts, DecisionCurve, Gains, Line
+from mlaudit.stats.sample import Sample
 
 _MOST_CUTS = 250
 _ALONG_ROC = np.arange(1, 121) / 60
@@ -105,11 +105,11 @@ def cuts(shape: Outline) -> Cuts:
     )
 
 
-def lines(points: Cuts, population: Population, level: float) -> tuple[Line, Line]:
+def lines(points: Cuts, sample: Sample, level: float) -> tuple[Line, Line]:
     """The ROC and precision-recall curves through ``points``, with pointwise bands."""
     tp, fp = np.array(points.tp), np.array(points.fp)
-    negative_units, positive_units = population.class_units
-    z = quantile((1 - level) / 2, population.df)
+    negative_units, positive_units = sample.class_units
+    z = quantile((1 - level) / 2, sample.df)
     fpr, recall, precision, flagged = _rates(tp, fp)
     rows_a_unit = (1 - precision) * tp[-1] / positive_units + precision * fp[-1] / negative_units
     recall_bounds = wilson(recall, positive_units, z)

@@ -13,9 +13,9 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Fold
 from mlaudit.core.types import Flags
-from mlaudit.stats.intervals import Reading
-from mlaudit.stats.measure import offers, point_values
-from mlaudit.stats.population import Population
+from mlaudit.stats.intervals import Measurement
+from mlaudit.stats.measure import output_kinds, point_values
+from mlaudit.stats.sample import Sample
 
 # With fewer positives in a fold, the fold's average precision runs far too high.
 FEWEST_POSITIVES_A_FOLD = 25
@@ -31,7 +31,7 @@ def in_folds(rows: Predictions, chosen: Flags) -> Flags:
 class CrossValidation:
     """Out-of-fold predictions, by fold and by repeat."""
 
-    def __init__(self, everything: Population, folds: Sequence[Fold]) -> None:
+    def __init__(self, everything: Sample, folds: Sequence[Fold]) -> None:
         self._everything = everything
         self.folds = folds
         repeat = np.array([fold.repeat for fold in folds])
@@ -47,9 +47,9 @@ class CrossValidation:
         """How many folds hold every class."""
 
     def score(self, keys: Sequence[str]) -> None:
-        """Fill in ``scores``, for each model and each of ``keys`` that it offers."""
+        """Fill in ``scores``, for each model and each of ``keys`` that it can give."""
         everything = self._everything
-        for name, has in offers(everything.rows).items():
+        for name, has in output_kinds(everything.rows).items():
             self.scores[name] = {key: [] for key in keys if not has.lacks(key)}
         for index in range(len(self.folds)):
             fold = everything.where(in_folds, np.arange(len(self.folds)) == index)
@@ -61,8 +61,8 @@ class CrossValidation:
                 for key, series in scores.items():
                     series.append(values.get(key, math.nan))
 
-    def across(self, name: str, key: str, fixed: Reading) -> Reading:
-        """The cross-validated reading. ``fixed`` takes the first repeat's scores as given."""
+    def across(self, name: str, key: str, fixed: Measurement) -> Measurement:
+        """The cross-validated measurement. ``fixed`` takes the first repeat's scores as given."""
         if not fixed.defined:
             return fixed
         if not self._must_pool(name, key):
@@ -70,7 +70,7 @@ class CrossValidation:
         again = [point_values(repeat, name, [key])[key] for repeat in self._repeats[1:]]
         return self._pooled(replace(fixed, value=float(np.mean([fixed.value, *again]))))
 
-    def gap(self, a: str, b: str, key: str, fixed: Reading, difference: float) -> Reading:
+    def gap(self, a: str, b: str, key: str, fixed: Measurement, difference: float) -> Measurement:
         """The same for a difference between two models."""
         if not fixed.defined:
             return fixed
@@ -84,7 +84,7 @@ class CrossValidation:
         rarest = self.first.counts[self.first.judged].min()
         return key == "average_precision" and rarest < FEWEST_POSITIVES_A_FOLD * self.width
 
-    def _mean(self, scores: list[float], fixed: Reading) -> Reading:
+    def _mean(self, scores: list[float], fixed: Measurement) -> Measurement:
         mean = math.fsum(scores) / len(scores)
         df = len(scores) - 1
         variance = float(np.var(scores, ddof=1)) * (1 / len(scores) + self._overlap)
@@ -95,7 +95,7 @@ class CrossValidation:
         floor = replace(fixed, value=mean)
         return replace(floor, variance=variance, method="corrected_t", df=df, floor=floor)
 
-    def _pooled(self, fixed: Reading) -> Reading:
+    def _pooled(self, fixed: Measurement) -> Measurement:
         """Pooling leaves no spread to correct, so the variance is raised by the same factor."""
         factor = 1 + self.width * self._overlap
         return replace(

@@ -31,7 +31,7 @@ from mlaudit.stats.ranking_readings import RANKING_KEYS
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.resampled import percentiles, replicate, score_reading
 from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
-from mlaudit.stats.thresholds import choose, parse_rule, pick_dial
+from mlaudit.stats.thresholds import choose, labels_and_scores, parse_rule
 
 
 def interval(
@@ -76,12 +76,12 @@ def interval(
         _check_method(metric, method, "bootstrap")
         return _warned(percentiles(values[0], draws[0], level))
     assert isinstance(metric, str)
-    reading = measure(question.population, "y_pred", [metric]).readings[metric]
-    if reading.defined and method is not None:
+    measurement = measure(question.sample, "y_pred", [metric]).measurements[metric]
+    if measurement.defined and method is not None:
         others = {"delong_score": ["delong"], "wilson": ["wilson", "clopper_pearson"]}
-        _check_method(metric, method, *others.get(reading.method, []), "bootstrap")
-        reading = replace(reading, method=method)
-    return _warned(estimate(reading, level))
+        _check_method(metric, method, *others.get(measurement.method, []), "bootstrap")
+        measurement = replace(measurement, method=method)
+    return _warned(estimate(measurement, level))
 
 
 def compare(
@@ -119,7 +119,7 @@ def compare(
         positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
     )  # fmt: skip
     key = metric if isinstance(metric, str) else getattr(metric, "__name__", "custom")
-    population = question.population
+    sample = question.sample
     if method == "bootstrap" or key == "ks" or not _closed_form(metric):
         _check_method(metric, method, "bootstrap")
         values, draws = replicate(metric, question, y_true, given, options, replicates, seed)
@@ -128,10 +128,10 @@ def compare(
         tail = (min(np.sum(gaps <= 0), np.sum(gaps >= 0)) + 1) / (len(gaps) + 1)
         p_value = math.nan if math.isnan(difference.low) else min(2 * float(tail), 1.0)
         return Comparison("a", "b", key, difference, p_value, "bootstrap")
-    first, second = (measure(population, name, [key], paired=key) for name in given)
-    ends = estimate(first.readings[key], level), estimate(second.readings[key], level)
-    gap = paired.paired_gap(population, key, first, second)
-    found = paired.with_mcnemar(paired.paired_test(("a", "b"), key, gap, ends, level), population)
+    first, second = (measure(sample, name, [key], paired=key) for name in given)
+    ends = estimate(first.measurements[key], level), estimate(second.measurements[key], level)
+    gap = paired.paired_gap(sample, key, first, second)
+    found = paired.with_mcnemar(paired.paired_test(("a", "b"), key, gap, ends, level), sample)
     if gap.defined:
         _check_method(metric, method, found.method.removeprefix("paired_"), "bootstrap")
     if math.isnan(found.p_value):
@@ -182,9 +182,9 @@ def best_threshold(
     0.4
     """
     question = _binary("roc_auc", y_true, scores, positive, weight, None)
-    rows, mass = question.rows, question.population.mass
-    threshold, met = choose(question.population.rows, "scores", parse_rule(rule))
-    is_positive, values = pick_dial("scores", rows)
+    rows, mass = question.rows, question.sample.mass
+    threshold, met = choose(question.sample.rows, "scores", parse_rule(rule))
+    is_positive, values = labels_and_scores("scores", rows)
     flagged = values >= threshold
     tp, fp = (float(np.sum(flagged & side if rows.weight is None else rows.weight[flagged & side]))
               for side in (is_positive, ~is_positive))  # fmt: skip
@@ -208,11 +208,13 @@ def band(
     """A ROC or precision-recall curve, thinned to a few hundred points, with a pointwise band."""
     if curve not in ("roc", "pr"):
         raise InputError("stats.curve", curve=curve)
-    population = _binary("roc_auc", y_true, scores, positive, weight, groups).population
+    sample = _binary("roc_auc", y_true, scores, positive, weight, groups).sample
     mark = curves.Mark()
-    ranked = Ranked(population.rows, partial(pick_dial, "scores"), partial(curves.landmarks, mark))
+    ranked = Ranked(
+        sample.rows, partial(labels_and_scores, "scores"), partial(curves.landmarks, mark)
+    )
     points = curves.cuts(curves.outline(ranked.visited, mark))
-    return curves.lines(points, population, check_level(level))[curve == "pr"]
+    return curves.lines(points, sample, check_level(level))[curve == "pr"]
 
 
 def calibration(
@@ -230,7 +232,7 @@ def calibration(
     question = pose(
         "brier", y_true, given, positive=positive, labels=labels, weight=weight, groups=groups
     )
-    return calibrate(question.population, "probabilities", check_level(level))
+    return calibrate(question.sample, "probabilities", check_level(level))
 
 
 def _binary(
@@ -239,8 +241,8 @@ def _binary(
     question = pose(
         key, y_true, {"scores": scores}, positive=positive, weight=weight, groups=groups
     )
-    if len(question.population.present) != 2:
-        raise InputError("stats.needs_two_classes", count=len(question.population.present))
+    if len(question.sample.present) != 2:
+        raise InputError("stats.needs_two_classes", count=len(question.sample.present))
     return question
 
 

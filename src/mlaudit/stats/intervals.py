@@ -17,7 +17,7 @@ _SYMMETRIC = ("delong", "unpaired_delong", "wald", "corrected_t")
 
 
 @dataclass(frozen=True)
-class Reading:
+class Measurement:
     """A metric's value, with all that its interval at any level depends on."""
 
     value: float
@@ -33,8 +33,8 @@ class Reading:
     """How far the value tends to flatter a model; the bound on the worse side allows for it."""
     hidden: float = 0.0
     """Variance that the sample cannot show, such as that of a class with a single row."""
-    floor: Reading | None = None
-    """Another reading of the same value, whose interval this one's must contain."""
+    floor: Measurement | None = None
+    """Another measurement of the same value, whose interval this one's must contain."""
     pooled: bool = False
     reason: str | None = None
 
@@ -53,15 +53,15 @@ class Reading:
         return float(effective_trials(self.share, self.variance / span**2 + self.hidden, self.size))
 
 
-def undefined(reason: str) -> Reading:
-    return Reading(math.nan, reason=reason)
+def undefined(reason: str) -> Measurement:
+    return Measurement(math.nan, reason=reason)
 
 
-def of_average(reading: Reading, sizes: Values) -> Reading:
-    """The reading of a mean over classes, given the classes' own sizes."""
+def of_average(measurement: Measurement, sizes: Values) -> Measurement:
+    """The measurement of a mean over classes, given the classes' own sizes."""
     hidden = float(np.sum(0.25 / (1 + np.square(sizes)))) / len(sizes) ** 2
     size = len(sizes) ** 2 / float(np.sum(np.divide(1, sizes)))
-    return replace(reading, size=size, hidden=hidden if len(sizes) > 2 else 0.0)
+    return replace(measurement, size=size, hidden=hidden if len(sizes) > 2 else 0.0)
 
 
 def effective_trials(share: Values, variance: Values, size: Values) -> Values:
@@ -79,56 +79,60 @@ def wilson(share: Values, trials: Values, z: float) -> tuple[Values, Values]:
     return (centre - half) * (share > 0), 1 - (1 - centre - half) * (share < 1)
 
 
-def bounds(reading: Reading, tail: float, *, strict: bool = False) -> tuple[float, float]:
+def bounds(measurement: Measurement, tail: float, *, strict: bool = False) -> tuple[float, float]:
     """Bounds that each miss with probability ``tail``.
 
     A two-sided interval may trade misses between its sides. ``strict`` bounds hold one at a time.
     """
-    value, z = reading.value, quantile(tail, reading.df)
-    if reading.method in _SYMMETRIC:
-        half = z * math.sqrt(reading.variance)
+    value, z = measurement.value, quantile(tail, measurement.df)
+    if measurement.method in _SYMMETRIC:
+        half = z * math.sqrt(measurement.variance)
         low, high = value - half, value + half
-    elif reading.method == "kolmogorov":
-        half = math.sqrt(-math.log(tail) / 2 / reading.size)
+    elif measurement.method == "kolmogorov":
+        half = math.sqrt(-math.log(tail) / 2 / measurement.size)
         low, high = value - half, value + half
-    elif reading.method == "log_scale":
-        low, high = _log_scale(reading, z)
+    elif measurement.method == "log_scale":
+        low, high = _log_scale(measurement, z)
     else:
-        span = reading.highest - reading.lowest
-        low, high = (reading.lowest + span * end for end in _score(reading, tail, z, strict))
-    if reading.floor is not None:
-        least = bounds(reading.floor, tail, strict=strict)
+        span = measurement.highest - measurement.lowest
+        low, high = (
+            measurement.lowest + span * end for end in _score(measurement, tail, z, strict)
+        )
+    if measurement.floor is not None:
+        least = bounds(measurement.floor, tail, strict=strict)
         low, high = min(low, least[0]), max(high, least[1])
-    return min(max(low, reading.lowest), value), max(min(high, reading.highest), value)
+    return min(max(low, measurement.lowest), value), max(min(high, measurement.highest), value)
 
 
-def _score(reading: Reading, tail: float, z: float, strict: bool) -> tuple[float, float]:
-    share, trials = reading.share, reading.trials
-    if reading.method == "clopper_pearson" or (strict and reading.method == "wilson"):
+def _score(measurement: Measurement, tail: float, z: float, strict: bool) -> tuple[float, float]:
+    share, trials = measurement.share, measurement.trials
+    if measurement.method == "clopper_pearson" or (strict and measurement.method == "wilson"):
         # Korn and Graubard (1998): few groups cost trials, as they cost a t test its precision.
         return clopper_pearson(share, trials * (quantile(tail) / z) ** 2, tail)
     continuity = 0.5 / trials if strict else 0.0
-    low = wilson(max(share - reading.optimism - continuity, 0.0), trials, z)[0]
+    low = wilson(max(share - measurement.optimism - continuity, 0.0), trials, z)[0]
     return float(low), float(wilson(min(share + continuity, 1.0), trials, z)[1])
 
 
-def _log_scale(reading: Reading, z: float) -> tuple[float, float]:
-    if reading.value == 0:
-        return 0.0, z * z / reading.size  # the score bound for a Poisson count of zero
-    stretch = math.exp(min(z * math.sqrt(reading.variance) / reading.value, 50))
-    return reading.value / stretch, reading.value * stretch + reading.optimism
+def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
+    if measurement.value == 0:
+        return 0.0, z * z / measurement.size  # the score bound for a Poisson count of zero
+    stretch = math.exp(min(z * math.sqrt(measurement.variance) / measurement.value, 50))
+    return measurement.value / stretch, measurement.value * stretch + measurement.optimism
 
 
-def estimate(reading: Reading, level: float, *, gated: bool = False) -> Estimate:
+def estimate(measurement: Measurement, level: float, *, gated: bool = False) -> Estimate:
     """The two-sided interval; with ``gated``, also the one-sided bounds that the gate reads."""
-    if not reading.defined:
-        return Estimate(math.nan, math.nan, math.nan, "none", reason=reading.reason)
-    variance = float(np.fmax(reading.variance, reading.floor.variance if reading.floor else np.nan))
+    if not measurement.defined:
+        return Estimate(math.nan, math.nan, math.nan, "none", reason=measurement.reason)
+    variance = float(
+        np.fmax(measurement.variance, measurement.floor.variance if measurement.floor else np.nan)
+    )
     return Estimate(
-        reading.value,
-        *bounds(reading, (1 - level) / 2),
-        reading.method,
+        measurement.value,
+        *bounds(measurement, (1 - level) / 2),
+        measurement.method,
         se=None if math.isnan(variance) else math.sqrt(variance),
-        one_sided=bounds(reading, 1 - level, strict=True) if gated else None,
-        pooled=reading.pooled,
+        one_sided=bounds(measurement, 1 - level, strict=True) if gated else None,
+        pooled=measurement.pooled,
     )

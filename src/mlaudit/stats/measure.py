@@ -15,16 +15,16 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Floats, Values
 from mlaudit.stats.confusion_readings import Tallied, confusion_value
-from mlaudit.stats.intervals import Reading, undefined
-from mlaudit.stats.population import Population, weighted
+from mlaudit.stats.intervals import Measurement, undefined
 from mlaudit.stats.ranked import Visit
 from mlaudit.stats.ranking_readings import RANKING_KEYS, ranking_values, read_ranking
+from mlaudit.stats.sample import Sample, weighted
 
 # Log loss is driven by rare, confident errors, and a small sample often has none.
 _UNSEEN_LOSS = 2.0
 
 
-class Offers(NamedTuple):
+class OutputKinds(NamedTuple):
     """Which kinds of output a model has."""
 
     predicted: bool
@@ -43,9 +43,9 @@ class Offers(NamedTuple):
 
 @dataclass
 class Measured:
-    readings: dict[str, Reading]
+    measurements: dict[str, Measurement]
     matrix: Values | None = None
-    per_class: list[dict[str, Reading]] = field(default_factory=list)
+    per_class: list[dict[str, Measurement]] = field(default_factory=list)
     influence: Shards[Floats] | None = None
     visited: list[list[Any]] = field(default_factory=list)
 
@@ -60,12 +60,12 @@ def audit_keys(binary: bool) -> list[str]:
     ]
 
 
-def offers(rows: Shards[Predictions]) -> dict[str, Offers]:
-    return rows.collect(_offers)[0]
+def output_kinds(rows: Shards[Predictions]) -> dict[str, OutputKinds]:
+    return rows.collect(_output_kinds)[0]
 
 
 def measure(
-    population: Population,
+    sample: Sample,
     name: str,
     keys: Sequence[str],
     *,
@@ -74,43 +74,41 @@ def measure(
     visit: Visit | None = None,
 ) -> Measured:
     """Read ``keys``. The influence of ``paired`` is kept, for comparing with other models."""
-    has = offers(population.rows)[name]
-    readings = {key: undefined(reason) for key in keys if (reason := has.lacks(key))}
-    wanted = _by_input([key for key in keys if key not in readings])
-    result = Measured(readings)
+    has = output_kinds(sample.rows)[name]
+    measurements = {key: undefined(reason) for key in keys if (reason := has.lacks(key))}
+    wanted = _by_input([key for key in keys if key not in measurements])
+    result = Measured(measurements)
     if wanted[Confusion]:
-        tallied = Tallied(population, name)
+        tallied = Tallied(sample, name)
         result.matrix = tallied.matrix
-        readings |= {key: tallied.reading(key) for key in wanted[Confusion]}
+        measurements |= {key: tallied.measurement(key) for key in wanted[Confusion]}
         result.per_class = tallied.per_class() if by_class else []
-        if paired in wanted[Confusion] and readings[paired].defined:
+        if paired in wanted[Confusion] and measurements[paired].defined:
             result.influence = tallied.influence(paired)
     for key in wanted[Forecast]:
-        readings[key], influence = _read_loss(population, name, key, key == paired)
+        measurements[key], influence = _read_loss(sample, name, key, key == paired)
         result.influence = influence if key == paired else result.influence
     if wanted[Ranking]:
-        ranking = read_ranking(population, name, wanted[Ranking], paired, visit)
-        readings |= ranking.readings
+        ranking = read_ranking(sample, name, wanted[Ranking], paired, visit)
+        measurements |= ranking.measurements
         result.visited = ranking.visited
         result.influence = ranking.influence if paired in wanted[Ranking] else result.influence
         absent = dict.fromkeys(wanted[Ranking], undefined("absent_class"))
         for code, row in enumerate(result.per_class):
             row |= ranking.per_class.get(code, absent)
-    result.readings = {key: readings[key] for key in keys}
+    result.measurements = {key: measurements[key] for key in keys}
     return result
 
 
-def point_values(population: Population, name: str, keys: Sequence[str]) -> dict[str, float]:
+def point_values(sample: Sample, name: str, keys: Sequence[str]) -> dict[str, float]:
     """The values of ``keys`` without their variances. The model must offer what they need."""
     wanted = _by_input(keys)
-    values = ranking_values(population, name, wanted[Ranking]) if wanted[Ranking] else {}
+    values = ranking_values(sample, name, wanted[Ranking]) if wanted[Ranking] else {}
     if wanted[Confusion]:
-        counts = Tallied(population, name).counts
-        values |= {k: float(confusion_value(k, counts, population)) for k in wanted[Confusion]}
+        counts = Tallied(sample, name).counts
+        values |= {k: float(confusion_value(k, counts, sample)) for k in wanted[Confusion]}
     for key in wanted[Forecast]:
-        values[key] = float(
-            population.rows.total(_loss_moments, name, key)[0] / population.mass.sum()
-        )
+        values[key] = float(sample.rows.total(_loss_moments, name, key)[0] / sample.mass.sum())
     return values
 
 
@@ -127,38 +125,38 @@ def losses(rows: Predictions, name: str, key: str) -> Values:
     return METRICS[key].formula(Forecast(rows.truth, probabilities))
 
 
-def _offers(rows: Predictions) -> dict[str, Offers]:
+def _output_kinds(rows: Predictions) -> dict[str, OutputKinds]:
     return {
-        name: Offers(
+        name: OutputKinds(
             output.predicted is not None,
             output.scores is not None,
             output.probabilities is not None,
-            output.scores is not output.dial,
+            output.scores is not output.decision_score,
         )
         for name, output in rows.outputs.items()
     }
 
 
 def _read_loss(
-    population: Population, name: str, key: str, paired: bool
-) -> tuple[Reading, Shards[Floats] | None]:
-    mass = float(population.mass.sum())
-    total, squares, cross, weights = population.rows.total(_loss_moments, name, key)
+    sample: Sample, name: str, key: str, paired: bool
+) -> tuple[Measurement, Shards[Floats] | None]:
+    mass = float(sample.mass.sum())
+    total, squares, cross, weights = sample.rows.total(_loss_moments, name, key)
     value = float(total / mass)
     influence = None
-    if paired or population.group_codes:
-        influence = population.rows.map(_loss_influence, name, key, value, mass)
-    if influence is not None and population.group_codes:
-        variance = population.variance(influence)
+    if paired or sample.group_codes:
+        influence = sample.rows.map(_loss_influence, name, key, value, mass)
+    if influence is not None and sample.group_codes:
+        variance = sample.variance(influence)
     else:
         spread = squares - 2 * value * cross + value**2 * weights
         # What is left of a constant loss is rounding error, which a square root would magnify.
         variance = float(spread / mass**2) if spread > 1e-12 * squares else 0.0
-    highest, units = METRICS[key].highest, population.units
-    reading = Reading(value, variance, units, "influence_score", 0, highest, population.df)
+    highest, units = METRICS[key].highest, sample.units
+    measurement = Measurement(value, variance, units, "influence_score", 0, highest, sample.df)
     if math.isinf(highest):
-        return replace(reading, method="log_scale", optimism=_UNSEEN_LOSS / units), influence
-    return replace(reading, highest=highest / 2) if population.binary else reading, influence
+        return replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / units), influence
+    return replace(measurement, highest=highest / 2) if sample.binary else measurement, influence
 
 
 def _loss_moments(rows: Predictions, name: str, key: str) -> Floats:

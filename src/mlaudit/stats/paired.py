@@ -13,40 +13,44 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Values
 from mlaudit.stats.distributions import quantile, sign_test, two_sided_p
-from mlaudit.stats.intervals import Reading, bounds, estimate
+from mlaudit.stats.intervals import Measurement, bounds, estimate
 from mlaudit.stats.measure import Measured
-from mlaudit.stats.population import Population
 from mlaudit.stats.results import Comparison
+from mlaudit.stats.sample import Sample
 
 _ROUNDING = 1e-24
 _TEST_NAMES = {"delong": "paired_delong", "wald": "paired_influence"}
 
 
-def paired_gap(population: Population, key: str, first: Measured, second: Measured) -> Reading:
+def paired_gap(sample: Sample, key: str, first: Measured, second: Measured) -> Measurement:
     """The first model's figure less the second's, on the same rows."""
-    a, b = first.readings[key], second.readings[key]
+    a, b = first.measurements[key], second.measurements[key]
     if first.influence is None or second.influence is None:
-        return Reading(math.nan, reason=a.reason or b.reason)
-    variance = population.variance(first.influence, less=second.influence)
+        return Measurement(math.nan, reason=a.reason or b.reason)
+    variance = sample.variance(first.influence, less=second.influence)
     span = METRICS[key].highest - METRICS[key].lowest
     if key in ("roc_auc", "gini"):
-        return Reading(a.value - b.value, variance, a.size, "delong", -span, span, a.df)
+        return Measurement(a.value - b.value, variance, a.size, "delong", -span, span, a.df)
     # Unlike DeLong's, these variances run low on small samples, so they get Student's t.
     df = min(a.df, max(min(a.size, b.size) - 1, 1))
-    return Reading(a.value - b.value, variance, a.size, "wald", -span, span, df)
+    return Measurement(a.value - b.value, variance, a.size, "wald", -span, span, df)
 
 
 def paired_test(
-    names: tuple[str, str], key: str, gap: Reading, ends: tuple[Estimate, Estimate], level: float
+    names: tuple[str, str],
+    key: str,
+    gap: Measurement,
+    ends: tuple[Estimate, Estimate],
+    level: float,
 ) -> Comparison:
     """``ends`` are the two figures' own estimates, used when the gap shows no variance."""
     if not gap.defined:
         return Comparison(*names, key, estimate(gap, level), math.nan, "none")
     method = _TEST_NAMES.get(gap.method, gap.method)
     tests = [
-        (gap.value / math.sqrt(reading.variance), reading.df)
-        for reading in (gap, gap.floor)
-        if reading is not None and reading.variance > _ROUNDING
+        (gap.value / math.sqrt(measurement.variance), measurement.df)
+        for measurement in (gap, gap.floor)
+        if measurement is not None and measurement.variance > _ROUNDING
     ]
     if not tests and gap.value**2 > _ROUNDING:
         difference = replace(separate_difference(*ends), reason="no_variance")
@@ -59,11 +63,11 @@ def paired_test(
     )
 
 
-def with_mcnemar(comparison: Comparison, population: Population) -> Comparison:
+def with_mcnemar(comparison: Comparison, sample: Sample) -> Comparison:
     """Accuracies of independent, equally weighted rows have an exact test (McNemar 1947)."""
-    if comparison.metric != "accuracy" or population.weighted or population.group_codes:
+    if comparison.metric != "accuracy" or sample.weighted or sample.group_codes:
         return comparison
-    only_a, only_b = population.rows.total(_discordant, comparison.a, comparison.b).tolist()
+    only_a, only_b = sample.rows.total(_discordant, comparison.a, comparison.b).tolist()
     return replace(
         comparison,
         p_value=sign_test(only_a, only_b),
@@ -80,7 +84,9 @@ def unpaired_delong(ends: tuple[Estimate, Estimate], units: list[int], level: fl
     spread = float((variances**2 / np.maximum(np.subtract(units, 1), 1)).sum())
     variance = float(variances.sum())
     df = variance**2 / spread if spread else math.inf
-    gap = Reading(ends[0].value - ends[1].value, variance, math.nan, "unpaired_delong", -1, 1, df)
+    gap = Measurement(
+        ends[0].value - ends[1].value, variance, math.nan, "unpaired_delong", -1, 1, df
+    )
     return paired_test(("a", "b"), "roc_auc", gap, ends, level)
 
 
@@ -119,7 +125,7 @@ def separate_difference(a: Estimate, b: Estimate, correlation: float = 0.0) -> E
 
 
 def gated(
-    comparison: Comparison, gap: Reading, ends: tuple[Estimate, Estimate], level: float
+    comparison: Comparison, gap: Measurement, ends: tuple[Estimate, Estimate], level: float
 ) -> Comparison:
     """Add the one-sided bounds that the gate reads.
 

@@ -18,7 +18,7 @@ from mlaudit.core.predictions import Output, Predictions, lead, like_probabiliti
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label, Labels
 from mlaudit.messages import InputError, warn
-from mlaudit.stats.population import Population
+from mlaudit.stats.sample import Sample
 
 MetricLike = str | Callable[..., float]
 _ALIASES = {
@@ -64,7 +64,7 @@ class Question:
     """Rows of one or two models, ready to be measured."""
 
     rows: Predictions
-    population: Population
+    sample: Sample
     kept: Ints | None
     """Positions of the rows of weight above zero, if any row lacks it."""
     classes: tuple[Label, ...]
@@ -124,7 +124,7 @@ def pose(
             "stats.function_setting", name="labels" if positive is None else "positive"
         )
     rows = Predictions(recode(truth, classes).codes, outputs, keep(weights), group)
-    return Question(rows, Population(Shards([rows]), max(len(classes), 2)), kept, classes)
+    return Question(rows, Sample(Shards([rows]), max(len(classes), 2)), kept, classes)
 
 
 def _listed(labels: Any) -> tuple[Label, ...]:

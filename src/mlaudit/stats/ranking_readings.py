@@ -16,9 +16,9 @@ from mlaudit.core.formulas import METRICS, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
-from mlaudit.stats.intervals import Reading, of_average, undefined
-from mlaudit.stats.population import Population, realised
+from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.ranked import Ranked, Visit
+from mlaudit.stats.sample import Sample, realised
 from mlaudit.stats.stretches import ByClass
 
 # Both are set by simulation; see docs/methods.md.
@@ -31,8 +31,8 @@ RANKING_KEYS = (*AREAS, "gini", "ks")
 
 @dataclass
 class RankingReadings:
-    readings: dict[str, Reading] = field(default_factory=dict)
-    per_class: dict[int, dict[str, Reading]] = field(default_factory=dict)
+    measurements: dict[str, Measurement] = field(default_factory=dict)
+    per_class: dict[int, dict[str, Measurement]] = field(default_factory=dict)
     influence: Shards[Floats] | None = None
     visited: list[list[Any]] = field(default_factory=list)
     """By class, and then by stretch."""
@@ -45,78 +45,82 @@ def pick_scores(name: str, positive: int, rows: Predictions) -> tuple[Flags, Flo
 
 
 def read_ranking(
-    population: Population,
+    sample: Sample,
     name: str,
     keys: Collection[str],
     paired: str | None = None,
     visit: Visit | None = None,
 ) -> RankingReadings:
     """Measure ``keys``, keeping the influence of ``paired``. ``visit`` sees each ranking."""
-    if len(population.present) < 2:
+    if len(sample.present) < 2:
         return RankingReadings({key: undefined("one_class") for key in keys})
     areas = [key for key in AREAS if key in keys or (key == "roc_auc" and {"gini", "ks"} & {*keys})]
     paired_area = "roc_auc" if paired == "gini" else paired
     # Summing over groups or over classes needs each row's influence; a cell's is enough otherwise.
-    by_row = bool(population.group_codes) or not population.binary
+    by_row = bool(sample.group_codes) or not sample.binary
     sent = [key for key in areas if by_row or key == paired_area]
     result = RankingReadings()
     totals: dict[str, Shards[Floats]] = {}
-    for positive in population.judged.tolist():
-        ranked = Ranked(population.rows, partial(pick_scores, name, positive), visit, bool(sent))
+    for positive in sample.judged.tolist():
+        ranked = Ranked(sample.rows, partial(pick_scores, name, positive), visit, bool(sent))
         result.visited.append(ranked.visited)
         result.per_class[positive], influences = _one_against_rest(
-            population, positive, ranked, areas, sent, with_ks="ks" in keys
+            sample, positive, ranked, areas, sent, with_ks="ks" in keys
         )
         for key, influence in influences.items():
             totals[key] = influence.drain(np.add, totals[key]) if key in totals else influence
-    if population.binary:
-        result.readings = result.per_class[1]
-        result.readings |= {"gini": _gini(result.readings["roc_auc"])} if "gini" in keys else {}
+    if sample.binary:
+        result.measurements = result.per_class[1]
+        result.measurements |= (
+            {"gini": _gini(result.measurements["roc_auc"])} if "gini" in keys else {}
+        )
     else:
         for key in areas:
-            totals[key] = totals[key].drain(np.divide, len(population.judged))
-            each = [readings[key] for readings in result.per_class.values()]
-            result.readings[key] = _macro(each, population.variance(totals[key]))
+            totals[key] = totals[key].drain(np.divide, len(sample.judged))
+            each = [measurements[key] for measurements in result.per_class.values()]
+            result.measurements[key] = _macro(each, sample.variance(totals[key]))
     if paired_area in totals:
         kept = totals[paired_area]
         result.influence = kept.drain(realised).drain(np.multiply, 2) if paired == "gini" else kept
-    result.readings = {key: result.readings[key] for key in keys}
+    result.measurements = {key: result.measurements[key] for key in keys}
     return result
 
 
-def ranking_values(population: Population, name: str, keys: Collection[str]) -> dict[str, float]:
+def ranking_values(sample: Sample, name: str, keys: Collection[str]) -> dict[str, float]:
     """The values alone, which is all that a fold needs."""
     each = []
-    for positive in population.judged.tolist():
-        ranked = Ranked(population.rows, partial(pick_scores, name, positive))
+    for positive in sample.judged.tolist():
+        ranked = Ranked(sample.rows, partial(pick_scores, name, positive))
         values = _values(ranked.collect(_stretch_sums, AREAS, "ks" in keys))
         each.append(values | {"gini": 2 * values["roc_auc"] - 1})
     return {key: math.fsum(values[key] for values in each) / len(each) for key in keys}
 
 
-def _macro(each: list[Reading], variance: float) -> Reading:
-    value, optimism = np.mean([(reading.value, reading.optimism) for reading in each], 0).tolist()
+def _macro(each: list[Measurement], variance: float) -> Measurement:
+    value, optimism = np.mean(
+        [(measurement.value, measurement.optimism) for measurement in each], 0
+    ).tolist()
     mean = replace(each[0], value=value, variance=variance, optimism=optimism)
-    return of_average(mean, [reading.size for reading in each])
+    return of_average(mean, [measurement.size for measurement in each])
 
 
 def _one_against_rest(
-    population: Population,
+    sample: Sample,
     positive: int,
     ranked: Ranked,
     areas: list[str],
     sent: list[str],
     with_ks: bool,
-) -> tuple[dict[str, Reading], dict[str, Shards[Floats]]]:
+) -> tuple[dict[str, Measurement], dict[str, Shards[Floats]]]:
     sums = ranked.collect(_stretch_sums, areas, with_ks)
-    rows = _against_rest(population.row_units, positive)
+    rows = _against_rest(sample.row_units, positive)
     # DeLong's variance divides by n - 1 within each class.
     scale = tuple(math.sqrt(count / max(count - 1, 1)) for count in rows)
     values = _values(sums)
     pulls = np.array([part.get("pull", (0, 0)) for part in sums])
     below = Shards[Floats](list(pulls[::-1].cumsum(axis=0)[::-1] - pulls))
     variances: dict[str, float] = {}
-    if not population.group_codes:
+    if not sample.group_codes:
         parts = ranked.collect(
             _stretch_variances, {key: values[key] for key in areas}, scale, below
         )
@@ -125,34 +129,36 @@ def _one_against_rest(
     for key in sent:
         terms = key, values[key], scale, below
         influences[key] = ranked.to_rows(_influence, *terms, last=key == sent[-1])
-        if population.group_codes or not population.binary:
+        if sample.group_codes or not sample.binary:
             influences[key] = influences[key].drain(realised)
-        if population.group_codes:
-            variances[key] = population.variance(influences[key])
-    negatives, positives = _against_rest(population.class_units, positive)
-    readings = {}
+        if sample.group_codes:
+            variances[key] = sample.variance(influences[key])
+    negatives, positives = _against_rest(sample.class_units, positive)
+    measurements = {}
     if "roc_auc" in areas:
         size = _AUC_TRIALS_PER_UNIT * min(positives, negatives)
         auc = values["roc_auc"], variances["roc_auc"]
-        readings["roc_auc"] = Reading(*auc, size, "delong_score", df=population.df)
+        measurements["roc_auc"] = Measurement(*auc, size, "delong_score", df=sample.df)
     if (key := "average_precision") in areas:
         # What one negative at the very top would cost; a sample often has none there.
-        negative_mass, positive_mass = _against_rest(population.mass, positive)
+        negative_mass, positive_mass = _against_rest(sample.mass, positive)
         share = negative_mass / negatives / positive_mass
         optimism = _PRECISION_OPTIMISM * values[key] * share * math.log1p(1 / share)
         precision = values[key], variances[key], positives
-        readings[key] = Reading(*precision, "influence_score", df=population.df, optimism=optimism)
+        measurements[key] = Measurement(
+            *precision, "influence_score", df=sample.df, optimism=optimism
+        )
     if with_ks:
         size = 1 / (1 / positives + 1 / negatives)
-        readings["ks"] = Reading(values["ks"], size=size, method="kolmogorov")
-    return readings, influences
+        measurements["ks"] = Measurement(values["ks"], size=size, method="kolmogorov")
+    return measurements, influences
 
 
 def _against_rest(units: Floats, positive: int) -> tuple[float, float]:
     return float(np.nansum(np.delete(units, positive))), float(units[positive])
 
 
-def _gini(auc: Reading) -> Reading:
+def _gini(auc: Measurement) -> Measurement:
     return replace(auc, value=2 * auc.value - 1, variance=4 * auc.variance, lowest=-1.0)
 
 

@@ -11,9 +11,9 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Floats, Values
 from mlaudit.stats.distributions import quantile
-from mlaudit.stats.intervals import Reading, estimate, undefined, wilson
-from mlaudit.stats.population import Population, weighted
+from mlaudit.stats.intervals import Measurement, estimate, undefined, wilson
 from mlaudit.stats.results import Calibration, Line
+from mlaudit.stats.sample import Sample, weighted
 
 # A fine histogram of the logits gives the reliability bins, and starts Newton's method so near
 # the answer that one pass over the rows usually makes it exact.
@@ -27,35 +27,35 @@ _CONVERGED = 1e-6
 _MOST_STEPS = 40
 
 
-def calibrate(population: Population, name: str, level: float) -> Calibration:
-    rows, misses, hits, promised, squares = population.rows.total(_histogram, name)
+def calibrate(sample: Sample, name: str, level: float) -> Calibration:
+    rows, misses, hits, promised, squares = sample.rows.total(_histogram, name)
     mass = misses + hits
     inner = np.flatnonzero(rows[1:-1]) + 1
     means = _logit((promised[inner] / mass[inner]).clip(1e-300, 1 - 1e-16))
     outcomes = hits[inner] / mass[inner]
     starts = {free: _fit_histogram(means, outcomes, mass[inner], free) for free in (1, 2)}
-    fits = _fit_rows(population, name, {f: c for f, c in starts.items() if c is not None})
+    fits = _fit_rows(sample, name, {f: c for f, c in starts.items() if c is not None})
     missing = [estimate(undefined("no_calibration_fit"), level)] * 2
-    in_the_large = _estimates(fits[1], population, level)[0] if 1 in fits else missing[0]
-    intercept, slope = _estimates(fits[2], population, level) if 2 in fits else missing
+    in_the_large = _estimates(fits[1], sample, level)[0] if 1 in fits else missing[0]
+    intercept, slope = _estimates(fits[2], sample, level) if 2 in fits else missing
 
     bins = int(np.clip(rows.sum() // _FEWEST_ROWS_A_BIN, 2, _MOST_BINS))
     edges = (mass.cumsum() - mass / 2) * (bins / mass.sum()) * (1 - 1e-12)
     slot_bins = edges.astype(int)
     sums = np.array([np.bincount(slot_bins, s) for s in (rows, mass, hits, promised, squares)])
     rows, mass, hits, promised, squares = sums[:, sums[0] > 0]
-    design_effect = fits[1][2] if 1 in fits else len(population) / population.units
+    design_effect = fits[1][2] if 1 in fits else len(sample) / sample.units
     trials = mass**2 / squares / max(design_effect, 1)
     observed = (hits / mass).clip(0, 1)
-    low, high = wilson(observed, trials, quantile((1 - level) / 2, population.df))
-    shares = population.mass[population.present] / population.mass.sum()
+    low, high = wilson(observed, trials, quantile((1 - level) / 2, sample.df))
+    shares = sample.mass[sample.present] / sample.mass.sum()
     return Calibration(
         Line((promised / mass).tolist(), observed.tolist(), low.tolist(), high.tolist()),
         rows.astype(int).tolist(),
         slope,
         intercept,
         in_the_large,
-        baseline_brier=float(1 - shares @ shares) / (2 if population.binary else 1),
+        baseline_brier=float(1 - shares @ shares) / (2 if sample.binary else 1),
         baseline_log_loss=float(-shares @ np.log(shares)),
     )
 
@@ -155,14 +155,14 @@ def _row_sums(rows: Predictions, name: str, fits: dict[int, Floats], groups: int
 
 
 def _fit_rows(
-    population: Population, name: str, pending: dict[int, Floats]
+    sample: Sample, name: str, pending: dict[int, Floats]
 ) -> dict[int, tuple[Floats, Floats, float]]:
     """Exact coefficients, their sandwich variances, and how much the groups inflate those."""
     done = {}
     for _ in range(_MOST_STEPS):
         if not pending:
             break
-        totals = population.rows.total(_row_sums, name, pending, population.group_codes)
+        totals = sample.rows.total(_row_sums, name, pending, sample.group_codes)
         fits, pending = pending, {}
         for sums, (free, coefficients) in zip(totals, fits.items(), strict=True):
             sums = sums[:, :free]
@@ -175,18 +175,16 @@ def _fit_rows(
                 continue
             bread = np.linalg.inv(sums[1 : 1 + free])
             plain = variances = (bread @ sums[3 : 3 + free] @ bread).diagonal()
-            if population.group_codes:
-                variances = population.group_variance(sums[5:] @ bread)
+            if sample.group_codes:
+                variances = sample.group_variance(sums[5:] @ bread)
             done[free] = coefficients[:free], variances, float(variances[0] / plain[0])
     return done
 
 
-def _estimates(
-    fit: tuple[Floats, Floats, float], population: Population, level: float
-) -> list[Estimate]:
+def _estimates(fit: tuple[Floats, Floats, float], sample: Sample, level: float) -> list[Estimate]:
     return [
         estimate(
-            Reading(value, max(variance, 0), math.nan, "wald", -math.inf, math.inf, population.df),
+            Measurement(value, max(variance, 0), math.nan, "wald", -math.inf, math.inf, sample.df),
             level,
         )
         for value, variance in zip(fit[0].tolist(), fit[1].tolist(), strict=True)

@@ -14,7 +14,7 @@ from mlaudit.core.records import Estimate
 from mlaudit.core.types import Floats, Ints
 from mlaudit.messages import warn
 from mlaudit.stats import bootstrap
-from mlaudit.stats.intervals import Reading, undefined
+from mlaudit.stats.intervals import Measurement, undefined
 from mlaudit.stats.question import MetricLike, Question, check_count, check_seed
 
 _MOST_REPLICATES = 10**7
@@ -30,20 +30,18 @@ def replicate(
     seed: int,
 ) -> tuple[list[float], Floats]:
     """Each model's value, and its replicates on the resamples where all models have one."""
-    rows, population = question.rows, question.population
+    rows, sample = question.rows, question.sample
     count, seed = check_count(replicates, "replicates", 20, _MOST_REPLICATES), check_seed(seed)
     statistics: Sequence[bootstrap.Statistic]
     if not isinstance(metric, str):
         calls = [_on_rows(metric, question, y_true, *each, options) for each in given.items()]
         statistics = [bootstrap.callable_statistic(call, len(rows)) for call in calls]
-    elif METRICS[metric].needs is Ranking and len(population.present) < 2:
+    elif METRICS[metric].needs is Ranking and len(sample.present) < 2:
         return [math.nan] * len(given), np.empty((len(given), 0))
     else:
-        statistics = [
-            bootstrap.metric_statistic(rows, population, n, metric, options) for n in given
-        ]
+        statistics = [bootstrap.metric_statistic(rows, sample, n, metric, options) for n in given]
     values = [bootstrap.observed(statistic, rows) for statistic in statistics]
-    if population.groups == 1:  # every resample would be the sample itself
+    if sample.groups == 1:  # every resample would be the sample itself
         return values, np.empty((len(given), 0))
     draws = bootstrap.resample(statistics, rows, count, seed)
     defined = np.isfinite(draws).all(axis=0)
@@ -81,10 +79,10 @@ def percentiles(value: float, draws: Floats, level: float) -> Estimate:
     return Estimate(value, low, high, "bootstrap", se=float(draws.std(ddof=1)))
 
 
-def score_reading(value: float, draws: Floats, question: Question) -> Reading:
+def score_reading(value: float, draws: Floats, question: Question) -> Measurement:
     """Percentiles have no width on perfectly separated scores; a score interval has."""
     if math.isnan(value) or len(draws) < 2:
         return undefined("one_class" if math.isnan(value) else "not_computable")
-    population = question.population
-    size = float(population.class_units.min())
-    return Reading(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=population.df)
+    sample = question.sample
+    size = float(sample.class_units.min())
+    return Measurement(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=sample.df)

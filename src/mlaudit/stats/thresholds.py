@@ -58,10 +58,10 @@ def parse_rule(rule: float | str) -> Rule:
     raise InputError("stats.threshold_unknown", rule=rule)
 
 
-def pick_dial(name: str, rows: Predictions) -> tuple[Flags, Floats]:
-    dial = rows.outputs[name].dial
-    assert dial is not None
-    return rows.truth == 1, dial
+def labels_and_scores(name: str, rows: Predictions) -> tuple[Flags, Floats]:
+    decision_score = rows.outputs[name].decision_score
+    assert decision_score is not None
+    return rows.truth == 1, decision_score
 
 
 def choose(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
@@ -69,7 +69,7 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
     if rule.kind == "fixed":
         return Choice(rule.number)
     met, _, threshold = max(
-        Ranked(rows, partial(pick_dial, name), partial(_best_cut, rule)).visited
+        Ranked(rows, partial(labels_and_scores, name), partial(_best_cut, rule)).visited
     )
     return Choice(threshold, met)
 

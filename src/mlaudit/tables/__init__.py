@@ -1,7 +1,6 @@
 """Read tables as people really save them, and say how they were read."""
 
 from mlaudit.tables.frames import from_frame
-from mlaudit.tables.names import fold_text, match_label
 from mlaudit.tables.parquet import parquet_files
 from mlaudit.tables.read import read_table
 from mlaudit.tables.table import Table
@@ -9,9 +8,7 @@ from mlaudit.tables.write import write_table
 
 __all__ = [
     "Table",
-    "fold_text",
     "from_frame",
-    "match_label",
     "parquet_files",
     "read_table",
     "write_table",

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from mlaudit.core.text import fold_text
 from mlaudit.tables.dates import (
     DATETIME,
     may_be_date,
@@ -15,7 +16,6 @@ from mlaudit.tables.dates import (
     read_dates,
     resemble_serial_dates,
 )
-from mlaudit.tables.names import fold_text
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.numbers import (
     holds_codes,

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from mlaudit.core.text import fold_text
 from mlaudit.tables.grid import Body, Extent, Row, column_of, filled
 from mlaudit.tables.header import is_figure
-from mlaudit.tables.names import fold_text
 
 _TOTAL = re.compile(
     r"((grand|sub) ?)?totals?|sum|summe|gesamt|合 ?计|总 ?计|小 ?计|总和|汇总|合計|總計"

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import compress, takewhile, zip_longest
 
+from mlaudit.core.text import fold_text
 from mlaudit.tables.grid import Row, column_of, filled
-from mlaudit.tables.names import Header, fold_text
+from mlaudit.tables.names import Header
 from mlaudit.tables.words import MISSING, NO_VALUE, SPREADSHEET_ERRORS
 
 # A number, a date or a time.

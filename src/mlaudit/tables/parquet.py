@@ -16,9 +16,10 @@ import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding
+from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, Request, build_table
-from mlaudit.tables.names import Header, from_system
+from mlaudit.tables.names import Header
 from mlaudit.tables.parquet_folder import files_in, partition_keys, refuse_logged_table
 from mlaudit.tables.source import source_name
 from mlaudit.tables.table import Origin, Table

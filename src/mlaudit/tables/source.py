@@ -10,9 +10,9 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
+from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
 from mlaudit.tables.limits import MOST_UNPACKED_BYTES
-from mlaudit.tables.names import from_system
 
 STANDARD_INPUT = "-"
 _GZIP = b"\x1f\x8b"

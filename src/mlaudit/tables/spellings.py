@@ -8,12 +8,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from mlaudit.core.text import NO_AND_YES, label_key
 from mlaudit.core.types import Label
-from mlaudit.tables.names import label_key
 
 T = TypeVar("T", bound=Label)
 
-NO_AND_YES = (("no", "yes"), ("n", "y"), ("false", "true"), ("否", "是"))
 _ANSWERS = frozenset({0, 1, "f", "t", *(word for pair in NO_AND_YES for word in pair)})
 # How many times commoner the usual spelling is than a slip. In short codes, such as genotypes and
 # letters, case often has a meaning.

@@ -15,11 +15,11 @@ import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding
+from mlaudit.core.text import fold_text
 from mlaudit.core.types import Ints
 from mlaudit.messages import InputError
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Row, filled
 from mlaudit.tables.limits import MOST_SHEET_CELLS
-from mlaudit.tables.names import fold_text
 from mlaudit.tables.sheet_details import SheetDetails, address_of, column_number, read_details
 from mlaudit.tables.source import check_unpacked_size
 from mlaudit.tables.table import Origin

@@ -1,1 +1,0 @@
-"""The Python interface: it wires the layers together."""

@@ -1,0 +1,46 @@
+"""The settings that an audit records, so that it can be run again."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from mlaudit.inputs.frames import has_columns
+
+# These change how a run goes, never its result.
+_MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
+_REPEATABLE = {"models", "drop", "allow", "by", "score", "pred", "proba"}
+_ROW_BY_ROW = {"by", "score", "pred", "proba"}
+_FILES = {"data", "test"}
+
+
+def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments that differ from their defaults, under their flags' names.
+
+    Those that no flag could carry, such as arrays and estimators, are listed under ``objects``.
+    """
+    options: dict[str, Any] = {}
+    # Without a table, such a list holds the user's rows, which no audit may record.
+    repeatable = _REPEATABLE if has_columns(arguments["data"]) else _REPEATABLE - _ROW_BY_ROW
+    for name, parameter in inspect.signature(function).parameters.items():
+        value = arguments[name]
+        value = value.item() if isinstance(value, np.generic) else value
+        listed = isinstance(value, list | tuple)
+        if name in _MECHANICS or value is None or (listed and not value):
+            continue
+        flag = "model" if name == "models" else name
+        if name in _FILES and isinstance(value, str | os.PathLike):
+            options[flag] = PurePath(value).name
+        elif listed and name in repeatable and all(isinstance(item, str) for item in value):
+            options[flag] = list(value)
+        elif type(value) not in (str, int, float, bool):
+            options.setdefault("objects", []).append(name)
+        elif value != parameter.default:
+            options[flag] = value
+    options.pop("data", None)  # The audit's sources name it.
+    return options

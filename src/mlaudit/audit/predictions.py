@@ -1,0 +1,103 @@
+"""An audit's predictions, row by row. They stay out of ``audit.json`` and the reports."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from mlaudit.audit.record import Record
+from mlaudit.audit.thresholds import applied, decide
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.study import Study
+from mlaudit.core.types import Values
+from mlaudit.messages import InputError
+from mlaudit.stats.question import check_count
+from mlaudit.stats.thresholds import parse_rule
+
+Columns = dict[str, Values]
+
+
+def prediction_columns(study: Study, record: Record) -> Columns:
+    """Out-of-fold rows and then test rows, each in the order of the user's table."""
+    pieces = [
+        _identity(study, part, rows) | _answers(study, rows)
+        for part, rows in _decided(study, record)
+    ]
+    columns = _stack(pieces)
+    order = np.lexsort([columns[key] for key in ("row", "repeat", "part") if key in columns])
+    return {key: column[order] for key, column in columns.items()}
+
+
+@np.errstate(over="ignore")  # an infinite margin still sorts first
+def worst_errors(study: Study, record: Record, count: int) -> Columns:
+    """The best model's mistakes, the most confident first."""
+    name, count = record.verdict.best, check_count(count, "count", 0, 10**12)
+    threshold = applied(record.models[name].threshold)
+    pieces = []
+    for part, rows in _decided(study, record):
+        output = rows.outputs[name]
+        assert output.predicted is not None
+        if output.decision_score is None:
+            raise InputError("audit.errors_need_scores", name=name)
+        score = margin = output.decision_score
+        if score.ndim == 2:
+            at = np.arange(len(rows))
+            score = margin[at, output.predicted]
+            margin = score - margin[at, rows.truth]
+        else:
+            middle = 0.0 if output.probabilities is None else 0.5
+            margin = np.abs(score - (middle if threshold in (None, np.inf) else threshold or 0.0))
+        predicted = np.array(study.task.classes)[output.predicted]
+        columns = _identity(study, part, rows) | {"predicted": predicted, "score": score}
+        wrong = (output.predicted != rows.truth) & (columns.pop("repeat", 1) <= 1)
+        pieces.append(
+            {key: column[wrong] for key, column in (columns | {"margin": margin}).items()}
+        )
+    columns = _stack(pieces)
+    order = np.lexsort([columns["row"], -columns["margin"]])[:count]
+    return {key: column[order] for key, column in columns.items()}
+
+
+def _decided(study: Study, record: Record) -> list[tuple[str, Predictions]]:
+    demands = (model.threshold.demand for model in record.models.values() if model.threshold)
+    demand = next(demands, None)
+    study, _ = decide(study, None if demand is None else parse_rule(demand))
+    parts = {"cv": study.cv, "test": study.test}
+    return [(part, rows) for part, shards in parts.items() if shards for rows in shards.gather()]
+
+
+def _identity(study: Study, part: str, rows: Predictions) -> Columns:
+    """``row`` counts from 0, as ``iloc`` does; ``fold`` from 1, with 0 for the hold-out."""
+    count = len(rows)
+    columns: Columns = {
+        "row": np.arange(count) + rows.start if rows.row is None else rows.row,
+        "part": np.full(count, part),
+    }
+    if study.folds:
+        fold = np.full(count, -1) if rows.fold is None else rows.fold.astype(np.int64)
+        columns["fold"] = fold + 1
+        if study.design.repeats > 1:
+            columns["repeat"] = np.array([*(f.repeat + 1 for f in study.folds), 0])[fold]
+    columns["truth"] = np.array(study.task.classes)[rows.truth]
+    extras = {"weight": rows.weight, "group": rows.group}
+    if rows.given_group is not None:
+        untold = [None] if rows.given_group.min(initial=0) < 0 else []
+        extras["group"] = np.array([*study.groups, *untold])[rows.given_group]
+    return columns | {key: column for key, column in extras.items() if column is not None}
+
+
+def _answers(study: Study, rows: Predictions) -> Columns:
+    classes, columns = study.task.classes, {}
+    for name, output in rows.outputs.items():
+        columns[f"{name}_pred"] = np.array(classes)[output.predicted]
+        for kind, values in ("score", output.scores), ("proba", output.probabilities):
+            if values is not None and values.ndim == 1:
+                columns[f"{name}_{kind}"] = values
+            elif values is not None and (kind == "proba" or values is not output.probabilities):
+                columns |= {f"{name}_{kind}_{c}": v for c, v in zip(classes, values.T, strict=True)}
+    return columns
+
+
+def _stack(pieces: list[dict[str, Any]]) -> Columns:
+    return {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}

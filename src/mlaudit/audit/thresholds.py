@@ -1,0 +1,192 @@
+"""Turning scores into decisions, with no threshold judged on the rows that chose it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import ROUND_FLOOR, Context
+
+import numpy as np
+
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.study import Study
+from mlaudit.core.types import Flags, Floats, Ints, Values
+from mlaudit.messages import InputError
+from mlaudit.stats.folds import in_folds
+from mlaudit.stats.measure import output_kinds
+from mlaudit.stats.results import Threshold
+from mlaudit.stats.sample import select
+from mlaudit.stats.thresholds import Choice, Rule, choose, labels_and_scores
+
+_CROSS_FITS = 5
+_MOST_CROSS_FITS = 10
+_FEWEST_DIGITS = 4
+
+
+def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]]:
+    """The study with every model's predicted classes filled in, and the thresholds to deploy."""
+    basis = study.cv or study.test
+    assert basis is not None
+    kinds = output_kinds(basis)
+    if len(study.task.classes) > 2:
+        return replace(study, cv=_map(study.cv, _top_class), test=_map(study.test, _top_class)), {}
+    if rule is not None and not any(has.scores for has in kinds.values()):
+        raise InputError("audit.threshold_without_scores")
+    thresholds = {}
+    for name, has in kinds.items():
+        if not has.scores:
+            continue
+        found = Threshold(math.nan, "predict", "probability" if has.probabilities else "score")
+        if rule is not None or not has.predicted:
+            own = rule or _default_rule(basis, name)
+            study, found = _apply(study, name, own, replace(found, rule=own.kind))
+            if rule is not None:
+                found = replace(found, demand=rule.text)
+            elif own.kind == "fixed":
+                found = replace(found, rule="half" if own.number else "zero")
+        thresholds[name] = found
+    return study, thresholds
+
+
+def applied(threshold: Threshold | None) -> float | None:
+    """The number to compare scores with, or None where the model's own ``predict`` decides."""
+    if threshold is None or threshold.rule == "predict":
+        return None
+    return math.inf if math.isnan(threshold.value) else threshold.value
+
+
+def _default_rule(rows: Shards[Predictions], name: str) -> Rule:
+    ranges = np.array(rows.collect(_score_range, name))
+    low, high = ranges[:, 0].min(), ranges[:, 1].max()
+    if low >= 0 and high <= 1:
+        return Rule("fixed", 0.5)
+    return Rule("fixed", 0.0) if low < 0 < high else Rule("youden")
+
+
+def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study, Threshold]:
+    cv, test = study.cv, study.test
+    if rule.kind == "fixed":
+        cv, test = (_map(rows, _flag, name, rule.number) for rows in (cv, test))
+        return replace(study, cv=cv, test=test), replace(found, value=rule.number)
+    if cv is None:
+        assert test is not None
+        choice = _rounded(test, name, rule)
+        dealt = _deal(test)
+        others = [np.arange(_CROSS_FITS) != fold for fold in range(_CROSS_FITS)]
+        fitted = [choose(dealt.map(select, in_folds, f), name, rule).threshold for f in others]
+        test = dealt.map(_flag, name, np.array(fitted)).map(_without_folds)
+    else:
+        repeat = np.array([fold.repeat for fold in study.folds])
+        choice = _rounded(cv.map(select, in_folds, repeat == 0), name, rule)
+        cv = cv.map(_flag, name, _cross_fit(study, cv, name, rule, repeat))
+        test = _map(test, _flag, name, choice.threshold)
+    value = choice.threshold if math.isfinite(choice.threshold) else math.nan
+    found = replace(
+        found, value=value, met=choice.met, chosen_on="folds" if cv and test else "cross_fitted"
+    )
+    return replace(study, cv=cv, test=test), found
+
+
+def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
+    """The chosen threshold, written with as few digits as flag the very same rows."""
+    choice = choose(rows, name, rule)
+    if math.isfinite(choice.threshold):
+        under = max(rows.collect(_highest_under, name, choice.threshold))
+        for digits in range(_FEWEST_DIGITS, 17):
+            short = float(Context(digits, ROUND_FLOOR).create_decimal(repr(choice.threshold)))
+            if short > under:
+                return choice._replace(threshold=short)
+    return choice
+
+
+def _highest_under(rows: Predictions, name: str, threshold: float) -> float:
+    _, decision_score = labels_and_scores(name, rows)
+    return float(decision_score[decision_score < threshold].max(initial=-math.inf))
+
+
+def _cross_fit(
+    study: Study, cv: Shards[Predictions], name: str, rule: Rule, repeat: Ints
+) -> Floats:
+    """Each fold's threshold, chosen on the out-of-fold scores of rows that the fold trained on.
+
+    NaN, for a fold with nothing to learn from, leaves the model's own predictions.
+    """
+    thresholds = np.full(len(repeat), math.nan)
+    if study.folds[0].train is not None:
+        for index, fold in enumerate(study.folds):
+            # Under ShuffleSplit, a repeat is a single fold.
+            own = repeat == fold.repeat
+            rows = cv.map(select, _trained_on, fold.train, own | (own.sum() == 1))
+            if rows.total(len):
+                thresholds[index] = choose(rows, name, rule).threshold
+        return thresholds
+    for own in map(np.flatnonzero, repeat == np.unique(repeat)[:, None]):
+        for judged in np.array_split(own, min(len(own), _MOST_CROSS_FITS)):
+            chosen = np.isin(np.arange(len(repeat)), np.setdiff1d(own, judged))
+            if chosen.any():
+                thresholds[judged] = choose(cv.map(select, in_folds, chosen), name, rule).threshold
+    return thresholds
+
+
+def _trained_on(rows: Predictions, train: Ints, folds: Flags) -> Flags:
+    assert rows.row is not None
+    return in_folds(rows, folds) & np.isin(rows.row, train)
+
+
+def _deal(rows: Shards[Predictions]) -> Shards[Predictions]:
+    """Give rows that came without folds some: each class is dealt out in turn, or whole groups."""
+    counts = np.array(rows.collect(_class_counts))
+    return rows.map(_dealt, Shards(list(counts.cumsum(axis=0) - counts)))
+
+
+def _class_counts(rows: Predictions) -> Values:
+    return np.bincount(rows.truth, minlength=2)
+
+
+def _dealt(rows: Predictions, earlier: Values) -> Predictions:
+    turn = rows.group
+    if turn is None:
+        positives = rows.truth.cumsum(dtype=np.int64)
+        negatives = np.arange(1, len(rows) + 1) - positives
+        turn = np.where(rows.truth, earlier[1] + positives, earlier[0] + negatives)
+    return replace(rows, fold=(turn % _CROSS_FITS).astype(np.int8))
+
+
+def _without_folds(rows: Predictions) -> Predictions:
+    return replace(rows, fold=None)
+
+
+def _map(
+    rows: Shards[Predictions] | None, function: Callable[..., Predictions], *args: object
+) -> Shards[Predictions] | None:
+    return None if rows is None else rows.map(function, *args)
+
+
+def _score_range(rows: Predictions, name: str) -> tuple[float, float]:
+    _, decision_score = labels_and_scores(name, rows)
+    return decision_score.min(initial=math.inf), decision_score.max(initial=-math.inf)
+
+
+def _flag(rows: Predictions, name: str, threshold: float | Floats) -> Predictions:
+    """``threshold`` is one number, or one for each fold."""
+    output = rows.outputs[name]
+    assert output.decision_score is not None
+    if isinstance(threshold, np.ndarray):
+        threshold = threshold[rows.fold]
+    flagged: Flags = output.decision_score >= threshold
+    if output.predicted is not None:
+        flagged = np.where(np.isnan(threshold), output.predicted == 1, flagged)
+    return replace(
+        rows, outputs={**rows.outputs, name: replace(output, predicted=flagged.view(np.int8))}
+    )
+
+
+def _top_class(rows: Predictions) -> Predictions:
+    outputs = {
+        name: replace(output, predicted=output.decision_score.argmax(axis=1))
+        for name, output in rows.outputs.items()
+        if output.predicted is None and output.decision_score is not None
+    }
+    return replace(rows, outputs=rows.outputs | outputs)

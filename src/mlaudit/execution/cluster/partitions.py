@@ -1,0 +1,120 @@
+"""Parquet files and Dask frames as tables in pieces, each read where it will be worked on."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlaudit.core.shards import Shards
+from mlaudit.messages import InputError
+
+if TYPE_CHECKING:
+    from mlaudit.tables import Table
+
+# Ranking takes a task for each pair of pieces, so pieces grow with the table, as memory allows.
+FEWEST_ROWS_A_PIECE = 1_000_000
+_MOST_ROWS_A_PIECE = 8_000_000
+_PIECES = 50
+
+
+def is_dask(value: Any) -> bool:
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(value, frames.DataFrame | frames.Series)
+
+
+def name_series(data: Any, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Make each Dask series among the arguments a column of one frame, and refer to it by name."""
+    if data.ndim == 1:
+        arguments = arguments | {"label": data}
+        data = data.to_frame()[[]]
+    added: dict[str, Any] = {}
+
+    def by_name(value: Any, what: str) -> Any:
+        if isinstance(value, Mapping):
+            return {key: by_name(item, str(key)) for key, item in value.items()}
+        if is_dask(value) and value.ndim == 1:
+            name = what if value.name is None or value.name in (*added, *data) else str(value.name)
+            added[name] = value
+            return name
+        if value is None or all(isinstance(item, str) for item in value):
+            return value
+        raise InputError("scores.dask_values")
+
+    arguments = {what: by_name(value, what) for what, value in arguments.items()}
+    return data.assign(**added), arguments
+
+
+def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:
+    """The ``named`` columns in pieces; None for data that is better read here, whole."""
+    if is_dask(data):
+        return _split_frame(data, named, client or _default_client())
+    if client is None or not isinstance(data, str | os.PathLike):
+        return None
+    from mlaudit.execution.cluster.shards import ClusterShards
+    from mlaudit.tables import parquet_files
+    from mlaudit.tables.parquet import count_rows
+    from mlaudit.tables.source import source_name
+
+    if (files := parquet_files(data)) is None:
+        return None
+    name, files = source_name(data), [file.absolute() for file in files]
+    if not (total := count_rows(files, name)):
+        return None
+    step = _rows_a_piece(total)
+    ranges = [range(start, min(start + step, total)) for start in range(0, total, step)]
+    return ClusterShards(ranges, client).map(_read_rows, files, name, named)
+
+
+def _rows_a_piece(total: int) -> int:
+    return min(max(total // _PIECES + 1, FEWEST_ROWS_A_PIECE), _MOST_ROWS_A_PIECE)
+
+
+def _read_rows(rows: range, files: list[Path], name: str, named: Sequence[str]) -> Table:
+    from mlaudit.tables.parquet import read_rows
+
+    return read_rows(files, name, named, rows)
+
+
+def _default_client() -> Any:
+    try:
+        return sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        return None
+
+
+def _split_frame(frame: Any, named: Sequence[str], client: Any) -> Shards[Table]:
+    from mlaudit.tables.names import Header
+
+    header = Header("data", [str(column) for column in frame.columns])
+    wanted = {header.find(name) for name in named}
+    parts = frame[[column for column in frame.columns if str(column) in wanted]].to_delayed()
+    pieces: Shards[Any]
+    if client is None:
+        pieces = Shards(part.compute() for part in parts)
+    else:
+        from mlaudit.execution.cluster.shards import ClusterShards
+
+        pieces = ClusterShards(client.compute(parts), client)
+    sizes = np.array(pieces.collect(len))
+    if not sizes.any():
+        raise InputError("tables.no_rows", source="data")
+    filled = np.flatnonzero(sizes)
+    starts = (sizes.cumsum() - sizes)[filled]
+    _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum())), return_index=True)
+    joined = pieces.merge([group.tolist() for group in np.split(filled, firsts[1:])], _concatenate)
+    return joined.drain(_type_rows, Shards(starts[firsts].tolist()), named)
+
+
+def _concatenate(frames: list[Any]) -> Any:
+    return sys.modules["pandas"].concat(frames)
+
+
+def _type_rows(frame: Any, first_row: int, named: Sequence[str]) -> Table:
+    from mlaudit.tables import from_frame
+
+    return from_frame(frame, name="data", named=named, only_named=True, first_row=first_row)

@@ -1,0 +1,144 @@
+"""Fold tasks on a Dask cluster.
+
+Each task is passed on to a child process of the Dask worker, the same kind that a local run uses.
+So a model that crashes or hangs costs the cluster no worker, and gives the same audit as at home.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from mlaudit.execution.workers import Fault, LocalWorker, Worker
+from mlaudit.fitting.payloads import Payload
+from mlaudit.messages import InputError
+
+_WAIT_FOR_WORKERS_SECONDS = 60
+# An adaptive cluster's workers may first have to get through a queue, or have a machine started.
+_WAIT_FOR_ADAPTIVE_SECONDS = 600
+_MOST_ADAPTIVE_LANES = 16
+_POLL_SECONDS = 2
+
+# On a Dask worker: the child process of each of the audit's lanes.
+_children: dict[str, LocalWorker] = {}
+
+
+@contextmanager
+def remote_workers(client: Any) -> Iterator[list[Callable[[], Worker]]]:
+    """A way to open a worker for each thread of the cluster; none without a client."""
+    if client is None:
+        yield []
+        return
+    if not client.nthreads():
+        # An adaptive cluster starts a worker only once there is a task for it.
+        _result(client, client.submit(int, pure=False))
+    threads = sorted(client.nthreads().items())
+    addresses = [address for address, count in threads for _ in range(count)]
+    # And it grows only while more tasks wait than its workers can run.
+    lanes = min(getattr(_adaptive(client), "maximum", 1), _MOST_ADAPTIVE_LANES)
+    addresses += [None] * (int(lanes) - len(addresses))
+    depot = _Depot(client)
+    try:
+        yield [partial(_RemoteWorker, depot, address) for address in addresses]
+    finally:
+        depot.empty()
+
+
+def _adaptive(client: Any) -> Any:
+    return getattr(client.cluster, "_adaptive", None)
+
+
+def _result(client: Any, future: Any) -> Any:
+    """A task limits its own time once it runs, but Dask would wait for a worker for ever."""
+    seconds = _WAIT_FOR_ADAPTIVE_SECONDS if _adaptive(client) else _WAIT_FOR_WORKERS_SECONDS
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return future.result(timeout=_POLL_SECONDS)
+        except TimeoutError:
+            if future.status == "error":
+                raise
+            if client.nthreads():
+                deadline = time.monotonic() + seconds
+            elif time.monotonic() > deadline:
+                raise InputError("fit.no_workers", seconds=seconds) from None
+
+
+class _Depot:
+    """The payloads that the cluster holds. Each leaves this machine once."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self._futures: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def submit(
+        self, task: Callable[..., Any], payloads: Sequence[Payload], address: str | None
+    ) -> Any:
+        # Parcels go as tasks rather than scattered, so that the scheduler can restore what a dead
+        # worker held. Dask warns of the size of such tasks.
+        with self._lock, warnings.catch_warnings(action="ignore", category=UserWarning):
+            for payload in payloads:
+                if payload.digest not in self._futures:
+                    fields = (payload.digest, payload.content, frozenset[str]())
+                    self._futures[payload.digest] = self.client.submit(Payload, *fields, pure=False)
+            return self.client.submit(
+                task,
+                *(self._futures[payload.digest] for payload in payloads),
+                key=f"mlaudit-fit-{uuid.uuid4().hex}",
+                workers=address and [address],
+                allow_other_workers=address is not None,
+            )
+
+    def empty(self) -> None:
+        self._futures.clear()
+
+
+class _RemoteWorker:
+    def __init__(self, depot: _Depot, address: str | None) -> None:
+        self._depot = depot
+        self._address = address
+        self._lane = uuid.uuid4().hex
+        self._future: Any = None
+
+    def call(
+        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
+    ) -> Any:
+        task = partial(_relay, self._lane, function, args, seconds)
+        try:
+            self._future = self._depot.submit(task, payloads, self._address)
+            answer = _result(self._depot.client, self._future)
+        except InputError:
+            raise
+        except Exception as error:  # A model's own errors come back as values.
+            raise InputError("fit.cluster_failed", cause=Fault.of(error).cause) from error
+        if isinstance(answer, Fault):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        client = self._depot.client
+        if self._future is not None and client.status == "running":
+            self._future.cancel()
+            self._future = None
+            client.run(_dismiss, self._lane, on_error="ignore")
+
+
+def _relay(
+    lane: str, function: Callable[..., Any], args: Any, seconds: float, *payloads: Payload
+) -> Any:
+    try:
+        return _children.setdefault(lane, LocalWorker()).call(function, payloads, args, seconds)
+    except Fault as fault:
+        return fault
+
+
+def _dismiss(lane: str) -> None:
+    if lane in _children:
+        _children.pop(lane).close()

@@ -1,0 +1,243 @@
+"""A process that runs one call at a time, so that a crash or a hang has exactly one culprit.
+
+It is a plain child interpreter. Unlike a pool's workers it never imports the user's script, can be
+started by a daemonic Dask worker, keeps its data between calls, and ends when its parent does.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+import queue
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import IO, TYPE_CHECKING, Any, Literal, Protocol
+
+if TYPE_CHECKING:
+    from mlaudit.fitting.payloads import Payload
+
+_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+        "NUMEXPR_NUM_THREADS", "POLARS_MAX_THREADS", "LOKY_MAX_CPU_COUNT",
+    ),
+    "1",
+)  # fmt: skip
+# Starting and loading do not count toward a fit's time limit, but have a limit of their own.
+START_SECONDS = 60
+_LOADED_BYTES_A_SECOND = 5_000_000
+_IDLE_SECONDS = 300
+_LONGEST_TEXT = 300
+# Clock times, folders, addresses, stack traces and dumps of the data: none belongs in an audit.
+_NOISE = re.compile(
+    r"\[\d\d:\d\d:\d\d\] |(?<![\w:/])(?:[A-Za-z]:)?(?:[/\\][\w.@+-]+)+[/\\](?=\w)| at 0x[0-9a-f]+"
+    r"|(?:Stack trace:|array=|Below are more details).*"
+)
+
+FaultKind = Literal["raised", "not_finite", "crashed", "timed_out"]
+
+
+class Fault(Exception):
+    """Why a call has no result."""
+
+    def __init__(self, kind: FaultKind, cause: str) -> None:
+        super().__init__(kind, cause)
+        self.kind = kind
+        self.cause = cause
+
+    @classmethod
+    def of(cls, error: BaseException) -> Fault:
+        return error if isinstance(error, cls) else cls("raised", describe(error))
+
+
+def describe(error: BaseException) -> str:
+    """An exception or warning as one short line that is the same on every run."""
+    text = _NOISE.sub("", " ".join(str(error).split())).strip()
+    short = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+    return f"{type(error).__name__}: {short}" if short else type(error).__name__
+
+
+class Worker(Protocol):
+    def call(
+        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
+    ) -> Any:
+        """``function(*unpacked payloads, *args)``, or a ``Fault``. Each payload is sent once."""
+
+    def close(self) -> None:
+        """Stop for good, even in the middle of another thread's call."""
+
+
+class _Process(subprocess.Popen[bytes]):
+    """Answers come through a pipe of their own, since Python's very start-up may print."""
+
+    def __init__(self) -> None:
+        reading, writing = os.pipe()
+        self.answers = os.fdopen(reading, "rb")
+        inherited: dict[str, Any]
+        if sys.platform == "win32":
+            import msvcrt
+
+            handle = msvcrt.get_osfhandle(writing)
+            os.set_handle_inheritable(handle, True)
+            startup = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [handle]})
+            inherited = {"startupinfo": startup}
+        else:
+            handle, inherited = writing, {"pass_fds": [writing]}
+        try:
+            super().__init__(
+                [sys.executable, "-c", _START, str(handle), *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,  # The audit's own may be carrying its JSON.
+                env={**os.environ, **_ONE_THREAD, "PYTHONHASHSEED": "0"},
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
+                **inherited,
+            )
+        finally:
+            os.close(writing)
+
+
+class LocalWorker:
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+        self._loaded: set[str] = set()
+        self._closed = False
+        self._starting = threading.Lock()
+        self._calling = threading.Lock()
+
+    def call(
+        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
+    ) -> Any:
+        with self._calling:
+            try:
+                return self._attempt(function, payloads, args, seconds)
+            except Fault as fault:
+                if fault.kind != "crashed":
+                    raise
+            # One death may be the system's doing; a second, in a fresh process, is the call's.
+            return self._attempt(function, payloads, args, seconds)
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed = True
+            process = self._process
+        if process is not None:
+            _kill(process)
+            with self._calling:
+                _release(process)
+
+    def _attempt(
+        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
+    ) -> Any:
+        process = self._running()
+        for payload in payloads:
+            if payload.digest not in self._loaded:
+                limit = max(seconds, START_SECONDS + len(payload.content) // _LOADED_BYTES_A_SECOND)
+                _ask(process, (_load, [], (payload.digest, payload.content)), limit)
+                self._loaded.add(payload.digest)
+        return _ask(process, (function, [payload.digest for payload in payloads], args), seconds)
+
+    def _running(self) -> _Process:
+        with self._starting:
+            if self._closed:
+                raise Fault("crashed", "closed")
+            if self._process is None or self._process.poll() is not None:
+                if self._process is not None:
+                    _release(self._process)
+                self._loaded.clear()
+                self._process = _Process()
+            return self._process
+
+
+def _ask(process: _Process, request: Any, seconds: float) -> Any:
+    assert process.stdin
+    late = threading.Event()
+
+    def expire() -> None:
+        late.set()
+        _kill(process)
+
+    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        pickle.dump(pickle.dumps(request), process.stdin)
+        process.stdin.flush()
+        answer = pickle.load(process.answers)
+    except (OSError, EOFError, pickle.UnpicklingError):
+        process.wait()
+        if late.is_set():
+            raise Fault("timed_out", f"{seconds:g} s") from None
+        code = process.returncode
+        raise Fault("crashed", f"exit {code}" if code >= 0 else f"signal {-code}") from None
+    finally:
+        timer.cancel()
+    if isinstance(answer, Fault):
+        raise answer
+    return answer
+
+
+def _kill(process: _Process) -> None:
+    if sys.platform == "win32":
+        process.kill()
+    elif process.returncode is None:
+        with suppress(OSError):  # It has just ended by itself.
+            os.killpg(process.pid, signal.SIGKILL)  # With whatever the model started.
+
+
+def _release(process: _Process) -> None:
+    with suppress(OSError), process.answers, process:
+        pass
+
+
+# What follows runs in the child.
+
+_unpacked: dict[str, Any] = {}
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    pipe, nowhere = int(sys.argv[1]), os.open(os.devnull, os.O_RDWR)
+    # A process that a model starts must not hold the pipe open, or our death would go unnoticed.
+    if sys.platform == "win32":
+        import msvcrt
+
+        pipe = msvcrt.open_osfhandle(pipe, os.O_WRONLY)
+    else:
+        os.register_at_fork(after_in_child=lambda: os.dup2(nowhere, pipe))
+    os.set_inheritable(pipe, False)
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(pipe, "wb")
+    os.dup2(nowhere, 0)
+    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, waiting), daemon=True).start()
+    with suppress(queue.Empty, OSError):
+        while True:
+            pickle.dump(_answer(waiting.get(timeout=_IDLE_SECONDS)), answers)
+            answers.flush()
+    os._exit(0)
+
+
+def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes]) -> None:
+    """Runs beside the fit, so that the parent's death ends even a fit that hangs."""
+    try:
+        while True:
+            waiting.put(pickle.load(requests))
+    finally:
+        os._exit(0)
+
+
+def _answer(request: bytes) -> Any:
+    try:
+        function, digests, args = pickle.loads(request)
+        return function(*(_unpacked[digest] for digest in digests), *args)
+    except BaseException as error:
+        return Fault.of(error)
+
+
+def _load(digest: str, content: bytes) -> None:
+    _unpacked[digest] = pickle.loads(content)

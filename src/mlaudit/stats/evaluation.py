@@ -1,0 +1,152 @@
+"""All models measured on one part of the rows: the folds, or the test set."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from mlaudit.stats import curves, paired
+from mlaudit.stats.confusion_readings import confusion_matrix
+from mlaudit.stats.folds import CrossValidation
+from mlaudit.stats.intervals import Measurement, bounds, estimate
+from mlaudit.stats.measure import Measured, audit_keys, measure, output_kinds
+from mlaudit.stats.ranked import Ranked
+from mlaudit.stats.reliability import calibrate
+from mlaudit.stats.results import Charts, Comparison
+from mlaudit.stats.sample import Sample, realised
+from mlaudit.stats.thresholds import labels_and_scores
+
+
+class Evaluation:
+    """``thresholds`` marks each model's curves; without it there are no charts."""
+
+    def __init__(
+        self,
+        source: Sample | CrossValidation,
+        metric: str,
+        level: float,
+        thresholds: dict[str, float] | None,
+    ) -> None:
+        self.cv = source if isinstance(source, CrossValidation) else None
+        self.sample = source.first if isinstance(source, CrossValidation) else source
+        self.part: Literal["cv", "test"] = "cv" if self.cv else "test"
+        self.metric, self.level = metric, level
+        self.output_kinds = output_kinds(self.sample.rows)
+        self.fixed: dict[str, Measured] = {}
+        """With the scores taken as fixed, whether or not they come from folds."""
+        self.measurements: dict[str, dict[str, Measurement]] = {}
+        self.charts: dict[str, Charts] = {}
+        keys = audit_keys(self.sample.binary)
+        if self.cv:
+            self.cv.score(keys)
+        for name in self.output_kinds:
+            for earlier in list(self.fixed.values())[-1:]:  # in row order it takes less room
+                earlier.influence = earlier.influence and earlier.influence.drain(realised)
+            self._assess(name, keys, None if thresholds is None else thresholds.get(name, math.nan))
+
+    def compare(self, a: str, b: str) -> list[Comparison]:
+        """On the deciding metric; hard labels also get McNemar's test of their accuracies."""
+        found = [self._compare(a, b, self.metric, self.fixed)]
+        if not (
+            self.cv
+            or self.metric == "accuracy"
+            or self.output_kinds[a].scores
+            or self.output_kinds[b].scores
+        ):
+            accuracies = {
+                name: measure(self.sample, name, ["accuracy"], paired="accuracy") for name in (a, b)
+            }
+            found.append(self._compare(a, b, "accuracy", accuracies))
+        return found
+
+    def skill_metric(self, name: str) -> tuple[str, float]:
+        """A metric that does not move with the classes' shares, and what guessing scores on it."""
+        if self.output_kinds[name].scores:
+            return "roc_auc", 0.5
+        return "balanced_accuracy", 1 / len(self.sample.present)
+
+    def skilled(self, names: list[str]) -> list[str]:
+        """Those of the models that beat chance, with Bonferroni's correction for their number."""
+
+        def beats_chance(name: str) -> bool:
+            key, chance = self.skill_metric(name)
+            measurement = self.measurements[name][key]
+            return (
+                measurement.defined
+                and bounds(measurement, (1 - self.level) / 2 / len(names))[0] > chance
+            )
+
+        return list(filter(beats_chance, names))
+
+    def forget_rows(self) -> None:
+        """Free the rows' influences, once all comparisons are made."""
+        for measured in self.fixed.values():
+            measured.influence = None
+
+    def _compare(self, a: str, b: str, key: str, fixed: dict[str, Measured]) -> Comparison:
+        first, second = (
+            estimate(self.measurements[n][key], self.level, gated=True) for n in (a, b)
+        )
+        gap = paired.paired_gap(self.sample, key, fixed[a], fixed[b])
+        if self.cv:
+            gap = self.cv.gap(a, b, key, gap, first.value - second.value)
+        found = paired.paired_test((a, b), key, gap, (first, second), self.level)
+        if gap.value == 0 and all(self.sample.rows.collect(paired.identical, a, b, key)):
+            found = replace(found, difference=replace(found.difference, one_sided=(0.0, 0.0)))
+        else:
+            found = paired.gated(found, gap, (first, second), self.level)
+        return replace(found, part="cv") if self.cv else paired.with_mcnemar(found, self.sample)
+
+    def _assess(self, name: str, keys: list[str], threshold: float | None) -> None:
+        sample, has = self.sample, self.output_kinds[name]
+        drawn = threshold is not None and has.scores and len(sample.present) > 1
+        mark = curves.Mark(math.nan if threshold is None else threshold)
+        if drawn and sample.binary and math.isnan(mark.threshold):
+            flagged = sample.rows.total(confusion_matrix, name, 2)[:, 1].sum()
+            mark = curves.Mark(flagged=float(flagged))
+        visit = partial(curves.landmarks, mark)
+        # Curves are drawn on the scale that thresholds are set on, which may need its own ranking.
+        apart = sample.binary and has.finer_scores
+        fixed = self.fixed[name] = measure(
+            sample,
+            name,
+            keys,
+            paired=self.metric if len(self.output_kinds) > 1 else None,
+            by_class=not sample.binary,
+            visit=visit if drawn and not apart else None,
+        )
+        self.measurements[name] = {
+            key: self.cv.across(name, key, measurement) if self.cv else measurement
+            for key, measurement in fixed.measurements.items()
+        }
+        if drawn:
+            visited = fixed.visited
+            if apart:
+                visited = [Ranked(sample.rows, partial(labels_and_scores, name), visit).visited]
+            self.charts[name] = self._draw(name, [curves.outline(v, mark) for v in visited], mark)
+
+    def _draw(self, name: str, outlines: list[curves.Outline], mark: curves.Mark) -> Charts:
+        sample, probabilities = self.sample, self.output_kinds[name].probabilities
+        calibration = calibrate(sample, name, self.level) if probabilities else None
+        if not sample.binary:
+            roc, pr = curves.macro_lines(outlines)
+            return Charts(roc=roc, pr=pr, calibration=calibration)
+        (shape,) = outlines
+        cuts, matrix = curves.cuts(shape), self.fixed[name].matrix
+        assert cuts.chosen is not None and matrix is not None
+        at_cut = cuts.fp[cuts.chosen], cuts.tp[cuts.chosen]
+        if math.isnan(mark.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
+            cuts = replace(cuts, chosen=None)  # predict need not follow the scores
+        roc, pr = curves.lines(cuts, sample, self.level)
+        return Charts(
+            roc=roc,
+            pr=pr,
+            cuts=cuts,
+            calibration=calibration,
+            gains=curves.gains(shape),
+            decision_curve=curves.decision_curve(shape) if probabilities else None,
+        )
