@@ -637,7 +637,19 @@ CASES = {
     ),
     "thinned curves": partial(audit, *LONG[:2], only=["roc", "pr"]),
     "thinned curves with a large tie": partial(
-        audit, LONG[0], np.where(np.arange(300) < 30, 0.45, LONG[1]), only=["roc", "pr"]
+        audit,
+        LARGE[0][:3000],
+        np.where(np.arange(3000) < 300, 0.45, LARGE[1][:3000]),
+        only=["roc", "pr"],
+    ),
+    "everything flagged, in groups": partial(
+        interval, "positive_likelihood_ratio", Y, A, threshold=0, weight=B, groups=GROUPS
+    ),
+    "a class that is only predicted": partial(
+        audit,
+        np.array(list("abc"))[ROW % 3],
+        np.array(list("abcd"))[np.where(ROW < 9, 3, ROW % 3)],
+        only=["f1", "last class's f1"],
     ),
     "bootstrap of two groups": partial(
         interval, "brier", Y, A, groups=ROW // 150, method="bootstrap"
