@@ -14,12 +14,11 @@ from mlaudit.audit.subgroups import break_down, subgroup_gaps
 from mlaudit.audit.thresholds import applied, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks.results import Results, check_results
-from mlaudit.core.study import Study
+from mlaudit.core.study import RowSet, Study
 from mlaudit.stats.evaluation import Evaluation
-from mlaudit.stats.folds import CrossValidation
+from mlaudit.stats.folds import first_repeat
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.results import Charts
-from mlaudit.stats.sample import Sample
 
 _SEVERITIES = ("blocking", "warning", "note")
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
@@ -30,15 +29,19 @@ def evaluate(study: Study, settings: Settings) -> Record:
     run = _run(study, settings)
     study, thresholds = decide(study, settings.threshold)
     classes = len(study.task.classes)
-    folds = CrossValidation(Sample(study.cv, classes), study.folds) if study.cv else None
-    holdout = Sample(study.test, classes) if study.test else None
+    folds = RowSet("cv", study.cv, study.folds) if study.cv else None
+    holdout = RowSet("test", study.test) if study.test else None
     # The hold-out only reports: it has no say in the metric, the ranking or the thresholds.
-    deciding = folds.first if folds else holdout
+    deciding = folds or holdout
     assert deciding is not None
-    metric, reason = deciding_metric(deciding, settings)
+    metric, reason = deciding_metric(first_repeat(deciding, classes), settings)
     marks = {name: mark for name, t in thresholds.items() if (mark := applied(t)) is not None}
-    cv = Evaluation(folds, metric, settings.level, None if study.test else marks) if folds else None
-    test = Evaluation(holdout, metric, settings.level, marks) if holdout else None
+    cv = (
+        Evaluation(folds, classes, metric, settings.level, None if study.test else marks)
+        if folds
+        else None
+    )
+    test = Evaluation(holdout, classes, metric, settings.level, marks) if holdout else None
     parts = [part for part in (cv, test) if part is not None]
     basis, reported = parts[0], parts[-1]
 

@@ -13,7 +13,7 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.records import Importance, LearningCurve
 from mlaudit.core.shards import shard
-from mlaudit.core.study import Fold
+from mlaudit.core.study import Fold, RowSet
 from mlaudit.core.types import Ints, Values
 from mlaudit.execution.cross_validation import join, stack
 from mlaudit.execution.runner import Runner
@@ -25,7 +25,6 @@ from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split
 from mlaudit.resampling.splits import Splits
 from mlaudit.stats.evaluation import Evaluation
-from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
 from mlaudit.stats.paired import paired_gap
@@ -100,11 +99,8 @@ class Explainer:
         rows = replace(
             rows, outputs={size: self._decided(out) for size, out in rows.outputs.items()}
         )
-        cv = CrossValidation(
-            Sample(shard(rows), len(record.task.classes)),
-            [Fold(0, len(fold.train), len(fold.test)) for fold in folds],
-        )
-        part = Evaluation(cv, key, record.run.level, None)
+        cv = RowSet("cv", shard(rows), [Fold(0, len(f.train), len(f.test)) for f in folds])
+        part = Evaluation(cv, len(record.task.classes), key, record.run.level, None)
         pair = (whole, half) if METRICS[key].higher_is_better else (half, whole)
         gain = replace(part.compare(*pair)[0].difference, one_sided=None)
         scores = [estimate(part.measurements[size][key], record.run.level) for size in fits]

@@ -81,7 +81,7 @@ class Verdict:
     """The top of the leaderboard, whatever the status. All single-model figures are its own."""
     tied: list[str]
     """The models that cannot be told apart, ``best`` first; empty unless there are two or more."""
-    basis: Literal["cv", "test"]
+    basis: str
     """The part that ranked the models."""
     metric_reason: MetricReason
     ranking: list[str]

@@ -53,7 +53,7 @@ def break_down(
         gap = unpaired_test(
             names, metric, estimate(measurements[place], corrected), rest, corrected
         )
-        gap = replace(gap, p_value=min(gap.p_value * tests, 1.0), part=part.part)
+        gap = replace(gap, p_value=min(gap.p_value * tests, 1.0), part=part.name)
         groups[place] = replace(groups[place], gap=gap)
     return Breakdown(column, model, metric, groups)
 

@@ -75,7 +75,7 @@ def reach_verdict(
     close = [
         found
         for found in comparisons
-        if (found.a, found.part, found.metric) == (best, basis.part, basis.metric)
+        if (found.a, found.part, found.metric) == (best, basis.name, basis.metric)
         and found.b in contenders
         and not math.isnan(found.difference.value)
         and not separates(found, basis.level)
@@ -97,7 +97,7 @@ def reach_verdict(
         basis.metric,
         best,
         tied,
-        basis.part,
+        basis.name,
         reason,
         ranking,
         skilled,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,18 @@ class Fold:
     test_rows: int
     train: Ints | None = field(default=None, compare=False, repr=False)
     """The ``row`` of each training row. None when all folds train on the rest of their repeat."""
+
+
+@dataclass(frozen=True)
+class RowSet:
+    """A named set of rows, each measured by the same code.
+
+    The folds, the hold-out, later a sample or a period.
+    """
+
+    name: str
+    rows: Shards[Predictions]
+    folds: Sequence[Fold] = ()
 
 
 @dataclass(frozen=True)

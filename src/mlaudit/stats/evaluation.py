@@ -1,14 +1,14 @@
-"""All models measured on one part of the rows: the folds, or the test set."""
+"""All models measured on one set of rows."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
+from mlaudit.core.study import RowSet
 from mlaudit.stats import curves, paired
 from mlaudit.stats.confusion_readings import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
@@ -26,14 +26,16 @@ class Evaluation:
 
     def __init__(
         self,
-        source: Sample | CrossValidation,
+        rows: RowSet,
+        classes: int,
         metric: str,
         level: float,
         thresholds: dict[str, float] | None,
     ) -> None:
-        self.cv = source if isinstance(source, CrossValidation) else None
-        self.sample = source.first if isinstance(source, CrossValidation) else source
-        self.part: Literal["cv", "test"] = "cv" if self.cv else "test"
+        self.name = rows.name
+        everything = Sample(rows.rows, classes)
+        self.cv = CrossValidation(everything, rows.folds) if rows.folds else None
+        self.sample = self.cv.first if self.cv else everything
         self.metric, self.level = metric, level
         self.output_kinds = output_kinds(self.sample.rows)
         self.fixed: dict[str, Measured] = {}
@@ -99,7 +101,8 @@ class Evaluation:
             found = replace(found, difference=replace(found.difference, one_sided=(0.0, 0.0)))
         else:
             found = paired.gated(found, gap, (first, second), self.level)
-        return replace(found, part="cv") if self.cv else paired.with_mcnemar(found, self.sample)
+        found = replace(found, part=self.name)
+        return found if self.cv else paired.with_mcnemar(found, self.sample)
 
     def _assess(self, name: str, keys: list[str], threshold: float | None) -> None:
         sample, has = self.sample, self.output_kinds[name]

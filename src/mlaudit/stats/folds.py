@@ -11,7 +11,7 @@ import numpy as np
 from mlaudit.core.counts import Forecast
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.study import Fold
+from mlaudit.core.study import Fold, RowSet
 from mlaudit.core.types import Flags
 from mlaudit.stats.intervals import Measurement
 from mlaudit.stats.measure import output_kinds, point_values
@@ -26,6 +26,12 @@ FoldScores = dict[str, list[float]]
 
 def in_folds(rows: Predictions, chosen: Flags) -> Flags:
     return chosen[rows.fold]
+
+
+def first_repeat(rows: RowSet, classes: int) -> Sample:
+    """The sample in which each row of the set counts once."""
+    everything, repeat = Sample(rows.rows, classes), np.array([f.repeat for f in rows.folds])
+    return everything.where(in_folds, repeat == repeat.min()) if repeat.any() else everything
 
 
 class CrossValidation:

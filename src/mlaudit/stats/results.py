@@ -23,7 +23,8 @@ class Comparison:
     statistic: float | None = None
     df: float | None = None
     """Degrees of freedom, when the test uses Student's t."""
-    part: Literal["cv", "test"] = "test"
+    part: str = "test"
+    """The name of the set of rows."""
     discordant: tuple[int, int] | None = None
     """For McNemar's test: the rows that only ``a`` gets right, and those that only ``b`` does."""
 
