@@ -123,7 +123,7 @@ class Audit:
         model: str | None = None,
     ) -> Axes:
         """Draw one of the report's charts, such as ``"roc"``, and return its axes."""
-        from mlaudit.report.charts import plot
+        from mlaudit.report.charts.plot import plot
 
         with _blaming(self):
             return plot(self.record, kind, ax=ax, lang=lang or default_language(), model=model)
@@ -169,7 +169,7 @@ class Audit:
         return folder / "report.html"
 
     def __repr__(self) -> str:
-        from mlaudit.report.terminal import printable
+        from mlaudit.report.text import printable
         from mlaudit.report.verdict import verdict_sentences
 
         with _blaming(self):

@@ -7,11 +7,11 @@ import pytest
 from sklearn.naive_bayes import MultinomialNB
 
 from mlaudit import audit_models
+from mlaudit.report.context import ReportContext
 from mlaudit.report.html import render_html
 from mlaudit.report.markdown import render_markdown
 from mlaudit.report.methods import methods_paragraph
 from mlaudit.report.terminal import print_summary
-from mlaudit.report.view import View
 from simulations.findings import PLANTED, clean_table
 
 QUICK = {"models": "logistic", "cv": 3, "jobs": 1}
@@ -23,7 +23,9 @@ def table():
 
 
 def paragraph(table, **options):
-    return methods_paragraph(View(audit_models(table, "y", **QUICK | options).record, "en"))
+    return methods_paragraph(
+        ReportContext(audit_models(table, "y", **QUICK | options).record, "en")
+    )
 
 
 def test_the_paragraph_says_what_the_checks_changed(table):

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import mlaudit
 from mlaudit.messages import InputError, MlauditWarning
-from mlaudit.report.charts import KINDS, plot
+from mlaudit.report.charts.plot import KINDS, plot
 from mlaudit.report.charts.shapes import Axis
 
 matplotlib.use("agg")

@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from mlaudit.report.html import render_html, render_notebook
 from mlaudit.report.markdown import escape, render_markdown
 from mlaudit.report.progress import progress_bar
-from mlaudit.report.terminal import print_summary, printable
+from mlaudit.report.terminal import print_summary
+from mlaudit.report.text import printable
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 

@@ -10,8 +10,8 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 import mlaudit
 from mlaudit.cli import main
 from mlaudit.report import frames, methods, text
+from mlaudit.report.context import ReportContext
 from mlaudit.report.verdict import failure_sentences, verdict_sentences
-from mlaudit.report.view import View
 
 
 def said(record, lang="en"):
@@ -59,7 +59,7 @@ def test_an_unmet_demand_is_said(records):
 
 
 def test_a_failure_names_its_fold_and_cause(records):
-    assert failure_sentences(View(records("failure"), "en")) == [
+    assert failure_sentences(ReportContext(records("failure"), "en")) == [
         '"broken" failed in fold 3: ValueError: <no> memory'
     ]
 
@@ -89,7 +89,7 @@ def test_the_command_reproduces_the_audit(binary_data, tmp_path, monkeypatch):
     first = mlaudit.audit_scores(
         "my scores.csv", label="is it", score=["a", "B=b"], positive="a b", threshold="recall>=0.9"
     )
-    assert main(shlex.split(methods.command(View(first.record, "en")))[1:]) == 0
+    assert main(shlex.split(methods.command(ReportContext(first.record, "en")))[1:]) == 0
     assert mlaudit.load("mlaudit-report/audit.json").to_dict() == first.to_dict()
 
 

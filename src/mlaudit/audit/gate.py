@@ -24,7 +24,7 @@ Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
 
 
 @dataclass(frozen=True)
-class Check:
+class DemandResult:
     """One demand: a metric, or its difference from another model's, against a limit."""
 
     kind: Literal["require", "against", "baseline"]
@@ -60,9 +60,9 @@ class Gate:
 
     passed: bool
     model: str
-    part: Literal["cv", "test"]
+    part: str
     level: float
-    checks: list[Check]
+    checks: list[DemandResult]
     obstacles: list[str]
     """Any of untrusted, untrusted_baseline, failed_model, no_skill and no_skill_at_threshold."""
     same_rows: bool = False
@@ -108,7 +108,7 @@ def run_gate(
             key = key_for_task(asked, binary=len(record.task.classes) == 2)
             if key not in part.metrics:
                 raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
-            check = Check("require", key, at_least, limit, "undefined")
+            check = DemandResult("require", key, at_least, limit, "undefined")
             if key == "ks" and _ks_is_reversed(part):
                 checks.append(replace(check, reason="reversed_ks"))
             else:
@@ -118,10 +118,10 @@ def run_gate(
         obstacles += _lack_of_skill(record, name, part, checks)
     passed = not obstacles and all(check.outcome == "passed" for check in checks)
     same_rows = baseline is not None and baseline.run.labels_hash == record.run.labels_hash
-    return Gate(passed, name, _read_part(record), record.run.level, checks, obstacles, same_rows)
+    return Gate(passed, name, record.part_names[-1], record.run.level, checks, obstacles, same_rows)
 
 
-def _lack_of_skill(record: Record, name: str, part: Part, checks: list[Check]) -> list[str]:
+def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandResult]) -> list[str]:
     """Guessing can meet a demand: flagging every row has perfect recall."""
     # The folds may have shown a skill that is gone on the rows which the gate reads.
     if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
@@ -180,16 +180,12 @@ def _pick(record: Record, model: str | None, against: str | None) -> str:
     return chosen
 
 
-def _read_part(record: Record) -> Literal["cv", "test"]:
-    return "test" if record.models[record.verdict.best].test else "cv"
-
-
 def _no_worse(
     record: Record, name: str, part: Part, against: str | None, old: Record | None, margin: float
-) -> Check:
+) -> DemandResult:
     key = record.verdict.metric
     higher = METRICS[key].higher_is_better
-    check = Check(
+    check = DemandResult(
         "against", key, higher, 0 - margin if higher else margin, "undefined", other=against
     )
     if old is not None:
@@ -204,12 +200,9 @@ def _no_worse(
         assert before is not None
         check = replace(check, kind="baseline", other=earlier)
         return _judge(check, separate_difference(part.metrics[key], before.metrics[key]), record)
+    wanted = {name, against}, key, record.part_names[-1]
     for found in record.comparisons:
-        if ({found.a, found.b}, found.metric, found.part) == (
-            {name, against},
-            key,
-            _read_part(record),
-        ):
+        if ({found.a, found.b}, found.metric, found.part) == wanted:
             return _judge(check, found.difference, record, flip=found.a != name)
     return replace(check, reason="model_failed")
 
@@ -219,7 +212,9 @@ def _measured_classes(record: Record) -> set[Label]:
     return {*task.classes} if task.positive is None else {task.positive}
 
 
-def _judge(check: Check, found: Estimate, record: Record, flip: bool = False) -> Check:
+def _judge(
+    check: DemandResult, found: Estimate, record: Record, flip: bool = False
+) -> DemandResult:
     if found.one_sided is None or math.isnan(found.value):
         return replace(check, reason=found.reason)
     value, (low, high) = found.value, found.one_sided

@@ -34,9 +34,9 @@ MetricReason = Literal[
 
 @dataclass(frozen=True)
 class Part(Charts):
-    """One model's figures on the folds or on the test rows.
+    """One model's figures on a named set of rows, such as the folds or the test rows.
 
-    Only the part that the report shows (``test``, else ``cv``) has charts.
+    Only the part that is quoted, a model's last, has charts.
     With repeats, counts and curves come from the first repeat, so that each row counts once.
     """
 
@@ -46,7 +46,7 @@ class Part(Charts):
     confusion: list[list[float]]
     """Rows are true classes, columns predicted ones. Sums of weights in a weighted audit."""
     folds: dict[str, list[float]] = field(default_factory=dict)
-    """Each metric's score in each fold."""
+    """Each metric's score in each fold; empty for rows that have no folds."""
     per_class: list[dict[str, Estimate]] = field(default_factory=list)
     """Multiclass: each class's precision, recall, f1, roc_auc and average_precision; pooled."""
 
@@ -70,7 +70,7 @@ class ModelResult:
     @property
     def reported(self) -> Part | None:
         """The figures to quote: the hold-out's where there is one."""
-        return self.test or self.cv
+        return next(reversed(self.parts.values()), None)
 
 
 @dataclass(frozen=True)
@@ -150,3 +150,8 @@ class Record:
     subgroups: list[Breakdown] = field(default_factory=list)
     importance: Importance | None = None
     learning_curve: LearningCurve | None = None
+
+    @property
+    def part_names(self) -> list[str]:
+        """The named sets of rows, on each of which every working model has figures."""
+        return list(self.models[self.verdict.best].parts)

@@ -88,18 +88,23 @@ def _inconsistency(record: Record) -> str | None:
     """The path of a field that contradicts the rest of the record."""
     verdict, design, task = record.verdict, record.design, record.task
     working = {name: model for name, model in record.models.items() if model.status == "ok"}
-    parts = {"cv": design.splitter is not None, "test": design.holdout is not None}
+    parts = dict.fromkeys(name for model in working.values() for name in model.parts)
     for name in (*verdict.ranking, *working):
-        for kind, expected in parts.items():
-            part = getattr(working.get(name), kind, None)
-            if expected != (part is not None and verdict.metric in part.metrics):
+        if name not in working:
+            return f"$.models.{name}"
+        found = working[name].parts
+        for kind in parts:
+            if kind not in found or verdict.metric not in found[kind].metrics:
                 return f"$.models.{name}.{kind}"
+    folded = {bool(part.folds) for model in working.values() for part in model.parts.values()}
     blocked = any(finding.severity == "blocking" for finding in record.findings)
     holds = {
         "format": record.format == FORMAT,
         "verdict.ranking": sorted(verdict.ranking) == sorted(working),
         "verdict.best": verdict.ranking[:1] == [verdict.best],
-        "verdict.basis": verdict.basis == ("cv" if parts["cv"] else "test"),
+        "design.splitter": (True in folded) == (design.splitter is not None),
+        "design.holdout": (False in folded) == (design.holdout is not None),
+        "verdict.basis": [*parts][:1] == [verdict.basis],
         "verdict.status": blocked == (verdict.status == "untrusted"),
         "verdict.tied": {*verdict.tied} <= {*working}
         and (verdict.status != "tie" or len(verdict.tied) > 1),

@@ -124,7 +124,7 @@ def _report(options: Options, _: str) -> Audit:
 
 
 def _gate(options: Options, lang: str, as_json: bool) -> int:
-    from mlaudit.report.terminal import printable
+    from mlaudit.report.text import printable
 
     result = mlaudit.gate(**options)
     with _printing():

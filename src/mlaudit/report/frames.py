@@ -20,20 +20,20 @@ def leaderboard(record: Record) -> Columns:
     The ranking metric comes with its interval, then with its hold-out figures where folds did the
     ranking, and then follows the value of every metric on the ranking part.
     """
-    verdict, best = record.verdict, record.models[record.verdict.best]
-    keys = list(getattr(best, verdict.basis).metrics)
-    has_holdout = verdict.basis == "cv" and best.test is not None
+    verdict = record.verdict
+    keys = list(record.models[verdict.best].parts[verdict.basis].metrics)
+    has_holdout = len(record.part_names) > 1
     holdout = ["holdout", "holdout_low", "holdout_high"] if has_holdout else []
     failed = [name for name, model in record.models.items() if model.status == "failed"]
     rows = []
     for name in verdict.ranking + failed:
         model = record.models[name]
-        part = getattr(model, verdict.basis)
+        part = model.parts.get(verdict.basis)
         rows.append(
             (
                 *(name, model.status, name in verdict.tied, verdict.basis, verdict.metric),
                 *_ends(_estimate(part, verdict.metric)),
-                *(_ends(_estimate(model.test, verdict.metric)) if has_holdout else ()),
+                *(_ends(_estimate(model.reported, verdict.metric)) if has_holdout else ()),
                 *(_ends(_estimate(part, key))[0] for key in keys),
             )
         )
@@ -48,8 +48,8 @@ def fold_scores(record: Record) -> Columns:
         (
             (name, index // folds + 1, index % folds + 1, key, score)
             for name, model in record.models.items()
-            if model.cv
-            for key, scores in model.cv.folds.items()
+            for part in model.parts.values()
+            for key, scores in part.folds.items()
             for index, score in enumerate(scores)
         ),
     )

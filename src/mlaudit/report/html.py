@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from mlaudit.messages import InputError
-from mlaudit.report import highlights, methods, svg, tables, text, verdict
-from mlaudit.report.charts import CHARTS, intervals
-from mlaudit.report.charts.shapes import Chart, styles
-from mlaudit.report.view import Outcomes, View
+from mlaudit.report import svg, text
+from mlaudit.report.charts.shapes import line_styles
+from mlaudit.report.context import ReportContext
+from mlaudit.report.sections import contents
+from mlaudit.report.verdict import verdict_text
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
@@ -23,48 +23,30 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render_html(record: Record, lang: str) -> str:
-    return _page(View(record, lang), embedded=False)
+    return _page(ReportContext(record, lang), embedded=False)
 
 
 def render_notebook(record: Record, lang: str) -> str:
     """The verdict as plain HTML, which any viewer shows, over the page in a frame of its own."""
-    view = View(record, lang)
+    report = ReportContext(record, lang)
     template = _environment().get_template("notebook.html")
+    page = Markup(escape(_page(report, embedded=True)))
+    return template.render(report=report, said=verdict_text(report), page=page)
+
+
+def _page(report: ReportContext, *, embedded: bool) -> str:
+    (_, header), *sections = contents(report)
+    template = _environment().get_template("report.html")
     return template.render(
-        view=view, summary=verdict.summarise(view), page=Markup(escape(_page(view, embedded=True)))
+        report=report,
+        say=report.say,
+        record=report.record,
+        embedded=embedded,
+        header=header,
+        sections=sections,
+        ids={name: index for index, name in enumerate(report.record.models)},
+        colour=line_styles(report.record)[report.model].colour,
     )
-
-
-def _page(view: View, *, embedded: bool) -> str:
-    record = view.record
-    charts, missing = _charts(view)
-    return (
-        _environment()
-        .get_template("report.html")
-        .render(
-            view=view,
-            say=view.say,
-            record=record,
-            embedded=embedded,
-            charts=charts,
-            missing=missing,
-            subgroups=[intervals.subgroups(view, [each]) for each in record.subgroups],
-            ids={name: index for index, name in enumerate(record.models)},
-            colour=styles(record)[view.model].colour,
-            outcomes=Outcomes.of(view.part)._asdict() if view.binary else None,
-        )
-    )
-
-
-def _charts(view: View) -> tuple[dict[str, Chart], dict[str, str]]:
-    """The charts that this audit has, and why it lacks the others."""
-    charts, missing = {}, {}
-    for kind, build in CHARTS.items():
-        try:
-            charts[kind] = build(view)
-        except InputError as error:
-            missing[kind] = error.message.render(view.lang)
-    return charts, missing
 
 
 @cache
@@ -80,15 +62,7 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(flags=_mark_flags, at=_percent_along, shorten=text.shorten)
     environment.tests["finite"] = math.isfinite
-    environment.globals.update(
-        asset=_asset,
-        highlights=highlights,
-        methods=methods,
-        svg=svg,
-        tables=tables,
-        text=text,
-        verdict=verdict,
-    )
+    environment.globals.update(asset=_asset, svg=svg, text=text)
     return environment
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlaudit.messages.quoting import quote_if_needed
 from mlaudit.report import text, verdict
-from mlaudit.report.view import View
+from mlaudit.report.context import ReportContext
 
 # What is audited comes first in a command, then how.
 _POSITIONAL = ("data", "target", "predictions")
@@ -17,114 +17,115 @@ _LEADING = ("target", "label", "score", "pred", "proba", "model")
 _MOST_DESCRIBED = 20
 
 
-def methods_paragraph(view: View) -> str:
-    record = view.record
+def methods_paragraph(report: ReportContext) -> str:
+    record = report.record
     sentences = [
-        *_data(view),
-        *_design(view),
-        *_mended(view),
-        *_intervals(view),
-        *_decision(view),
-        view.say("methods.software", version=record.run.versions["mlaudit"], seed=record.run.seed),
+        *_data(report),
+        *_design(report),
+        *_repairs(report),
+        *_intervals(report),
+        *_decision(report),
+        report.say(
+            "methods.software", version=record.run.versions["mlaudit"], seed=record.run.seed
+        ),
     ]
-    return view.join(sentences)
+    return report.join(sentences)
 
 
-def _data(view: View) -> list[str]:
-    task = view.record.task
-    models = [name for name in view.record.models if name in view.reported]
-    if not view.binary:
+def _data(report: ReportContext) -> list[str]:
+    task = report.record.task
+    models = [name for name in report.record.models if name in report.quoted]
+    if not report.binary:
         return [
-            view.say(
+            report.say(
                 "methods.data.multiclass", models=models, rows=task.rows, classes=len(task.classes)
             )
         ]
     positives = task.class_counts[1]
     share = text.percent(positives / task.rows)
-    facts = {"rows": task.rows, "positives": positives, "share": share, "positive": view.positive}
-    return [view.say("methods.data.binary", models=models, **facts)]
+    facts = {"rows": task.rows, "positives": positives, "share": share, "positive": report.positive}
+    return [report.say("methods.data.binary", models=models, **facts)]
 
 
-def _design(view: View) -> list[str]:
-    design = view.record.design
+def _design(report: ReportContext) -> list[str]:
+    design = report.record.design
     sentences = []
     if design.kind == "scores":
-        sentences.append(view.say("methods.given"))
+        sentences.append(report.say("methods.given"))
     elif design.holdout:
-        sentences.append(view.say(f"methods.holdout.{design.holdout}", rows=view.part.rows))
+        sentences.append(report.say(f"methods.holdout.{design.holdout}", rows=report.part.rows))
     if design.splitter:
-        rows = view.ranked[view.model].rows
+        rows = report.ranked[report.model].rows
         sentences.append(
-            view.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
+            report.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
         )
     if design.repeats > 1:
-        sentences.append(view.say("methods.repeats", repeats=design.repeats))
-        sentences += [view.say("methods.first_repeat")] if view.on_folds else []
-    if view.has_holdout and design.kind == "models":
-        sentences.append(view.say("methods.refit"))
+        sentences.append(report.say("methods.repeats", repeats=design.repeats))
+        sentences += [report.say("methods.first_repeat")] if report.on_folds else []
+    if report.held_out and design.kind == "models":
+        sentences.append(report.say("methods.refit"))
     for role in ("groups", "time", "weight"):
         if (column := getattr(design, role)) is not None:
-            sentences.append(view.say(f"methods.{role}", column=column))
+            sentences.append(report.say(f"methods.{role}", column=column))
     return sentences
 
 
-def _mended(view: View) -> Iterator[str]:
+def _repairs(report: ReportContext) -> Iterator[str]:
     """What the checks changed about the run."""
-    for finding in view.record.findings:
+    for finding in report.record.findings:
         if finding.code in ("id_column", "duplicate_rows") and finding.severity != "blocking":
-            yield view.say(f"methods.{finding.code}", columns=finding.columns)
+            yield report.say(f"methods.{finding.code}", columns=finding.columns)
 
 
-def _intervals(view: View) -> list[str]:
+def _intervals(report: ReportContext) -> list[str]:
     """For each part, the best model's metrics grouped by the method of their intervals."""
-    model = view.record.models[view.model]
     sentences = []
-    for name, part in (("cv", model.cv), ("test", model.test)):
+    for name, part in report.record.models[report.model].parts.items():
         metrics = defaultdict(list)
-        for key, estimate in part.metrics.items() if part else ():
+        for key, estimate in part.metrics.items():
             if not math.isnan(estimate.low):
                 metrics[estimate.method].append(key)
         # The most used method needs no list of its own.
         methods = sorted(metrics, key=lambda method: len(metrics[method]))
         clauses = [
-            view.say(
-                "methods.method_for", method=view.say(f"method.{method}"), metrics=metrics[method]
+            report.say(
+                "methods.method_for", method=report.say(f"method.{method}"), metrics=metrics[method]
             )
             for method in methods[:-1]
         ]
         if methods:
             key = "methods.method_otherwise" if clauses else "methods.method_throughout"
-            clauses.append(view.say(key, method=view.say(f"method.{methods[-1]}")))
-            listed = view.say("report.clause_gap").join(clauses)
+            clauses.append(report.say(key, method=report.say(f"method.{methods[-1]}")))
+            listed = report.say("report.clause_gap").join(clauses)
             sentences.append(
-                view.say(f"methods.intervals.{name}", level=view.level, methods=listed)
+                report.say(f"part.{name}.intervals", level=report.level, methods=listed)
             )
     return sentences
 
 
-def _decision(view: View) -> list[str]:
-    record = view.record
+def _decision(report: ReportContext) -> list[str]:
+    record = report.record
     sentences = []
-    if leads := verdict.against_best(view):
-        used = dict.fromkeys(view.say(f"method.{lead.method}") for lead in leads.values())
+    if leads := verdict.against_best(report):
+        used = dict.fromkeys(report.say(f"method.{lead.method}") for lead in leads.values())
         alpha = f"{1 - record.run.level:.3g}"
         facts = {"metric": record.verdict.metric, "tests": list(used), "alpha": alpha}
-        sentences.append(view.say("methods.comparison", **facts))
-    threshold = record.models[view.model].threshold
+        sentences.append(report.say("methods.comparison", **facts))
+    threshold = record.models[report.model].threshold
     if threshold and not math.isnan(threshold.value):
-        aim = verdict.threshold_aim(view, threshold)
+        aim = verdict.threshold_aim(report, threshold)
         value = text.exact(threshold.value)
         key = f"methods.threshold.{threshold.scale}"
-        sentences.append(view.say(key, model=view.model, value=value, aim=aim))
-    return [*sentences, verdict.threshold_origin(view, view.model)]
+        sentences.append(report.say(key, model=report.model, value=value, aim=aim))
+    return [*sentences, verdict.threshold_origin(report, report.model)]
 
 
-def command(view: View) -> str:
+def command(report: ReportContext) -> str:
     """The command line that repeats the run or, for a run on Python objects, its keywords."""
-    record = view.record
+    record = report.record
     given = record.run.options
     options = {key: given[key] for key in _LEADING if key in given} | given
-    if view.from_python:
+    if report.from_python:
         options = {"models" if key == "model" else key: value for key, value in options.items()}
         objects = [key for key in options.pop("objects") if key not in _POSITIONAL]
         keywords = "".join(f", {key}={value!r}" for key, value in options.items())
@@ -148,38 +149,38 @@ def _flag(key: str, value: Any) -> list[str]:
     return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
 
 
-def provenance(view: View) -> list[tuple[str, str]]:
+def provenance(report: ReportContext) -> list[tuple[str, str]]:
     """Labelled facts about the data and software."""
-    run = view.record.run
+    run = report.record.run
     facts = []
-    for source in view.record.sources:
-        details = [view.say("methods.source.rows", rows=source.rows)]
+    for source in report.record.sources:
+        details = [report.say("methods.source.rows", rows=source.rows)]
         for key in ("encoding", "sheet", "header_row"):
             if (value := getattr(source, key)) not in (None, 1):
-                details.append(view.say(f"methods.source.{key}", value=value))
+                details.append(report.say(f"methods.source.{key}", value=value))
         for cause, rows in source.left_out.items():
             if rows:
-                details.append(view.say(f"methods.left_out.{cause}", rows=rows))
-        listed = view.say("report.clause_gap").join(details)
+                details.append(report.say(f"methods.left_out.{cause}", rows=rows))
+        listed = report.say("report.clause_gap").join(details)
         facts.append(
             (
-                view.say("methods.fact.table"),
-                view.say("report.aside", text=source.name, detail=listed),
+                report.say("methods.fact.table"),
+                report.say("report.aside", text=source.name, detail=listed),
             )
         )
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     return [
         *facts,
-        (view.say("methods.fact.hash"), run.data_hash),
-        (view.say("methods.fact.seed"), str(run.seed)),
-        (view.say("methods.fact.versions"), versions),
+        (report.say("methods.fact.hash"), run.data_hash),
+        (report.say("methods.fact.seed"), str(run.seed)),
+        (report.say("methods.fact.versions"), versions),
     ]
 
 
-def descriptions(view: View) -> list[tuple[str, str]]:
+def descriptions(report: ReportContext) -> list[tuple[str, str]]:
     """What each model is, where the audit knows."""
     return [
         (text.shorten(name), text.shorten(model.description, 400))
-        for name, model in list(view.record.models.items())[:_MOST_DESCRIBED]
+        for name, model in list(report.record.models.items())[:_MOST_DESCRIBED]
         if model.description
     ]

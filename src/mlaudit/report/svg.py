@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from mlaudit.report.charts.shapes import Curves, Series
+from mlaudit.report.charts.shapes import Curve, CurveChart
 
 SIDE = 1000
 Point = tuple[int, int]
 
 
-def points(chart: Curves, x: Sequence[float], y: Sequence[float]) -> list[Point]:
+def points(chart: CurveChart, x: Sequence[float], y: Sequence[float]) -> list[Point]:
     """From the top left corner, as SVG counts."""
     return [
         (round(SIDE * chart.x.place(across)), round(SIDE * (1 - chart.y.place(up))))
@@ -18,21 +18,21 @@ def points(chart: Curves, x: Sequence[float], y: Sequence[float]) -> list[Point]
     ]
 
 
-def line(chart: Curves, series: Series) -> str:
+def line(chart: CurveChart, series: Curve) -> str:
     return _path(points(chart, series.x, series.y))
 
 
-def band(chart: Curves, series: Series) -> str:
+def band(chart: CurveChart, series: Curve) -> str:
     lower, upper = (points(chart, series.x, ends) for ends in (series.low, series.high))
     return _path([*upper, *reversed(lower)]) + "z"
 
 
-def bars(chart: Curves, series: Series) -> str:
+def bars(chart: CurveChart, series: Curve) -> str:
     lower, upper = (points(chart, series.x, ends) for ends in (series.low, series.high))
     return "".join(map(_path, zip(lower, upper, strict=True)))
 
 
-def dots(chart: Curves, series: Series) -> str:
+def dots(chart: CurveChart, series: Curve) -> str:
     """Lines of no length, whose round caps stay round however the square is stretched."""
     return "".join(f"M{x} {y}h0" for x, y in points(chart, series.x, series.y))
 

@@ -1,18 +1,24 @@
-"""Tables of figures, already in words, for the HTML page and for Markdown."""
+"""Tables of figures, already in words, with their headings and captions."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from mlaudit.report import text
+from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TextTable
 from mlaudit.report.charts.curves import MOST_CURVES
-from mlaudit.report.charts.matrix import MOST_CLASSES, mixups
-from mlaudit.report.view import Cell, View
+from mlaudit.report.charts.matrix import MOST_CLASSES
+from mlaudit.report.charts.shapes import IntervalChart, MatrixChart
+from mlaudit.report.context import ReportContext
 
 if TYPE_CHECKING:
     from mlaudit.core.records import Estimate
 
+_MOST_PAIRS = 8
 _MODELS_TO_A_TABLE = 5
 _EVERYDAY = (
     "roc_auc", "average_precision", "accuracy", "balanced_accuracy", "precision", "recall",
@@ -20,114 +26,146 @@ _EVERYDAY = (
 )  # fmt: skip
 
 
-class Table(NamedTuple):
-    headers: list[Cell]
-    rows: list[list[Cell]]
-    """The first cell of a row names it."""
-    caption: str = ""
+def as_text(report: ReportContext, table: TextTable | IntervalChart) -> list[list[str]]:
+    """The header and the rows, for a medium that has neither small print nor charts."""
+    if isinstance(table, IntervalChart):
+        rows = [[row.name, *map(report.inline, row.cells), row.tag] for row in table.rows]
+        return [[table.subject, *table.headers, ""], *rows]
+    rows = [[name.text, *map(report.inline, cells)] for name, *cells in table.rows]
+    return [[header.text for header in table.headers], *rows]
 
 
-def metric_tables(view: View) -> list[Table]:
+def all_metrics(report: ReportContext) -> Iterator[Block]:
     """Every metric with its meaning, for a few models at a time so that a page can hold them."""
-    names = list(view.reported)[:MOST_CURVES]
-    starts = range(0, len(names), _MODELS_TO_A_TABLE)
-    return [_metric_table(view, names[start : start + _MODELS_TO_A_TABLE]) for start in starts]
+    yield Paragraph(_metrics_caption(report), "caption")
+    names = list(report.quoted)[:MOST_CURVES]
+    for start in range(0, len(names), _MODELS_TO_A_TABLE):
+        yield _metric_table(report, names[start : start + _MODELS_TO_A_TABLE])
 
 
-def _metric_table(view: View, names: list[str]) -> Table:
-    deciding = view.record.verdict.metric
-    keys = dict.fromkeys([deciding, *_EVERYDAY, *view.part.metrics])
+def _metric_table(report: ReportContext, names: list[str]) -> TextTable:
+    deciding = report.record.verdict.metric
+    keys = dict.fromkeys([deciding, *_EVERYDAY, *report.part.metrics])
     rows = []
-    for key in (key for key in keys if key in view.part.metrics):
-        cells = [_explained(view, view.reported[name].metrics.get(key)) for name in names]
-        rows.append([Cell(view.metric(key), view.say(f"metric.{key}.meaning")), *cells])
-    headers = [Cell(view.say("report.metric")), *(Cell(text.shorten(name)) for name in names)]
-    return Table(headers, rows)
+    for key in (key for key in keys if key in report.part.metrics):
+        cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in names]
+        rows.append([TableCell(report.metric(key), report.say(f"metric.{key}.meaning")), *cells])
+    headers = [
+        TableCell(report.say("report.metric")),
+        *(TableCell(text.shorten(name)) for name in names),
+    ]
+    return TextTable(headers, rows, "metrics")
 
 
-def _explained(view: View, estimate: Estimate | None) -> Cell:
+def _explained(report: ReportContext, estimate: Estimate | None) -> TableCell:
     if estimate is None:
-        return Cell(view.say("word.undefined"))
-    cell = view.cell(estimate)
+        return TableCell(report.say("word.undefined"))
+    cell = report.cell(estimate)
     if math.isnan(estimate.value):
-        return cell._replace(detail=view.reason(estimate))
-    return cell._replace(text=cell.text + "†") if estimate.pooled and view.on_folds else cell
+        return cell._replace(detail=report.reason(estimate))
+    return cell._replace(text=cell.text + "†") if estimate.pooled and report.on_folds else cell
 
 
-def metrics_caption(view: View) -> str:
+def _metrics_caption(report: ReportContext) -> str:
     """Which rows the figures come from, and how they were averaged."""
-    estimates = [each for part in view.reported.values() for each in part.metrics.values()]
+    estimates = [each for part in report.quoted.values() for each in part.metrics.values()]
     pooled = any(each.pooled and not math.isnan(each.value) for each in estimates)
-    total = len(view.reported)
-    return view.join(
+    total = len(report.quoted)
+    return report.join(
         [
-            view.say("report.metrics.intro", level=view.level),
-            view.say("chart.on_rows", rows=view.rows),
-            view.say("report.metrics.means") if view.on_folds else "",
-            view.say("report.metrics.pooled") if view.on_folds and pooled else "",
-            view.say("report.metrics.macro") if not view.binary else "",
-            view.say("chart.best_few", shown=MOST_CURVES, total=total)
+            report.say("report.metrics.intro", level=report.level),
+            report.say("chart.on_rows", rows=report.rows),
+            report.say("report.metrics.means") if report.on_folds else "",
+            report.say("report.metrics.pooled") if report.on_folds and pooled else "",
+            report.say("report.metrics.macro") if not report.binary else "",
+            report.say("chart.best_few", shown=MOST_CURVES, total=total)
             if total > MOST_CURVES
             else "",
         ]
     )
 
 
-def class_table(view: View) -> Table:
+def by_class(report: ReportContext) -> Iterator[Block]:
     """The best model's figures for each class; of very many classes, those with the lowest F1."""
-    figures = view.part.per_class
+    if not (figures := report.part.per_class):
+        return
     kept = list(range(len(figures)))
-    caption = view.say("report.classes.caption")
+    caption = report.say("report.classes.caption")
     if len(figures) > MOST_CLASSES:
         f1 = [each["f1"].value for each in figures]
         kept = sorted(kept, key=lambda i: math.inf if math.isnan(f1[i]) else f1[i])[:MOST_CLASSES]
-        caption = view.say("report.classes.worst", shown=MOST_CLASSES, total=len(figures))
+        caption = report.say("report.classes.worst", shown=MOST_CLASSES, total=len(figures))
     keys = [key for key in figures[0] if any(not math.isnan(c[key].value) for c in figures)]
     rows = [
         [
-            Cell(view.classes[index]),
-            Cell(text.count(sum(view.part.confusion[index]))),
-            *(view.cell(figures[index][key]) for key in keys),
+            TableCell(report.classes[index]),
+            TableCell(text.count(sum(report.part.confusion[index]))),
+            *(report.cell(figures[index][key]) for key in keys),
         ]
         for index in kept
     ]
-    size = view.say("report.weight" if view.weighted else "report.size")
-    headers = [view.say("report.class"), size, *map(view.metric, keys)]
-    return Table([Cell(header) for header in headers], rows, caption)
+    size = report.say("report.weight" if report.weighted else "report.size")
+    headers = [report.say("report.class"), size, *map(report.metric, keys)]
+    yield Heading(report.say("report.classes.title"))
+    yield TextTable([TableCell(header) for header in headers], rows, "classes")
+    yield Paragraph(caption, "caption")
 
 
-def mixup_table(view: View) -> Table:
-    size = "report.weight" if view.weighted else "report.size"
-    keys = ["chart.confusion.y", "report.mixups.taken_for", size, "report.mixups.share"]
-    rows = [[Cell(words) for words in mixup] for mixup in mixups(view)]
-    return Table([Cell(view.say(key)) for key in keys], rows)
+def confused_pairs(report: ReportContext) -> Iterator[Block]:
+    """The commonest errors, most first, each with its share of the true class."""
+    matrix = np.array(report.part.confusion, dtype=float)
+    sizes = matrix.sum(axis=1)
+    np.fill_diagonal(matrix, 0)
+    pairs = np.argwhere(matrix)[np.argsort(-matrix[matrix != 0], kind="stable")[:_MOST_PAIRS]]
+    rows = []
+    for true, predicted in pairs:
+        count = matrix[true, predicted]
+        figures = text.count(count), text.percent(count / sizes[true])
+        rows.append([*map(TableCell, (report.classes[true], report.classes[predicted], *figures))])
+    if rows:
+        size = "report.weight" if report.weighted else "report.size"
+        keys = ["chart.confusion.y", "report.confused.taken_for", size, "report.confused.share"]
+        yield Heading(report.say("report.confused.title"))
+        yield TextTable([TableCell(report.say(key)) for key in keys], rows, "mixups")
 
 
-def calibration_table(view: View) -> Table:
+def binary_confusion(report: ReportContext, chart: MatrixChart) -> TextTable:
+    headers = ["", *(report.say("report.predicted_as", label=label) for label in chart.classes)]
+    rows = []
+    for label, names, counts in zip(chart.classes, chart.names, chart.counts, strict=True):
+        cells = map(report.labelled, names, counts)
+        rows.append([*map(TableCell, (report.say("report.truly", label=label), *cells))])
+    return TextTable([*map(TableCell, headers)], rows)
+
+
+def calibration(report: ReportContext) -> TextTable:
     """Each model's calibration and losses, above those of always predicting the classes' shares."""
     lines = ("slope", "intercept", "in_the_large")
     losses = ("brier", "log_loss")
     rows, baseline = [], []
-    for name, part in list(view.contenders.items())[:MOST_CURVES]:
+    for name, part in list(report.contenders.items())[:MOST_CURVES]:
         if found := part.calibration:
             estimates = [
                 *(getattr(found, key) for key in lines),
                 *(part.metrics[k] for k in losses),
             ]
-            rows.append([Cell(text.shorten(name)), *(_explained(view, e) for e in estimates)])
+            rows.append(
+                [TableCell(text.shorten(name)), *(_explained(report, e) for e in estimates)]
+            )
             baseline = [found.baseline_brier, found.baseline_log_loss]
     if rows:
-        blanks = [Cell("–")] * len(lines)
-        name_cell = Cell(view.say("report.calibration.baseline"))
-        rows.append([name_cell, *blanks, *(Cell(text.number(loss)) for loss in baseline)])
+        blanks = [TableCell("–")] * len(lines)
+        name_cell = TableCell(report.say("report.calibration.baseline"))
+        rows.append([name_cell, *blanks, *(TableCell(text.number(loss)) for loss in baseline)])
     headers = [
-        Cell(view.say("report.model")),
+        TableCell(report.say("report.model")),
         *(
-            Cell(
-                view.say(f"report.calibration.{key}"), view.say(f"report.calibration.{key}_meaning")
+            TableCell(
+                report.say(f"report.calibration.{key}"),
+                report.say(f"report.calibration.{key}_meaning"),
             )
             for key in lines
         ),
-        *(Cell(view.metric(key), view.say("report.calibration.lower")) for key in losses),
+        *(TableCell(report.metric(key), report.say("report.calibration.lower")) for key in losses),
     ]
-    return Table(headers, rows)
+    return TextTable(headers, rows)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
-from mlaudit.report.view import Outcomes, View
+from mlaudit.report.context import BinaryCounts, ReportContext
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
@@ -17,7 +17,7 @@ _DEFAULT_RULES = ("predict", "half", "zero")
 _MOST_NAMED = 3
 
 
-class Summary(NamedTuple):
+class VerdictText(NamedTuple):
     headline: str
     evidence: list[str]
     advice: list[str]
@@ -25,90 +25,92 @@ class Summary(NamedTuple):
 
 def verdict_sentences(record: Record, lang: str) -> list[str]:
     """What was decided, on what evidence, and what to do about it."""
-    headline, evidence, advice = summarise(View(record, lang))
+    headline, evidence, advice = verdict_text(ReportContext(record, lang))
     return [headline, *evidence, *advice]
 
 
-def summarise(view: View) -> Summary:
-    return Summary(_headline(view), [_standing(view), _in_counts(view)], _advice(view))
+def verdict_text(report: ReportContext) -> VerdictText:
+    return VerdictText(_headline(report), [_standing(report), _in_counts(report)], _advice(report))
 
 
-def _headline(view: View) -> str:
-    verdict, kind = view.record.verdict, view.status
+def _headline(report: ReportContext) -> str:
+    verdict, kind = report.record.verdict, report.status
     if kind == "untrusted":
-        blocking = sum(finding.severity == "blocking" for finding in view.record.findings)
-        return view.say("verdict.headline.untrusted", count=blocking)
+        blocking = sum(finding.severity == "blocking" for finding in report.record.findings)
+        return report.say("verdict.headline.untrusted", count=blocking)
     others, unnamed = verdict.tied[1 : _MOST_NAMED + 1], verdict.tied[_MOST_NAMED + 1 :]
     if kind == "tie" and unnamed:
         kind = "wide_tie"
     elif kind == "no_skill" and verdict.skilled:
         kind = "unskilled_leader"
-    elif kind == "no_skill" and list(view.contenders) == [verdict.best]:
+    elif kind == "no_skill" and list(report.contenders) == [verdict.best]:
         kind = "no_skill_alone"
     facts = {"model": verdict.best, "metric": verdict.metric, "others": others}
-    return view.say(f"verdict.headline.{kind}", count=len(unnamed), **facts)
+    return report.say(f"verdict.headline.{kind}", count=len(unnamed), **facts)
 
 
-def _standing(view: View) -> str:
+def _standing(report: ReportContext) -> str:
     """The best model's score, and what it amounts to beside guessing or the nearest rival."""
-    verdict = view.record.verdict
-    part = view.ranked[verdict.best]
-    cell = view.cell(part.metrics[verdict.metric])
-    asides = [view.say("verdict.likely", range=cell.detail)] if cell.detail else []
-    if (chance := view.chance(verdict.metric, part)) is not None:
+    verdict = report.record.verdict
+    part = report.ranked[verdict.best]
+    cell = report.cell(part.metrics[verdict.metric])
+    asides = [report.say("verdict.likely", range=cell.detail)] if cell.detail else []
+    if (chance := report.chance(verdict.metric, part)) is not None:
         asides.append(
-            view.say("verdict.guessing", chance=text.number(chance, text.decimals(chance, least=2)))
+            report.say(
+                "verdict.guessing", chance=text.number(chance, text.decimals(chance, least=2))
+            )
         )
     if not METRICS[verdict.metric].higher_is_better:
-        asides.append(view.say("verdict.lower_is_better"))
-    score = view.say(
-        f"verdict.score.{verdict.basis}",
+        asides.append(report.say("verdict.lower_is_better"))
+    score = report.say(
+        f"part.{verdict.basis}.score",
         metric=verdict.metric,
-        value=view.inline(cell._replace(detail=view.say("report.clause_gap").join(asides))),
+        value=report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides))),
     )
-    if view.status in ("winner", "tie") and (lead := _lead(view)):
-        gap = view.cell(lead.difference).text.removeprefix("-")
-        key = f"verdict.standing.{view.status}"
-        return view.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
-    kind = {"winner": "single", "tie": "leader"}.get(view.status, view.status)
-    return view.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
+    if report.status in ("winner", "tie") and (lead := _lead(report)):
+        gap = report.cell(lead.difference).text.removeprefix("-")
+        key = f"verdict.standing.{report.status}"
+        return report.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
+    kind = {"winner": "single", "tie": "leader"}.get(report.status, report.status)
+    return report.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
 
 
-def _lead(view: View) -> Comparison | None:
+def _lead(report: ReportContext) -> Comparison | None:
     """The best model against the nearest rival that the verdict is about."""
-    leads = against_best(view)
-    rivals = [name for name in view.record.verdict.tied or view.contenders if name in leads]
+    leads = against_best(report)
+    rivals = [name for name in report.record.verdict.tied or report.contenders if name in leads]
     return next((leads[n] for n in rivals if not math.isnan(leads[n].difference.value)), None)
 
 
-def against_best(view: View) -> dict[str, Comparison]:
+def against_best(report: ReportContext) -> dict[str, Comparison]:
     """The comparisons that the verdict rests on, by rival."""
-    verdict = view.record.verdict
+    verdict = report.record.verdict
     deciding = verdict.best, verdict.basis, verdict.metric
-    return {c.b: c for c in view.record.comparisons if (c.a, c.part, c.metric) == deciding}
+    return {c.b: c for c in report.record.comparisons if (c.a, c.part, c.metric) == deciding}
 
 
-def _in_counts(view: View) -> str:
-    confusion = view.part.confusion
-    tally = "weights" if view.weighted else "counts"
-    if not view.binary:
+def _in_counts(report: ReportContext) -> str:
+    confusion = report.part.confusion
+    tally = "weights" if report.weighted else "counts"
+    if not report.binary:
         right = sum(row[index] for index, row in enumerate(confusion))
-        return view.say(
+        return report.say(
             f"verdict.{tally}.multiclass",
-            rows=view.rows,
+            rows=report.rows,
             right=text.count(right),
             share=text.percent(right / sum(map(sum, confusion))),
             classes=len(confusion),
         )
-    _, fp, fn, tp = Outcomes.of(view.part)
+    _, fp, fn, tp = BinaryCounts.of(report.part)
     if tp + fn == 0:
-        return view.say("verdict.no_positives", rows=view.rows, positive=view.positive)
+        return report.say("verdict.no_positives", rows=report.rows, positive=report.positive)
     if tp + fp == 0:
-        return view.say("verdict.no_flags", rows=view.rows, positive=view.positive)
-    return view.say(
+        return report.say("verdict.no_flags", rows=report.rows, positive=report.positive)
+    return report.say(
         f"verdict.{tally}.binary",
-        rows=view.rows,
-        positive=view.positive,
+        rows=report.rows,
+        positive=report.positive,
         caught=text.count(tp),
         positives=text.count(tp + fn),
         alarms=round(fp),
@@ -117,114 +119,113 @@ def _in_counts(view: View) -> str:
     )
 
 
-def _advice(view: View) -> list[str]:
-    verdict = view.record.verdict
+def _advice(report: ReportContext) -> list[str]:
+    verdict = report.record.verdict
     advice = []
     # The threshold comes before any other model is named, so that it is plainly the best one's.
-    threshold = view.record.models[verdict.best].threshold
-    if threshold and threshold.rule not in _DEFAULT_RULES and (view.advisable or not threshold.met):
-        advice += threshold_sentences(view, verdict.best)
-    if view.status == "tie":
-        advice += _about_the_tie(view)
-    if view.status == "no_skill" and verdict.skilled:
-        advice.append(view.say("verdict.others_skilled", models=verdict.skilled))
+    threshold = report.record.models[verdict.best].threshold
+    if (
+        threshold
+        and threshold.rule not in _DEFAULT_RULES
+        and (report.advisable or not threshold.met)
+    ):
+        advice += threshold_sentences(report, verdict.best)
+    if report.status == "tie":
+        advice += _about_the_tie(report)
+    if report.status == "no_skill" and verdict.skilled:
+        advice.append(report.say("verdict.others_skilled", models=verdict.skilled))
     if verdict.optimistic:
-        advice.append(view.say("verdict.optimistic"))
+        advice.append(report.say("verdict.optimistic"))
     return advice
 
 
-def _about_the_tie(view: View) -> list[str]:
-    verdict, sentences = view.record.verdict, []
+def _about_the_tie(report: ReportContext) -> list[str]:
+    verdict, sentences = report.record.verdict, []
     if verdict.simplest == verdict.best:
-        sentences.append(view.say("verdict.none_simpler"))
+        sentences.append(report.say("verdict.none_simpler"))
     elif verdict.simplest is not None and verdict.simplest in verdict.skilled:
         value, best = (
-            view.cell(view.ranked[name].metrics[verdict.metric]).text
+            report.cell(report.ranked[name].metrics[verdict.metric]).text
             for name in (verdict.simplest, verdict.best)
         )
         sentences.append(
-            view.say("verdict.simpler", model=verdict.simplest, value=value, best=best)
+            report.say("verdict.simpler", model=verdict.simplest, value=value, best=best)
         )
     key = "verdict.never_settled" if verdict.rows_to_settle is None else "verdict.rows_to_settle"
     pair = {"model": verdict.best, "rival": verdict.tied[1]}
-    return [*sentences, view.say(key, rows=verdict.rows_to_settle, **pair)]
+    return [*sentences, report.say(key, rows=verdict.rows_to_settle, **pair)]
 
 
-def threshold_sentences(view: View, model: str) -> list[str]:
+def threshold_sentences(report: ReportContext, model: str) -> list[str]:
     """The number to deploy, and whether it meets the user's demand."""
-    threshold = view.record.models[model].threshold
+    threshold = report.record.models[model].threshold
     if threshold is None:
         return []
     if threshold.rule == "predict":
-        return [view.say("verdict.threshold.predict")]
-    aim = threshold_aim(view, threshold)
+        return [report.say("verdict.threshold.predict")]
+    aim = threshold_aim(report, threshold)
     if math.isnan(threshold.value):
-        rule = view.say("verdict.threshold.nothing", aim=aim)
+        rule = report.say("verdict.threshold.nothing", aim=aim)
     else:
         value = text.exact(threshold.value)
-        fit = view.status != "untrusted" and model in view.record.verdict.skilled
+        fit = report.status != "untrusted" and model in report.record.verdict.skilled
         kind = "threshold" if fit else "counted_at"
-        rule = view.say(f"verdict.{kind}.{threshold.scale}", value=value, aim=aim)
+        rule = report.say(f"verdict.{kind}.{threshold.scale}", value=value, aim=aim)
     if threshold.met:
         return [rule]
-    return [view.say("verdict.threshold.unmet", demand=threshold.demand), rule]
+    return [report.say("verdict.threshold.unmet", demand=threshold.demand), rule]
 
 
-def threshold_aim(view: View, threshold: Threshold) -> str:
+def threshold_aim(report: ReportContext, threshold: Threshold) -> str:
     """Why the threshold is where it is, as a phrase."""
     rule = threshold.rule if threshold.met else "closest"
-    return view.say(f"verdict.aim.{rule}", demand=threshold.demand or threshold.rule)
+    return report.say(f"verdict.aim.{rule}", demand=threshold.demand or threshold.rule)
 
 
-def threshold_origin(view: View, model: str) -> str:
+def threshold_origin(report: ReportContext, model: str) -> str:
     """Which rows a learned threshold was chosen on."""
-    threshold = view.record.models[model].threshold
+    threshold = report.record.models[model].threshold
     if threshold is None or threshold.chosen_on is None:
         return ""
-    return view.say(f"verdict.chosen_on.{threshold.chosen_on}")
+    return report.say(f"verdict.chosen_on.{threshold.chosen_on}")
 
 
-def metric_reason(view: View) -> str:
+def metric_reason(report: ReportContext) -> str:
     """Why this metric decides, and so whether to read the ROC or the PR curve."""
-    verdict, task = view.record.verdict, view.record.task
+    verdict, task = report.record.verdict, report.record.task
     share = text.percent(task.class_counts[-1] / task.rows)
-    if view.weighted and view.binary:
-        share = view.as_counted(text.percent(view.prevalence))
-    return view.say(f"verdict.metric.{verdict.metric_reason}", metric=verdict.metric, share=share)
+    if report.weighted and report.binary:
+        share = report.as_counted(text.percent(report.prevalence))
+    return report.say(f"verdict.metric.{verdict.metric_reason}", metric=verdict.metric, share=share)
 
 
-def ranked_by(view: View) -> str:
-    """The line above a leaderboard that is only text."""
-    return view.say("report.ranked_by", metric=view.record.verdict.metric, level=view.level)
-
-
-def task_sentence(view: View) -> str:
+def task_sentence(report: ReportContext) -> str:
     """The rows and classes, naming the positive one."""
-    task = view.record.task
-    if not view.binary:
-        return view.say("verdict.task.multiclass", rows=task.rows, classes=len(task.classes))
-    return view.say(
+    task = report.record.task
+    if not report.binary:
+        return report.say("verdict.task.multiclass", rows=task.rows, classes=len(task.classes))
+    return report.say(
         "verdict.task.binary",
         rows=task.rows,
-        positive=view.classes[1],
+        positive=report.classes[1],
         positives=task.class_counts[1],
-        negative=view.classes[0],
+        negative=report.classes[0],
         negatives=task.class_counts[0],
     )
 
 
-def failure_sentences(view: View) -> list[str]:
+def failure_sentences(report: ReportContext) -> list[str]:
     """Each failed model, with its fold and cause."""
     return [
-        view.say(
+        report.say(
             f"verdict.failed.{failure.kind}",
             model=name,
             cause=text.shorten(failure.cause, 400),
-            when=view.say(
+            when=report.say(
                 "verdict.failed.refit" if failure.fold is None else "verdict.failed.fold",
                 fold=failure.fold,
             ),
         )
-        for name, model in view.record.models.items()
+        for name, model in report.record.models.items()
         if (failure := model.failure)
     ]

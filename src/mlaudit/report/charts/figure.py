@@ -1,4 +1,4 @@
-"""Paints a chart's shape on matplotlib axes, leaving the user's global settings alone."""
+"""Draws a chart's shape on matplotlib axes, leaving the user's global settings alone."""
 
 from __future__ import annotations
 
@@ -9,7 +9,15 @@ from matplotlib.colors import to_rgba
 
 from mlaudit.report import text
 from mlaudit.report.charts.fonts import make_legible
-from mlaudit.report.charts.shapes import GUIDE, Axis, Chart, Curves, Intervals, Matrix, Style
+from mlaudit.report.charts.shapes import (
+    GUIDE,
+    Axis,
+    Chart,
+    CurveChart,
+    IntervalChart,
+    LineStyle,
+    MatrixChart,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,16 +28,16 @@ _LONGEST_TITLE = 64
 _MOST_IN_LEGEND = 5
 
 
-def paint(chart: Chart, ax: Axes | None, lang: str) -> Axes:
+def draw(chart: Chart, ax: Axes | None, lang: str) -> Axes:
     own = ax is None
     if ax is None:
         # Through pyplot, so that notebooks and plt.show() display the figure.
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=_size(chart), layout="constrained")[1]
-    if isinstance(chart, Curves):
+    if isinstance(chart, CurveChart):
         _curves(chart, ax, legend_outside=own and _is_crowded(chart))
-    elif isinstance(chart, Intervals):
+    elif isinstance(chart, IntervalChart):
         _intervals(chart, ax)
     else:
         _matrix(chart, ax)
@@ -38,21 +46,21 @@ def paint(chart: Chart, ax: Axes | None, lang: str) -> Axes:
     return ax
 
 
-def _is_crowded(chart: Curves) -> bool:
+def _is_crowded(chart: CurveChart) -> bool:
     return len(chart.series) > _MOST_IN_LEGEND
 
 
 def _size(chart: Chart) -> tuple[float, float]:
     """In inches."""
-    if isinstance(chart, Curves):
+    if isinstance(chart, CurveChart):
         return (8.6 if _is_crowded(chart) else 5.6), 5.0
-    if isinstance(chart, Intervals):
+    if isinstance(chart, IntervalChart):
         return 8.0, 1.4 + 0.36 * len(chart.rows)
     side = max(5.0, 2.0 + 0.32 * len(chart.classes))
     return side + 1, side
 
 
-def _line(style: Style) -> dict[str, Any]:
+def _line(style: LineStyle) -> dict[str, Any]:
     return {"color": style.colour, "linestyle": (0, style.dashes) if style.dashes else "-"}
 
 
@@ -67,7 +75,7 @@ def _scale(ax: Axes, which: str, axis: Axis) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def _curves(chart: Curves, ax: Axes, *, legend_outside: bool) -> None:
+def _curves(chart: CurveChart, ax: Axes, *, legend_outside: bool) -> None:
     handles, labels = [], []
     for rank, series in enumerate(chart.series):
         colour, layer = series.style.colour, 3 - rank / len(chart.series)
@@ -95,7 +103,7 @@ def _curves(chart: Curves, ax: Axes, *, legend_outside: bool) -> None:
     )
 
 
-def _intervals(chart: Intervals, ax: Axes) -> None:
+def _intervals(chart: IntervalChart, ax: Axes) -> None:
     for position, row in enumerate(chart.rows):
         colour, estimate = row.style.colour, row.estimate
         if not math.isnan(estimate.low + estimate.high):
@@ -117,10 +125,13 @@ def _intervals(chart: Intervals, ax: Axes) -> None:
         ax.text(1.02, position, row.cells[0].text, va="center", transform=ax.get_yaxis_transform())
 
 
-def _matrix(chart: Matrix, ax: Axes) -> None:
+def _matrix(chart: MatrixChart, ax: Axes) -> None:
     positions = range(len(chart.classes))
     colours = [
-        [to_rgba(_RIGHT if i == j else _WRONG, Matrix.shade(chart.shares[i][j])) for j in positions]
+        [
+            to_rgba(_RIGHT if i == j else _WRONG, MatrixChart.shade(chart.shares[i][j]))
+            for j in positions
+        ]
         for i in positions
     ]
     ax.imshow(colours, interpolation="nearest")

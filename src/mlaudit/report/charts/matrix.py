@@ -1,71 +1,42 @@
-"""The confusion matrix, and the pairs of classes that it shows to be mixed up."""
+"""The confusion matrix."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 
 from mlaudit.report import text
-from mlaudit.report.charts.shapes import Matrix
-from mlaudit.report.view import View
+from mlaudit.report.charts.shapes import MatrixChart
+from mlaudit.report.context import ReportContext
 
 MOST_CLASSES = 32
-_MOST_PAIRS = 8
 
 
-class Mixup(NamedTuple):
-    true: str
-    predicted: str
-    rows: str
-    share: str
-    """Of all the rows of the true class."""
-
-
-def confusion(view: View) -> Matrix:
-    matrix = np.asarray(view.part.confusion, dtype=float)
+def confusion(report: ReportContext) -> MatrixChart:
+    matrix = np.asarray(report.part.confusion, dtype=float)
     sizes = matrix.sum(axis=1, keepdims=True)
     errors = matrix.sum(axis=0) + sizes[:, 0] - 2 * matrix.diagonal()
     kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
     counts = matrix[np.ix_(kept, kept)]
     shares = counts / np.where(sizes > 0, sizes, 1)[kept]
     caption = [
-        view.say("chart.on_rows", rows=view.rows),
-        view.say("chart.confusion.pooled") if view.on_folds else "",
-        view.say("chart.confusion.weighted") if view.weighted else "",
-        view.say("chart.confusion.shading") if not view.binary else "",
+        report.say("chart.on_rows", rows=report.rows),
+        report.say("chart.confusion.pooled") if report.on_folds else "",
+        report.say("chart.confusion.weighted") if report.weighted else "",
+        report.say("chart.confusion.shading") if not report.binary else "",
     ]
     if len(kept) < len(matrix):
-        caption.append(view.say("chart.confusion.cropped", shown=len(kept), total=len(matrix)))
+        caption.append(report.say("chart.confusion.cropped", shown=len(kept), total=len(matrix)))
     names = [
-        [view.say(f"report.outcome.{key}.term") for key in row]
+        [report.say(f"report.outcome.{key}.term") for key in row]
         for row in (("tn", "fp"), ("fn", "tp"))
     ]
-    return Matrix(
-        view.say("chart.confusion.title", model=view.model),
-        view.join(caption),
-        view.say("chart.confusion.x"),
-        view.say("chart.confusion.y"),
-        [view.classes[index] for index in kept],
+    return MatrixChart(
+        report.say("chart.confusion.title", model=report.model),
+        report.join(caption),
+        report.say("chart.confusion.x"),
+        report.say("chart.confusion.y"),
+        [report.classes[index] for index in kept],
         [[text.count(value) for value in row] for row in counts.tolist()],
         shares.tolist(),
-        names if view.binary else [],
+        names if report.binary else [],
     )
-
-
-def mixups(view: View) -> list[Mixup]:
-    """The commonest errors, most first."""
-    matrix = np.array(view.part.confusion, dtype=float)
-    sizes = matrix.sum(axis=1)
-    np.fill_diagonal(matrix, 0)
-    true, predicted = np.nonzero(matrix)
-    counts = matrix[true, predicted]
-    return [
-        Mixup(
-            view.classes[true[index]],
-            view.classes[predicted[index]],
-            text.count(counts[index]),
-            text.percent(counts[index] / sizes[true[index]]),
-        )
-        for index in np.argsort(-counts, kind="stable")[:_MOST_PAIRS]
-    ]

@@ -1,4 +1,4 @@
-"""What a chart shows, apart from the medium: the page and matplotlib both paint these."""
+"""What a chart shows, apart from the medium: the page and matplotlib both draw these."""
 
 from __future__ import annotations
 
@@ -10,31 +10,31 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
     from mlaudit.core.records import Estimate
-    from mlaudit.report.view import Cell
+    from mlaudit.report.blocks import TableCell
 
 # Okabe and Ito's colour-blind-safe set without its faint yellow, and Paul Tol's indigo.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#d55e00", "#56b4e9")
 _DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 
 
-class Style(NamedTuple):
+class LineStyle(NamedTuple):
     colour: str
     dashes: tuple[float, ...] = ()
     """Lengths of dashes and gaps, in line widths."""
 
 
-GREY = Style("#7b8594")
-GUIDE = Style(GREY.colour, (4, 4))
+GREY = LineStyle("#7b8594")
+GUIDE = LineStyle(GREY.colour, (4, 4))
 
 
-def styles(record: Record) -> dict[str, Style]:
-    """Each model's look, fixed by the order given. Dashes take over when colours run out."""
-    looks = dict.fromkeys(record.models, GREY)
+def line_styles(record: Record) -> dict[str, LineStyle]:
+    """Each model's style, fixed by the order given. Dashes take over when colours run out."""
+    styles = dict.fromkeys(record.models, GREY)
     real = [name for name, model in record.models.items() if not model.baseline]
     for index, name in enumerate(real):
         turn, colour = divmod(index, len(_COLOURS))
-        looks[name] = Style(_COLOURS[colour], _DASHES[turn % len(_DASHES)])
-    return looks
+        styles[name] = LineStyle(_COLOURS[colour], _DASHES[turn % len(_DASHES)])
+    return styles
 
 
 class Axis(NamedTuple):
@@ -72,11 +72,11 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Series:
+class Curve:
     """Points joined by straight lines. ``low`` and ``high`` are a band, or bars under dots."""
 
     name: str
-    style: Style
+    style: LineStyle
     x: Sequence[float]
     y: Sequence[float]
     low: Sequence[float] = ()
@@ -90,21 +90,23 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Curves:
+class CurveChart:
     title: str
     caption: str
     x: Axis
     y: Axis
-    series: list[Series]
+    series: list[Curve]
     """The most important first."""
+    kind: str = ""
+    """Set where the page's script can read out a point's threshold."""
 
 
 @dataclass(frozen=True)
-class Row:
+class IntervalRow:
     name: str
-    style: Style
+    style: LineStyle
     estimate: Estimate
-    cells: list[Cell]
+    cells: list[TableCell]
     """The estimate in words, then whatever else the headers promise."""
     dots: Sequence[float] = ()
     tag: str = ""
@@ -112,7 +114,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Intervals:
+class IntervalChart:
     """Estimates on a shared axis, one to a row."""
 
     title: str
@@ -121,12 +123,12 @@ class Intervals:
     """What the rows are."""
     headers: list[str]
     axis: Axis
-    rows: list[Row]
+    rows: list[IntervalRow]
     reference: float | None = None
 
 
 @dataclass(frozen=True)
-class Matrix:
+class MatrixChart:
     """Rows are true classes and columns predicted ones."""
 
     title: str
@@ -146,4 +148,4 @@ class Matrix:
         return 0.55 * math.sqrt(share)
 
 
-Chart = Curves | Intervals | Matrix
+Chart = CurveChart | IntervalChart | MatrixChart

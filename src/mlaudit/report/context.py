@@ -1,4 +1,4 @@
-"""A record seen in one language: the lookups and phrases that every output shares."""
+"""A record in one language and medium, with the lookups and phrases that all sections share."""
 
 from __future__ import annotations
 
@@ -6,36 +6,22 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from mlaudit.core.formulas import METRICS
 from mlaudit.messages import Message
 from mlaudit.report import text
+from mlaudit.report.blocks import FindingText, TableCell
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Part, Record
     from mlaudit.core.records import Estimate, Finding
 
+Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
 
-class Cell(NamedTuple):
-    """A figure and its small print."""
-
-    text: str
-    detail: str = ""
-
-
-class Told(NamedTuple):
-    """A finding in words."""
-
-    severity: str
-    label: str
-    title: str
-    text: str
-    remedy: str
-
-
-class Outcomes(NamedTuple):
+class BinaryCounts(NamedTuple):
     """A binary confusion matrix, read row by row."""
 
     tn: float
@@ -44,14 +30,15 @@ class Outcomes(NamedTuple):
     tp: float
 
     @classmethod
-    def of(cls, part: Part) -> Outcomes:
+    def of(cls, part: Part) -> BinaryCounts:
         return cls(*part.confusion[0], *part.confusion[1])
 
 
 @dataclass(frozen=True)
-class View:
+class ReportContext:
     record: Record
     lang: str
+    medium: Medium = "html"
     only: str | None = None
     """The one model to draw, when the caller names it."""
 
@@ -64,6 +51,9 @@ class View:
     def join(self, sentences: list[str]) -> str:
         """Sentences as a paragraph."""
         return self.say("report.sentence_gap").join(filter(None, sentences))
+
+    def labelled(self, label: str, words: str) -> str:
+        return self.say("report.labelled", label=label, text=words)
 
     @cached_property
     def from_python(self) -> bool:
@@ -104,7 +94,7 @@ class View:
         return self.record.verdict.best if self.only is None else self.only
 
     @cached_property
-    def reported(self) -> dict[str, Part]:
+    def quoted(self) -> dict[str, Part]:
         """Each working model's figures to quote, best first."""
         parts = {name: self.record.models[name].reported for name in self.record.verdict.ranking}
         return {name: part for name, part in parts.items() if part}
@@ -113,52 +103,47 @@ class View:
     def ranked(self) -> dict[str, Part]:
         """Each working model's figures on the part that ranked them, best first."""
         basis = self.record.verdict.basis
-        return {name: getattr(self.record.models[name], basis) for name in self.reported}
+        return {name: self.record.models[name].parts[basis] for name in self.quoted}
 
     @cached_property
     def contenders(self) -> dict[str, Part]:
-        """``reported`` without the baseline, which charts show as a line for guessing."""
+        """``quoted`` without the baseline, which charts show as a line for guessing."""
         if self.only is not None:
             return {self.only: self.part}
         models = self.record.models
-        real = {name: part for name, part in self.reported.items() if not models[name].baseline}
-        return real or self.reported
+        real = {name: part for name, part in self.quoted.items() if not models[name].baseline}
+        return real or self.quoted
 
     @property
     def part(self) -> Part:
-        return self.reported[self.model]
+        return self.quoted[self.model]
 
     @property
     def on_folds(self) -> bool:
         """The quoted figures come from the folds."""
-        return self.record.models[self.model].test is None
+        return bool(self.part.folds)
 
     @property
-    def has_holdout(self) -> bool:
-        """Folds ranked the models, and other rows checked them."""
-        return self.record.verdict.basis == "cv" and not self.on_folds
+    def held_out(self) -> list[str]:
+        """The names of the parts that had no say in the ranking."""
+        return self.record.part_names[1:]
 
     @property
     def rows(self) -> str:
         """The rows behind the quoted figures, as a noun phrase."""
         if self.record.design.kind == "scores":
-            return self.say("report.rows.given", rows=self.part.rows)
-        key = "report.rows.folds" if self.on_folds else "report.rows.holdout"
-        return self.say(key, rows=self.part.rows)
+            return self.say("report.given_rows", rows=self.part.rows)
+        return self.say(f"part.{self.record.part_names[-1]}.rows", rows=self.part.rows)
 
     @property
     def prevalence(self) -> float:
-        outcomes = Outcomes.of(self.part)
-        return (outcomes.tp + outcomes.fn) / sum(outcomes)
+        counts = BinaryCounts.of(self.part)
+        return (counts.tp + counts.fn) / sum(counts)
 
     def chance(self, metric: str, part: Part) -> float | None:
         """What guessing scores, for the metrics where that is one number."""
-        classes = len(self.record.task.classes)
-        if metric == "average_precision" and self.binary:
-            return sum(part.confusion[1]) / sum(map(sum, part.confusion))
-        if metric in ("average_precision", "balanced_accuracy"):
-            return 1 / classes
-        return {"roc_auc": 0.5, "gini": 0.0, "mcc": 0.0, "kappa": 0.0}.get(metric)
+        chance = METRICS[metric].chance
+        return chance([sum(row) for row in part.confusion]) if chance else None
 
     @cached_property
     def classes(self) -> list[str]:
@@ -174,19 +159,19 @@ class View:
         """A metric's name, fit for a heading."""
         return text.sentence_case(self.say(f"metric.{key}.name"))
 
-    def cell(self, estimate: Estimate, *, signed: bool = False) -> Cell:
+    def cell(self, estimate: Estimate, *, signed: bool = False) -> TableCell:
         if math.isnan(estimate.value):
-            return Cell(self.say("word.undefined"))
+            return TableCell(self.say("word.undefined"))
         places = text.decimals(estimate.value, estimate.low, estimate.high)
         value, low, high = (
             text.number(end, places, signed=signed)
             for end in (estimate.value, estimate.low, estimate.high)
         )
         if math.isnan(estimate.low) or math.isnan(estimate.high):
-            return Cell(value)
-        return Cell(value, self.say("report.range", low=low, high=high))
+            return TableCell(value)
+        return TableCell(value, self.say("report.range", low=low, high=high))
 
-    def inline(self, cell: Cell) -> str:
+    def inline(self, cell: TableCell) -> str:
         """A cell as running text."""
         if not cell.detail:
             return cell.text
@@ -196,11 +181,11 @@ class View:
         return self.say(f"reason.{estimate.reason}") if estimate.reason else ""
 
     @cached_property
-    def findings(self) -> list[Told]:
-        return [self._tell(finding) for finding in self.record.findings]
+    def findings(self) -> list[FindingText]:
+        return [self._in_words(finding) for finding in self.record.findings]
 
-    def _tell(self, finding: Finding) -> Told:
-        return Told(
+    def _in_words(self, finding: Finding) -> FindingText:
+        return FindingText(
             finding.severity,
             self.say(f"report.severity.{finding.severity}"),
             *(self._render(finding.words(part)) for part in ("title", "text", "remedy")),

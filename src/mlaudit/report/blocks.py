@@ -1,0 +1,69 @@
+"""What a section is made of: blocks, already in words, which each medium draws its own way."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+from mlaudit.report.charts.shapes import CurveChart, IntervalChart, MatrixChart
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Paragraph(NamedTuple):
+    text: str
+    role: Literal["body", "headline", "caption", "aside", "failure", "paper"] = "body"
+    term: str = ""
+    """What the text explains; the page puts it first, in bold."""
+
+
+class TableCell(NamedTuple):
+    """A figure and its small print."""
+
+    text: str
+    detail: str = ""
+
+
+class TextTable(NamedTuple):
+    headers: list[TableCell]
+    rows: list[list[TableCell]]
+    """The first cell of a row names it."""
+    css_class: str = ""
+
+
+class FindingText(NamedTuple):
+    severity: str
+    label: str
+    title: str
+    text: str
+    remedy: str
+
+
+class Command(NamedTuple):
+    """A line that the reader may paste."""
+
+    text: str
+
+
+class LabelledList(NamedTuple):
+    items: list[tuple[str, str]]
+
+
+class ChartGrid(NamedTuple):
+    """Charts side by side."""
+
+    charts: list[CurveChart]
+
+
+class HtmlTemplate(NamedTuple):
+    """A file in ``templates/``, which gets ``values`` under that name."""
+
+    file: str
+    values: Mapping[str, object]
+
+
+TextBlock = Heading | Paragraph | TextTable | IntervalChart | FindingText | Command | LabelledList
+"""What every medium can draw. Markdown and the terminal leave out the other blocks."""
+Block = TextBlock | ChartGrid | MatrixChart | HtmlTemplate

@@ -1,0 +1,65 @@
+"""The few figures on the page's first screen."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mlaudit.core.counts import Confusion
+from mlaudit.core.formulas import METRICS
+from mlaudit.report import text
+from mlaudit.report.context import BinaryCounts, ReportContext
+
+
+class KeyFigure(NamedTuple):
+    label: str
+    text: str
+    detail: str
+    fill: float | None
+    """How full its bar is, from 0 to 1."""
+
+
+def rates(report: ReportContext, *keys: str) -> dict[str, float]:
+    """Metrics of the best model's pooled confusion matrix, so that they agree with its counts."""
+    counts = Confusion.from_matrix(np.asarray(report.part.confusion, dtype=float))
+    return {key: float(METRICS[key].of(counts)) for key in keys}
+
+
+def key_figures(report: ReportContext) -> list[KeyFigure]:
+    metric = report.record.verdict.metric
+    estimate = report.ranked[report.model].metrics[metric]
+    traits = METRICS[metric]
+    scaled = traits.higher_is_better and traits.highest == 1 and estimate.value >= 0
+    label = report.metric(metric)
+    if report.ranked[report.model].folds:
+        label = report.say("report.key_figure.cross_validated", metric=label)
+    score = KeyFigure(label, *report.cell(estimate), estimate.value if scaled else None)
+    if not report.binary:
+        figures = rates(report, "accuracy", "balanced_accuracy")
+        details = dict.fromkeys(figures, "")
+    else:
+        figures = rates(report, "recall", "precision", "specificity")
+        tn, fp, fn, tp = BinaryCounts.of(report.part)
+        tallies = {
+            "recall": (tp, tp + fn),
+            "precision": (tp, tp + fp),
+            "specificity": (tn, tn + fp),
+        }
+        details = {
+            key: report.as_counted(
+                report.say("report.key_figure.of", part=text.count(part), whole=text.count(whole))
+            )
+            for key, (part, whole) in tallies.items()
+        }
+    return [
+        score,
+        *(
+            KeyFigure(
+                report.say(f"report.key_figure.{key}"), text.percent(value), details[key], value
+            )
+            for key, value in figures.items()
+            if not math.isnan(value)
+        ),
+    ]

@@ -1,0 +1,215 @@
+"""The report's sections: one list for the HTML page, Markdown and the terminal."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from mlaudit.messages import InputError
+from mlaudit.report import methods, tables, text, verdict
+from mlaudit.report.blocks import (
+    Block,
+    ChartGrid,
+    Command,
+    Heading,
+    HtmlTemplate,
+    LabelledList,
+    Paragraph,
+    TextBlock,
+)
+from mlaudit.report.charts import curves, intervals, matrix
+from mlaudit.report.charts.shapes import Chart
+from mlaudit.report.context import BinaryCounts, Medium, ReportContext
+from mlaudit.report.key_figures import key_figures, rates
+from mlaudit.report.slider import slider_models
+
+SomeChart = TypeVar("SomeChart", bound=Chart)
+_MOST_NAMED = 5
+
+
+class Section(NamedTuple):
+    """Its title is ``report.section.NAME``, and its subtitle ``report.question.NAME``."""
+
+    name: str
+    blocks: Callable[[ReportContext], Iterable[Block]]
+    media: tuple[Medium, ...] = ("html", "markdown", "terminal")
+    folded: bool = False
+    """Markdown puts it at the end, closed under its title."""
+
+
+def _verdict(report: ReportContext) -> Iterator[Block]:
+    said, task = verdict.verdict_text(report), verdict.task_sentence(report)
+    blocking = [finding for finding in report.findings if finding.severity == "blocking"]
+    if report.medium == "html":
+        values = {"said": said, "task": task, "blocking": blocking, "figures": key_figures(report)}
+        yield HtmlTemplate("verdict.html", values)
+        return
+    yield Paragraph(said.headline, "headline")
+    yield Paragraph(report.join(said.evidence))
+    yield Paragraph(report.join(said.advice))
+    if report.medium == "markdown":
+        yield from blocking
+        yield Paragraph(report.join([task, verdict.metric_reason(report)]))
+        return
+    yield Paragraph(task, "caption")
+    for source in report.record.sources:
+        if not codecs.lookup(source.encoding or "ascii").name.startswith(("utf-8", "ascii")):
+            read_as = report.say("report.read_as", name=source.name, encoding=source.encoding)
+            yield Paragraph(read_as)
+
+
+def _leaderboard(report: ReportContext) -> Iterator[Block]:
+    chart, metric = intervals.leaderboard(report), report.record.verdict.metric
+    if report.medium == "markdown":
+        yield Heading(chart.title)
+    if report.medium != "html":
+        yield Paragraph(report.say("report.ranked_by", metric=metric, level=report.level))
+    yield replace(chart, title="")
+    for sentence in verdict.failure_sentences(report):
+        yield Paragraph(sentence, "failure")
+    if report.medium == "html":
+        why = report.join([report.say(f"metric.{metric}.meaning"), verdict.metric_reason(report)])
+        yield Paragraph(why, "aside", term=report.metric(metric))
+        yield from _available(report, intervals.folds, intervals.differences)
+
+
+def _curves(report: ReportContext) -> Iterator[Block]:
+    if charts := _available(report, curves.roc, curves.pr):
+        caption = [
+            report.say("chart.on_rows", rows=report.rows),
+            report.say("report.curves.pooled") if report.on_folds else "",
+            report.say("report.curves.marks", level=report.level) if report.binary else "",
+        ]
+        yield ChartGrid(charts)
+        yield Paragraph(report.join(caption), "caption")
+
+
+def _errors(report: ReportContext) -> Iterator[Block]:
+    if report.binary:
+        yield from _binary_errors(report)
+    elif report.medium != "terminal":
+        yield from tables.confused_pairs(report)
+        if report.medium == "html":
+            yield matrix.confusion(report)
+            yield from tables.by_class(report)
+
+
+def _binary_errors(report: ReportContext) -> Iterator[Block]:
+    chart = matrix.confusion(report)
+    counts = {key: text.count(n) for key, n in BinaryCounts.of(report.part)._asdict().items()}
+    if report.medium == "html":
+        values = {"chart": chart, "counts": counts, "models": slider_models(report)}
+        shares = rates(report, "precision", "recall", "f1")
+        yield HtmlTemplate("threshold.html", values | {"rates": shares})
+        return
+    advice = verdict.verdict_text(report).advice
+    rule = [s for s in verdict.threshold_sentences(report, report.model) if s not in advice]
+    if report.medium == "markdown":
+        origin = verdict.threshold_origin(report, report.model)
+        yield Heading(chart.title)
+        yield tables.binary_confusion(report, chart)
+        yield Paragraph(report.join([chart.caption, *rule, origin]))
+    else:
+        yield Paragraph(report.say("report.outcomes", model=report.model, **counts))
+        yield Paragraph(report.say("chart.confusion.weighted") if report.weighted else "")
+        yield Paragraph(report.join(rule))
+
+
+def _probabilities(report: ReportContext) -> Iterator[Block]:
+    charts = curves.calibration, curves.decision, curves.gains, curves.lift
+    yield ChartGrid(_available(report, *charts))
+    try:
+        curves.calibration(report)
+    except InputError as lacking:
+        yield Paragraph(lacking.message.render(report.lang), "aside")
+    else:
+        yield tables.calibration(report)
+
+
+def _subgroups(report: ReportContext) -> Iterator[Block]:
+    for breakdown in report.record.subgroups:
+        yield intervals.subgroups(report, [breakdown])
+
+
+def _importance(report: ReportContext) -> Iterator[Block]:
+    """What the score depends on: the columns, and the number of rows."""
+    learning = _available(report, curves.learning_curve)
+    if report.medium == "html":
+        yield from _available(report, intervals.importance)
+        if learning:
+            yield ChartGrid(learning)
+        return
+    sentences = [chart.caption for chart in learning]
+    if found := report.record.importance:
+        columns = [name for name, drop in found.drops.items() if drop.low > 0][:_MOST_NAMED]
+        key = "report.relies_on" if columns else "report.relies_on_none"
+        sentences.insert(0, report.say(key, model=found.model, columns=columns))
+    yield Paragraph(report.join(sentences))
+
+
+def _findings(report: ReportContext) -> Iterator[Block]:
+    if report.medium == "terminal":
+        yield from report.findings
+        return
+    others = [finding for finding in report.findings if finding.severity != "blocking"]
+    if report.medium == "html":
+        if blocking := len(report.findings) - len(others):
+            yield Paragraph(report.say("report.findings.above", count=blocking))
+        if not report.findings:
+            yield Paragraph(report.say("report.findings.none"))
+    yield from others
+    yield Paragraph(report.say("report.findings.caveat"), "aside")
+
+
+def _methods(report: ReportContext) -> Iterator[Block]:
+    yield Paragraph(methods.methods_paragraph(report), "paper")
+    if report.medium == "html":
+        yield Heading(report.say("methods.settings" if report.from_python else "methods.command"))
+    yield Command(methods.command(report))
+    yield LabelledList(methods.provenance(report))
+    if report.medium == "html" and (described := methods.descriptions(report)):
+        yield Heading(report.say("methods.models"))
+        yield LabelledList(described)
+
+
+SECTIONS = [
+    Section("verdict", _verdict),  # The first is the page's header, and has no title.
+    Section("leaderboard", _leaderboard),
+    Section("curves", _curves, media=("html",)),
+    Section("errors", _errors),
+    Section("metrics", tables.all_metrics, media=("html", "markdown"), folded=True),
+    Section("probabilities", _probabilities, media=("html",)),
+    Section("subgroups", _subgroups, media=("html", "markdown"), folded=True),
+    Section("importance", _importance),
+    Section("findings", _findings),
+    Section("methods", _methods, media=("html", "markdown"), folded=True),
+]
+
+
+def contents(report: ReportContext) -> Iterator[tuple[Section, list[Block]]]:
+    """The sections that have something to say in the report's medium, each with its blocks."""
+    for section in SECTIONS:
+        if report.medium in section.media:
+            blocks = [block for block in section.blocks(report) if _shows(block, report.medium)]
+            if blocks:
+                yield section, blocks
+
+
+def _shows(block: Block, medium: Medium) -> bool:
+    if isinstance(block, Paragraph):
+        return bool(block.text)
+    return medium == "html" or isinstance(block, TextBlock)
+
+
+def _available(
+    report: ReportContext, *charts: Callable[[ReportContext], SomeChart]
+) -> list[SomeChart]:
+    """Those of the charts that this audit has the data for."""
+    built = []
+    for chart in charts:
+        with suppress(InputError):
+            built.append(chart(report))
+    return built
