@@ -1,39 +1,55 @@
-"""The ``Audit`` that users get: the record, with tables, charts, files and the fitted model."""
+"""The public face of a finished audit: ``Audit``, ``load`` and ``gate``."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from mlaudit.audit import storage
 from mlaudit.audit.record import ModelResult, Record, Verdict
+from mlaudit.audit.storage import errors_as_bad_input
 from mlaudit.audit.thresholds import applied
-from mlaudit.core.files import as_utf8, real_path, replace_files
+from mlaudit.core.files import expand_user, real_path
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.study import Study
 from mlaudit.inputs.frames import as_frame
 from mlaudit.messages import InputError, default_language
 from mlaudit.report import frames
-from mlaudit.report.outputs import AUDIT_FILE, REPORT_FILES, check_replaceable, same_file
+from mlaudit.report.outputs import AUDIT_FILE, DEFAULT_FOLDER
 
 if TYPE_CHECKING:
+    import polars as pl
+    import typing_extensions  # A type variable takes a default only from Python 3.13.
     from matplotlib.axes import Axes
 
     from mlaudit.audit.gate import Gate
+    from mlaudit.fitting.export import AuditedClassifier
+
+    Frame = typing_extensions.TypeVar("Frame", covariant=True, default=pl.DataFrame)
+else:
+    Frame = TypeVar("Frame", covariant=True)
 
 Location = str | os.PathLike[str]
 
 
-class Audit:
-    """The result of ``audit_models``, ``audit_scores`` or ``load``.
+class Audit(Generic[Frame]):
+    """The result of ``audit_models``, ``audit_scores`` or ``load``. Printed, it gives the verdict.
 
-    Tables are pandas frames if pandas came in, and polars frames otherwise. ``lang`` is ``"en"`` or
-    ``"zh"``, and follows the locale by default.
+    Its tables are pandas frames if pandas came in, and polars frames otherwise. In them, ``low``
+    and ``high`` are the ends of a confidence interval, and an undefined figure is NaN.
+
+    Attributes:
+        record: Everything that ``audit.json`` holds, as dataclasses.
+
+    Examples:
+        >>> from mlaudit import audit_scores
+        >>> audit = audit_scores([0, 0, 1, 1] * 25, {"marker": [1, 3, 2, 4] * 25})
+        >>> audit.record.models["marker"].reported.metrics["roc_auc"].value
+        0.75
     """
 
     def __init__(
@@ -41,71 +57,206 @@ class Audit:
         record: Record,
         *,
         study: Study | None = None,
-        build_model: Callable[[str, float | None], Any] | None = None,
+        build_model: Callable[[str, float | None], AuditedClassifier] | None = None,
         as_pandas: bool = False,
         file: Path | None = None,
     ) -> None:
         self.record = record
-        """Everything that ``audit.json`` holds, as dataclasses."""
         self._study = study
-        self._file = file
         self._build_model = build_model
-        self._frame = partial(as_frame, as_pandas=as_pandas)
+        self._as_pandas = as_pandas
+        self._file = file
 
     @property
     def verdict(self) -> Verdict:
+        """Which model is ``best``, on which ``metric``, and how firmly.
+
+        Its ``status`` is ``winner``, ``tie``, ``single``, ``no_skill`` or ``untrusted``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> scores = {"old": [1, 3, 2, 4] * 25, "new": [1, 2, 3, 4] * 25}
+            >>> verdict = audit_scores([0, 0, 1, 1] * 25, scores).verdict
+            >>> verdict.status, verdict.best, verdict.metric
+            ('winner', 'new', 'roc_auc')
+        """
         return deepcopy(self.record.verdict)
 
     @property
     def findings(self) -> list[Finding]:
+        """The reasons to doubt the numbers, the most severe first.
+
+        Each has a ``code``, a ``severity``, the ``columns`` and ``models`` that it concerns, and
+        its ``evidence``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([0, 0, 1, 1] * 25, {"marker": [4, 3, 2, 1] * 25})
+            >>> [(finding.code, finding.models) for finding in audit.findings]
+            [('inverted_scores', ['marker'])]
+        """
         return deepcopy(self.record.findings)
 
     @property
     def task(self) -> Task:
+        """The ``classes``, the ``positive`` one, and the ``class_counts`` of all ``rows``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> task = audit_scores(["no", "no", "yes"] * 20, [1, 2, 3] * 20).task
+            >>> task.positive, task.class_counts
+            ('yes', [40, 20])
+        """
         return deepcopy(self.record.task)
 
     @property
     def models(self) -> dict[str, ModelResult]:
+        """Each model's results, by name.
+
+        ``parts`` holds its figures on each set of rows, and ``reported`` is the part to quote.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([0, 0, 1, 1] * 25, pred={"rule": [0, 1, 1, 1] * 25})
+            >>> audit.models["rule"].reported.metrics["accuracy"].value
+            0.75
+        """
         return dict(self.record.models)
 
-    def leaderboard(self) -> Any:
-        """A row for each model, best first."""
+    def leaderboard(self) -> Frame:
+        """Rank the models on the verdict's metric.
+
+        Returns:
+            A row for each model, the best first and failed ones last: ``model``, ``status``,
+            ``tied``, the ``part`` and ``metric`` that ranked them, ``value``, ``low`` and ``high``.
+            Then come ``holdout``, ``holdout_low`` and ``holdout_high`` if other rows checked the
+            ranking, and a column for every metric.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> scores = {"old": [1, 3, 2, 4] * 25, "new": [1, 2, 3, 4] * 25}
+            >>> audit_scores([0, 0, 1, 1] * 25, scores).leaderboard()["model", "value"].rows()
+            [('new', 1.0), ('old', 0.75)]
+        """
         return self._table(frames.leaderboard)
 
-    def fold_scores(self) -> Any:
+    def fold_scores(self) -> Frame:
+        """List every score in every fold of the cross-validation.
+
+        Returns:
+            The columns ``model``, ``repeat``, ``fold``, ``metric`` and ``value``. Repeats and folds
+            count from 1. An audit without folds has no rows here.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([0, 0, 1, 1] * 20, [1, 3, 2, 4] * 20, fold=[1] * 40 + [2] * 40)
+            >>> audit.fold_scores().filter(metric="roc_auc")["fold", "value"].rows()
+            [(1, 0.75), (2, 0.75)]
+        """
         return self._table(frames.fold_scores)
 
-    def comparisons(self) -> Any:
-        """The paired test of each two models."""
+    def comparisons(self) -> Frame:
+        """Compare each two models by a paired test on the verdict's metric.
+
+        Returns:
+            A row for each pair and set of rows: the models ``a`` and ``b``, ``part``, ``metric``,
+            ``difference`` (``a`` less ``b``), ``low``, ``high``, ``p_value`` and ``method``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> scores = {"old": [1, 3, 2, 4] * 25, "new": [1, 2, 3, 4] * 25}
+            >>> pairs = audit_scores([0, 0, 1, 1] * 25, scores).comparisons()
+            >>> pairs["a", "b", "difference"].rows()
+            [('new', 'old', 0.25)]
+        """
         return self._table(frames.comparisons)
 
-    def per_class(self) -> Any:
+    def per_class(self) -> Frame:
+        """Measure each class against the rest, in a task with more than two classes.
+
+        Returns:
+            The columns ``model``, ``class``, ``support`` (the class's rows), ``metric``, ``value``,
+            ``low``, ``high`` and ``method``. A binary task has no rows here.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores(["a", "b", "c"] * 20, pred=["a", "b", "b"] * 20)
+            >>> audit.per_class().filter(metric="recall")["class", "value"].rows()
+            [('a', 1.0), ('b', 1.0), ('c', 0.0)]
+        """
         return self._table(frames.per_class)
 
-    def subgroups(self) -> Any:
+    def subgroups(self) -> Frame:
+        """Measure the best model in each group of the columns given as ``by``.
+
+        Returns:
+            A row for each group and metric: ``model``, ``column``, ``level``, ``rows``, ``small``
+            (too few rows to test), ``metric``, ``value``, ``low`` and ``high``. The verdict's
+            metric adds its ``gap`` to the other groups, ``gap_low``, ``gap_high`` and ``p_value``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> site = ["north"] * 60 + ["south"] * 60
+            >>> scores = [1, 2, 3, 4] * 15 + [1, 3, 2, 4] * 15
+            >>> audit = audit_scores([0, 0, 1, 1] * 30, scores, by={"site": site})
+            >>> audit.subgroups().filter(metric="roc_auc")["level", "value"].rows()
+            [('north', 1.0), ('south', 0.75)]
+        """
         return self._table(frames.subgroups)
 
     @property
-    def predictions(self) -> Any:
-        """Every model's out-of-fold and hold-out predictions."""
+    def predictions(self) -> Frame:
+        """Every model's out-of-fold and hold-out predictions. A loaded audit has none.
+
+        Returns:
+            The columns ``row`` (from 0), ``part`` and ``truth``, and each model's ``NAME_pred``,
+            ``NAME_score`` and ``NAME_proba``, as far as it gives them. An audit that has them adds
+            ``fold`` (from 1; 0 in the hold-out), ``repeat``, ``weight`` and ``group``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([0, 1] * 20, {"net": [0.2, 0.9] * 20})
+            >>> audit.predictions["row", "truth", "net_pred"].head(2).rows()
+            [(0, 0, 0), (1, 1, 1)]
+        """
         return self._frame(self._predictions)
 
-    @cached_property
-    def _predictions(self) -> dict[str, Any]:
-        from mlaudit.audit.predictions import prediction_columns
+    def worst_errors(self, count: int = 20) -> Frame:
+        """List the rows that the best model gets most confidently wrong.
 
-        return prediction_columns(self._rows(), self.record)
+        Args:
+            count: The most rows to list.
 
-    def worst_errors(self, count: int = 20) -> Any:
-        """The rows that the best model gets most confidently wrong."""
+        Returns:
+            The columns of ``predictions`` that describe a row, then the ``predicted`` class, its
+            ``score``, and the ``margin`` by which the model missed, the largest first.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([0, 1] * 20, [0.95, 0.4] + [0.2, 0.9] * 19)
+            >>> audit.worst_errors(2)["row", "truth", "score"].rows()
+            [(0, 0, 0.95), (1, 1, 0.4)]
+        """
         from mlaudit.audit.predictions import worst_errors
 
         return self._frame(worst_errors(self._rows(), self.record, count))
 
-    def best_model(self, name: str | None = None) -> Any:
-        """The best model, or the one named, as a fitted scikit-learn classifier.
+    def best_model(self, name: str | None = None) -> AuditedClassifier:
+        """Fit the model that the audit judged, to predict new rows. It needs ``audit_models``.
 
-        It is the model that the hold-out judged, with its preprocessing and its threshold.
+        Args:
+            name: One of the audit's models. The default is the best.
+
+        Returns:
+            A fitted scikit-learn classifier, with its preprocessing and its threshold.
+
+        Examples:
+            >>> from sklearn.datasets import load_iris
+            >>> from mlaudit import audit_models
+            >>> X, y = load_iris(return_X_y=True)
+            >>> model = audit_models(X, y, models="logistic", cv=3, jobs=1).best_model()
+            >>> model.predict(X[[0, 149]]).tolist()
+            [0, 2]
         """
         name = name or self.verdict.best
         if self._build_model is None:
@@ -122,73 +273,127 @@ class Audit:
         lang: str | None = None,
         model: str | None = None,
     ) -> Axes:
-        """Draw one of the report's charts, such as ``"roc"``, and return its axes."""
+        """Draw one of the report's charts with matplotlib.
+
+        Args:
+            kind: ``leaderboard``, ``folds``, ``differences``, ``roc``, ``pr``, ``confusion``,
+                ``calibration``, ``gains``, ``lift``, ``decision``, ``subgroups``, ``importance``
+                or ``learning_curve``.
+            ax: Where to draw. The default is a new figure.
+            lang: ``"en"`` or ``"zh"``. The default follows the locale.
+            model: The one model to draw. By default curves overlay the models, and the confusion
+                matrix is the best one's.
+
+        Returns:
+            The axes that were drawn on.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> ax = audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25).plot("roc", lang="en")
+            >>> ax.get_xlabel()
+            'False positive rate'
+        """
         from mlaudit.report.charts.plot import plot
 
-        with _blaming(self):
+        with errors_as_bad_input(self._file):
             return plot(self.record, kind, ax=ax, lang=lang or default_language(), model=model)
 
-    def gate(self, **demands: Any) -> Gate:
-        """``mlaudit.gate`` on this audit."""
-        return gate(self, **demands)
+    def gate(
+        self,
+        *,
+        model: str | None = None,
+        require: str | Sequence[str] | None = None,
+        against: str | None = None,
+        baseline: Audit[object] | Location | None = None,
+        margin: float | None = None,
+    ) -> Gate:
+        """Decide whether a model is good enough, allowing for noise.
+
+        Args:
+            model: The model to judge. The default is the best one, apart from ``against``.
+            require: Demands such as ``"recall>=0.8"``, which the confidence bound must clear.
+            against: A model of this audit that it must be no worse than.
+            baseline: An earlier audit, or its path. The model must be no worse than its namesake
+                there or, if there is none, than the best model there.
+            margin: How much worse still counts as no worse, in the verdict's metric.
+
+        Returns:
+            A ``Gate``, which is true if it passed, and gives its reasons when printed.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25)
+            >>> audit.gate(require="roc_auc>=0.6").passed
+            True
+        """
+        from mlaudit.audit.gate import run_gate
+
+        demands = [require] if isinstance(require, str) else list(require or ())
+        old = None if baseline is None else _opened(baseline)
+        with errors_as_bad_input(self._file, old._file if old else None):
+            return run_gate(
+                self.record, model, demands, against, old.record if old else None, margin
+            )
 
     def to_dict(self) -> dict[str, Any]:
-        """What ``audit.json`` holds."""
+        """Give the audit as plain data.
+
+        Returns:
+            What ``audit.json`` holds, with None for an undefined figure.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25).to_dict()["task"]["rows"]
+            100
+        """
         plain: dict[str, Any] = storage.to_plain(self.record)
         return plain
 
-    def save(self, out: Location = "mlaudit-report", lang: str | None = None) -> Path:
-        """Write ``report.html``, ``report.md`` and ``audit.json``, and return the first's path.
+    def save(self, out: Location = DEFAULT_FOLDER, lang: str | None = None) -> Path:
+        """Write ``report.html``, ``report.md`` and ``audit.json``, all or none.
 
         Only files that mlaudit wrote are replaced, and a loaded audit replaces no other audit.
-        """
-        from mlaudit.report.html import render_html
-        from mlaudit.report.markdown import render_markdown
 
-        record, lang = self.record, lang or default_language()
-        folder = Path(os.path.expanduser(out))  # noqa: PTH111 (pathlib raises for an unknown user)
-        with _blaming(self):
-            texts = {
-                "report.html": render_html(record, lang),
-                "report.md": render_markdown(record, lang),
-                AUDIT_FILE: storage.to_json(record),
-            }
-            contents = {name: as_utf8(text) for name, text in texts.items()}
-        saved = folder / AUDIT_FILE
-        if self._file is not None and os.path.isfile(saved):  # noqa: PTH113
-            if not self._is_saved_as(saved):
-                raise InputError("files.other_audit", path=str(saved))
-            del contents[AUDIT_FILE]  # it may hold fields that this release does not know
-        for name in contents:
-            check_replaceable(folder / name, REPORT_FILES[name])
-            if self._file is not None and same_file(folder / name, self._file):
-                raise InputError("files.would_overwrite", path=str(folder / name))
-        replace_files(
-            {folder / name: partial(Path.write_bytes, data=data) for name, data in contents.items()}
-        )
-        return folder / "report.html"
+        Args:
+            out: The folder, which is made if need be.
+            lang: ``"en"`` or ``"zh"``. The default follows the locale.
+
+        Returns:
+            The path of ``report.html``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25).save("marker").as_posix()
+            'marker/report.html'
+        """
+        from mlaudit.report.saving import save_report
+
+        return save_report(self.record, expand_user(out), lang or default_language(), self._file)
 
     def __repr__(self) -> str:
         from mlaudit.report.text import printable
         from mlaudit.report.verdict import verdict_sentences
 
-        with _blaming(self):
+        with errors_as_bad_input(self._file):
             return "\n".join(map(printable, verdict_sentences(self.record, default_language())))
 
     def _repr_html_(self) -> str:
         from mlaudit.report.html import render_notebook
 
-        with _blaming(self):
+        with errors_as_bad_input(self._file):
             return render_notebook(self.record, default_language())
 
-    def _is_saved_as(self, path: Path) -> bool:
-        try:
-            return load(path).to_dict() == self.to_dict()
-        except InputError:
-            return False
+    @cached_property
+    def _predictions(self) -> Mapping[str, object]:
+        from mlaudit.audit.predictions import prediction_columns
 
-    def _table(self, columns: Callable[[Record], frames.Columns]) -> Any:
-        with _blaming(self):
+        return prediction_columns(self._rows(), self.record)
+
+    def _frame(self, columns: Mapping[str, object]) -> Frame:
+        return cast(Frame, as_frame(columns, self._as_pandas))
+
+    def _table(self, columns: Callable[[Record], frames.Columns]) -> Frame:
+        with errors_as_bad_input(self._file):
             return self._frame(columns(self.record))
 
     def _rows(self) -> Study:
@@ -197,52 +402,60 @@ class Audit:
         return self._study
 
 
-@contextmanager
-def _blaming(*audits: Audit) -> Iterator[None]:
-    """Loading cannot foresee every edit to a file, so a record that then fails is bad input."""
-    try:
-        yield
-    except (InputError, MemoryError, ImportError):
-        raise
-    except Exception as error:
-        if not (files := [str(audit._file) for audit in audits if audit._file]):
-            raise
-        raise InputError("audit.not_an_audit", path=files, cause=repr(error)) from error
+def load(path: Location) -> Audit[pl.DataFrame]:
+    """Open a saved audit.
 
+    Args:
+        path: An ``audit.json``, or the folder that holds one.
 
-def load(path: Location) -> Audit:
-    """Open a saved ``audit.json``, or the folder that holds one."""
-    file = Path(os.path.expanduser(path))  # noqa: PTH111
+    Returns:
+        The audit, without its rows and its fitted models, which are never saved in it.
+
+    Examples:
+        >>> import mlaudit
+        >>> page = mlaudit.audit_scores([0, 0, 1, 1] * 25, {"net": [1, 3, 2, 4] * 25}).save("net")
+        >>> mlaudit.load(page.parent).verdict.best
+        'net'
+    """
+    file = expand_user(path)
     file = file / AUDIT_FILE if os.path.isdir(file) else file  # noqa: PTH112
     return Audit(storage.read_record(file), file=real_path(file))
 
 
 def gate(
-    audit: Audit | Location,
+    audit: Audit[object] | Location,
     *,
     model: str | None = None,
     require: str | Sequence[str] | None = None,
     against: str | None = None,
-    baseline: Audit | Location | None = None,
+    baseline: Audit[object] | Location | None = None,
     margin: float | None = None,
 ) -> Gate:
-    """Decide whether a model is good enough, allowing for noise. The result is true if it is.
+    """Decide whether a model is good enough, allowing for noise.
 
     Args:
         audit: An audit, or the path of a saved one.
         model: The model to judge. The default is the best one, apart from ``against``.
-        require: Demands such as ``"recall>=0.8"``.
+        require: Demands such as ``"recall>=0.8"``, which the confidence bound must clear.
         against: A model of the same audit that it must be no worse than.
-        baseline: An earlier audit. The model must be no worse than its namesake there or, if
-            there is none, than the best model there.
+        baseline: An earlier audit, or its path. The model must be no worse than its namesake
+            there or, if there is none, than the best model there.
         margin: How much worse still counts as no worse, in the verdict's metric.
+
+    Returns:
+        A ``Gate``, which is true if it passed, and gives its reasons when printed.
+
+    Examples:
+        >>> import mlaudit
+        >>> scores = {"old": [1, 3, 2, 4] * 25, "new": [1, 2, 3, 4] * 25}
+        >>> audit = mlaudit.audit_scores([0, 0, 1, 1] * 25, scores)
+        >>> mlaudit.gate(audit, model="new", against="old", margin=0.01).passed
+        True
     """
-    from mlaudit.audit.gate import run_gate
+    return _opened(audit).gate(
+        model=model, require=require, against=against, baseline=baseline, margin=margin
+    )
 
-    def opened(source: Audit | Location) -> Audit:
-        return source if isinstance(source, Audit) else load(source)
 
-    demands = [require] if isinstance(require, str) else list(require or ())
-    new, old = opened(audit), None if baseline is None else opened(baseline)
-    with _blaming(new, *([old] if old else [])):
-        return run_gate(new.record, model, demands, against, old.record if old else None, margin)
+def _opened(audit: Audit[object] | Location) -> Audit[object]:
+    return audit if isinstance(audit, Audit) else load(audit)

@@ -10,6 +10,8 @@ import pytest
 
 from mlaudit import audit_scores
 from mlaudit.cli import main
+from mlaudit.cli.parser import COMMANDS
+from mlaudit.messages import catalog
 from tests.helpers import A, Y, draw, run_json
 
 SCORES = ["scores", "rows.csv", "--label", "结果", "--positive", "患病", "--score", "new"]
@@ -131,3 +133,17 @@ def test_a_closed_pipe_never_opens_the_gate(tmp_path, monkeypatch, output):
     audit_scores(Y, A).save(tmp_path, "en")
     monkeypatch.setattr(sys, "stdout", Closed())
     assert main(["gate", str(tmp_path), "--require", "roc_auc>=0.99", *output]) == 1
+
+
+@pytest.mark.parametrize("command", [SCORES, ["models", "rows.csv", "--target", "结果"]])
+def test_a_new_flag_is_one_line_of_the_parser(monkeypatch, command):
+    def audit(*_, **keywords):
+        received.update(keywords)
+        return audit_scores(Y, A)
+
+    received = {}
+    monkeypatch.setitem(COMMANDS[command[0]]["audit"], "--new-size", {"type": int})
+    monkeypatch.setitem(catalog("en"), "help.flag.new-size", "how large")
+    monkeypatch.setattr(f"mlaudit.audit_{command[0]}", audit)
+    assert main([*command, "--new-size", "7", "--json"]) == 0
+    assert received["new_size"] == 7

@@ -25,7 +25,21 @@ Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
 
 @dataclass(frozen=True)
 class DemandResult:
-    """One demand: a metric, or its difference from another model's, against a limit."""
+    """One demand: a metric, or its difference from another model's, against a limit.
+
+    Attributes:
+        kind: The argument that made the demand.
+        metric: The metric's key.
+        at_least: Whether ``limit`` is a floor rather than a ceiling.
+        limit: What the confidence bound has to clear.
+        outcome: It is ``inconclusive`` when the limit lies between the bounds.
+        value: The metric, or the model's less that of ``other``.
+        low: The lower one-sided confidence bound.
+        high: The upper one.
+        other: The model that it was compared with.
+        rows_to_settle: Roughly how many rows would settle an inconclusive outcome, if any would.
+        reason: Why the outcome is undefined.
+    """
 
     kind: Literal["require", "against", "baseline"]
     metric: str
@@ -34,7 +48,6 @@ class DemandResult:
     outcome: Outcome
     value: float = math.nan
     low: float = math.nan
-    """The one-sided confidence bounds."""
     high: float = math.nan
     other: str | None = None
     rows_to_settle: int | None = None
@@ -56,7 +69,24 @@ class DemandResult:
 
 @dataclass(frozen=True)
 class Gate:
-    """True in a boolean context only when it passed, so ``assert gate, gate`` explains itself."""
+    """The gate's decision: true only when it passed, so ``assert gate, gate`` explains itself.
+
+    Attributes:
+        passed: Every demand passed, and there is no obstacle.
+        model: The model that was judged.
+        part: The name of the set of rows that it was judged on.
+        level: The confidence level of the bounds.
+        checks: The result of each demand.
+        obstacles: What stops the gate whatever the demands: any of ``untrusted``,
+            ``untrusted_baseline``, ``failed_model``, ``no_skill`` and ``no_skill_at_threshold``.
+        same_rows: The baseline audit judged the same rows, so a paired test would have more power.
+
+    Examples:
+        >>> from mlaudit import audit_scores
+        >>> gate = audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25).gate(require="roc_auc>=0.7")
+        >>> bool(gate), gate.checks[0].value, gate.checks[0].outcome
+        (False, 0.75, 'inconclusive')
+    """
 
     passed: bool
     model: str
@@ -64,9 +94,7 @@ class Gate:
     level: float
     checks: list[DemandResult]
     obstacles: list[str]
-    """Any of untrusted, untrusted_baseline, failed_model, no_skill and no_skill_at_threshold."""
     same_rows: bool = False
-    """The baseline audit judged the same rows, so a paired test would have more power."""
 
     def __bool__(self) -> bool:
         return self.passed

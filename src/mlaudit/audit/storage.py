@@ -7,6 +7,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +64,30 @@ def read_record(path: Path) -> Record:
     except cattrs.BaseValidationError as error:
         cause = cattrs.transform_error(error)[0]
         raise InputError("audit.not_an_audit", path=str(path), cause=cause) from None
-    if fault := _inconsistency(record) or next(_unsound(record, "$", record), None):
+    if fault := _inconsistency(record) or next(_impossible(record, "$", record), None):
         raise InputError("audit.not_an_audit", path=str(path), cause=fault)
     return record
+
+
+def holds(path: Path, record: Record) -> bool:
+    """Whether the file is a saved copy of ``record``."""
+    try:
+        return bool(to_plain(read_record(path)) == to_plain(record))
+    except InputError:
+        return False
+
+
+@contextmanager
+def errors_as_bad_input(*loaded_from: Path | None) -> Iterator[None]:
+    """Loading cannot foresee every edit to a file, so a record that then fails is bad input."""
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        if not (files := [str(file) for file in loaded_from if file]):
+            raise
+        raise InputError("audit.not_an_audit", path=files, cause=repr(error)) from error
 
 
 def _number(value: Any, _: type) -> Any:
@@ -98,7 +120,7 @@ def _inconsistency(record: Record) -> str | None:
                 return f"$.models.{name}.{kind}"
     folded = {bool(part.folds) for model in working.values() for part in model.parts.values()}
     blocked = any(finding.severity == "blocking" for finding in record.findings)
-    holds = {
+    agrees = {
         "format": record.format == FORMAT,
         "verdict.ranking": sorted(verdict.ranking) == sorted(working),
         "verdict.best": verdict.ranking[:1] == [verdict.best],
@@ -112,22 +134,22 @@ def _inconsistency(record: Record) -> str | None:
         "task.classes": len(task.class_counts) == len(task.classes) >= 2,
         "run.level": 0.5 < record.run.level < 1,
     }
-    return next((f"$.{path}" for path, sound in holds.items() if not sound), None)
+    return next((f"$.{path}" for path, sound in agrees.items() if not sound), None)
 
 
-def _unsound(value: Any, path: str, record: Record) -> Iterator[str]:
+def _impossible(value: Any, path: str, record: Record) -> Iterator[str]:
     """The paths of whatever has the right types, but cannot have come from an audit."""
-    if not _is_sound(value, record):
+    if not _is_possible(value, record):
         yield path
     if dataclasses.is_dataclass(value):
         value = vars(value)
     elif isinstance(value, list) and value and not isinstance(value[0], int | float):
         value = dict(enumerate(value))
     for key, item in value.items() if isinstance(value, dict) else ():
-        yield from _unsound(item, f"{path}.{key}", record)
+        yield from _impossible(item, f"{path}.{key}", record)
 
 
-def _is_sound(value: Any, record: Record) -> bool:
+def _is_possible(value: Any, record: Record) -> bool:
     words = catalog("en")
     match value:
         case Estimate(method=method, reason=reason):

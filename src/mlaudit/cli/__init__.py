@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-from mlaudit.cli.parser import make_parser, spoken_language
+from mlaudit.cli.parser import language_of, make_parser
 from mlaudit.messages import InputError, Message
 
 BAD_INPUT = 2
@@ -15,7 +15,7 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
-    lang = spoken_language(arguments)
+    lang = language_of(arguments)
     try:
         options = vars(make_parser(lang).parse_args(arguments or ["--help"]))
     except SystemExit as stop:

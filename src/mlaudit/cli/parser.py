@@ -1,4 +1,8 @@
-"""The commands and their flags. Only the standard library loads here, so that help is instant."""
+"""The commands and their flags. Only the standard library loads here, so that help is instant.
+
+A flag is one line of ``COMMANDS``. It reaches the library as the keyword of the same name, unless
+its ``dest`` gives another.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +58,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
         "input": {
             "table": _one("TABLE", str),
             "--target": _one("COL", required=True),
-            "--model": _many("NAME|module:attr"),
+            "--model": _many("NAME|module:attr") | {"dest": "models"},
             "--drop": _many("COL"),
             "--allow": _many("COL"),
         },
@@ -66,7 +70,10 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "--time": _one("COL"),
         },
         "audit": _SHARED | {"--importance": _SWITCH, "--learning-curve": _SWITCH},
-        "fitting": {"--fit-timeout": _one("SECONDS", float), "--no-cache": _SWITCH},
+        "fitting": {
+            "--fit-timeout": _one("SECONDS", float),
+            "--no-cache": {"action": "store_false", "dest": "cache"},
+        },
         "reading": _READING,
         "output": _OUTPUT
         | {"--save-predictions": _one("FILE", Path), "--save-model": _one("FILE", Path)},
@@ -99,7 +106,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
 }
 
 
-class _Once(argparse.Action):
+class _StoreOnce(argparse.Action):
     """Store a flag's value. By default a second value would silently replace the first."""
 
     def __init__(self, *arguments: Any, complaint: str, **settings: Any) -> None:
@@ -112,7 +119,7 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, value)
 
 
-def spoken_language(arguments: Sequence[str]) -> str:
+def language_of(arguments: Sequence[str]) -> str:
     """Known before the real parser is built, whose help is in this language."""
     early = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     early.add_argument("--lang", nargs="?")
@@ -130,7 +137,7 @@ def make_parser(lang: str) -> argparse.ArgumentParser:
         "mlaudit", description=words["help.about"], epilog=words["help.exit"], **shared
     )
     parser.add_argument("--version", action="version", version=f"mlaudit {__version__}")
-    once: dict[str, Any] = {"action": _Once, "complaint": words["cli.repeated"]}
+    once: dict[str, Any] = {"action": _StoreOnce, "complaint": words["cli.repeated"]}
     parser.add_argument("--lang", choices=LANGUAGES, help=words["help.flag.lang"], **once)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, sections in COMMANDS.items():

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from mlaudit.messages import InputError
 
+Writer = Callable[[Path], object]
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -19,9 +21,14 @@ def writing(path: Path) -> Iterator[None]:
         raise InputError("files.unwritable", path=str(path), cause=cause) from None
 
 
+def expand_user(path: str | os.PathLike[str]) -> Path:
+    """Unlike pathlib's, this raises nothing for an unknown ``~user``."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def real_path(path: str | os.PathLike[str]) -> Path:
-    """Unlike pathlib, these functions raise nothing for an unknown ``~user`` or a loop of links."""
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+    """Unlike pathlib's ``resolve``, this raises nothing for a loop of links."""
+    return Path(os.path.realpath(expand_user(path)))
 
 
 def check_writable(path: Path) -> None:
@@ -36,7 +43,7 @@ def check_writable(path: Path) -> None:
         _new_draft(next(folder for folder in target.parents if folder.exists())).unlink()
 
 
-def replace_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
+def replace_files(writers: Mapping[Path, Writer]) -> None:
     """Let each writer fill a draft, and move the drafts into place only once all are whole."""
     with ExitStack() as cleanup:
         drafts = {}
@@ -51,6 +58,10 @@ def replace_files(writers: Mapping[Path, Callable[[Path], object]]) -> None:
         for path, draft in drafts.items():
             with writing(path):
                 draft.replace(real_path(path))
+
+
+def bytes_writer(content: bytes) -> Writer:
+    return lambda path: path.write_bytes(content)
 
 
 def _new_draft(folder: Path, suffix: str = "") -> Path:

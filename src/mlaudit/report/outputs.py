@@ -12,11 +12,12 @@ from pathlib import Path
 from mlaudit.core.files import check_writable, real_path, writing
 from mlaudit.messages import InputError
 
+DEFAULT_FOLDER = "mlaudit-report"
 AUDIT_FILE = "audit.json"
 _EDGE_BYTES = 2**16
 
 
-def _framed_by(start: str, end: str = "") -> Callable[[Path], bool]:
+def _starts_and_ends(start: str, end: str = "") -> Callable[[Path], bool]:
     """Files are known by how they start and end, which has been the same in every release."""
 
     def matches(path: Path) -> bool:
@@ -30,19 +31,19 @@ def _framed_by(start: str, end: str = "") -> Callable[[Path], bool]:
 
 
 REPORT_FILES = {
-    "report.html": _framed_by(
+    "report.html": _starts_and_ends(
         r"\s*<!doctype html>.*<title>[^<]*(Model audit|模型审计报告)</title>",
         r"<dd>mlaudit \S+, python ",
     ),
-    "report.md": _framed_by("## ", r"mlaudit \S+, python .*\s+</details>\s*\Z"),
-    AUDIT_FILE: _framed_by(r'\{\s*"format":\s*\d+,\s*"task":\s*\{\s*"classes":'),
+    "report.md": _starts_and_ends("## ", r"mlaudit \S+, python .*\s+</details>\s*\Z"),
+    AUDIT_FILE: _starts_and_ends(r'\{\s*"format":\s*\d+,\s*"task":\s*\{\s*"classes":'),
 }
 # A pickle names the class of its outermost object first.
-is_saved_model = _framed_by(r"\x80.{12}mlaudit\.fitting\.")
+is_saved_model = _starts_and_ends(r"\x80.{12}mlaudit\.fitting\.")
 
 
 def is_saved_predictions(path: Path) -> bool:
-    if _framed_by("\ufeffrow[,\t]part[,\t][^\n]*truth")(path):
+    if _starts_and_ends("\ufeffrow[,\t]part[,\t][^\n]*truth")(path):
         return True
     import polars as pl
 
