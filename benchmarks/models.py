@@ -139,23 +139,31 @@ def repeated():
 
 
 def checks():
-    """The share of a default run that goes on screening a clean table."""
-    from mlaudit import api as models
+    """The share of a default run that goes on repairing and checking a clean table."""
+    from mlaudit import audit_models
+    from mlaudit.audit import evaluate
+    from mlaudit.checks import repairs
 
     frame, y = mixed_table(30_000)
-    screen, spent = models.screen, []
+    spent = []
 
-    def timed_screen(*arguments):
-        start = time.perf_counter()
-        found = screen(*arguments)
-        spent.append(time.perf_counter() - start)
-        return found
+    def timed(function):
+        def call(*arguments):
+            start = time.perf_counter()
+            found = function(*arguments)
+            spent.append(time.perf_counter() - start)
+            return found
 
-    with patch.object(models, "screen", timed_screen):
+        return call
+
+    with (
+        patch.object(repairs, "repair", timed(repairs.repair)),
+        patch.object(evaluate, "run_checks", timed(evaluate.run_checks)),
+    ):
         start = time.perf_counter()
-        models.audit_models(frame, y)
-    rest = time.perf_counter() - start - spent[0]
-    return [Row("The checks of a clean 30k-row table", spent[0], "the rest of the run", rest, 10)]
+        audit_models(frame, y)
+    rest = time.perf_counter() - start - sum(spent)
+    return [Row("The checks of a clean 30k-row table", sum(spent), "the rest of the run", rest, 10)]
 
 
 def cases():

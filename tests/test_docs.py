@@ -2,65 +2,23 @@
 
 import re
 import runpy
-import shlex
 import sys
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 import pytest
 
-from mlaudit.cli import main
 from mlaudit.cli.parser import COMMANDS
 from mlaudit.messages import catalog
-from tests.helpers import draw
+from tests.helpers import blocks, run_examples
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.fixture
-def workplace(tmp_path, monkeypatch):
-    """A folder with the files that the docs speak of."""
-    rng = np.random.default_rng(0)
-    y, new, old = draw(600, shifts=(1.8, 0.8))
-    pl.DataFrame({"fraud": y, "old": old, "new": new, "customer": np.arange(600) // 2}).write_csv(
-        tmp_path / "predictions.csv"
-    )
-    contracts = rng.choice(["monthly", "yearly"], 600)
-    pl.DataFrame(
-        {"tenure": (old * 70).round(), "Contract": contracts, "Churn": np.where(y, "Yes", "No")}
-    ).write_csv(tmp_path / "customers.csv")
-    names, shares = np.array(["cat", "dog", "emu"]), rng.dirichlet([1, 1, 1], 90)
-    animals = {"animal": rng.choice(names, 90), "guess": names[shares.argmax(axis=1)]}
-    animals |= {f"p_{name}": column for name, column in zip(names, shares.T, strict=True)}
-    pl.DataFrame(animals).write_csv(tmp_path / "animals.csv")
-    (tmp_path / "my_models.py").write_text(
-        "from sklearn.tree import DecisionTreeClassifier as pipeline"
-    )
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    yield
-    sys.modules.pop("my_models", None)
-
-
-def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-
-
 @pytest.mark.usefixtures("workplace")
 @pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_code_in_the_docs_runs(page):
-    names = {"__name__": "example"}
-    for language, code in blocks(page):
-        if language == "python":
-            exec(code, names)
-            continue
-        for program, *arguments in filter(None, (shlex.split(c, True) for c in code.splitlines())):
-            assert (program, main(arguments)) == ("mlaudit", 0)
-    for name, function in names.items():
-        if name.startswith("test_"):
-            function()
+    run_examples(page)
 
 
 @pytest.mark.usefixtures("workplace")

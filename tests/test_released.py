@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pickle
+import runpy
 import subprocess
 import sys
 import tarfile
@@ -11,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import mlaudit
+from tests.helpers import blocks, run_examples
 from tests.tables.generated import make_table
 
 RELEASE = "cc5ac2e"
@@ -54,7 +57,7 @@ def table():
 def saved(tmp_path_factory, table):
     folder = tmp_path_factory.mktemp("release")
     source = subprocess.run(
-        ["git", "archive", RELEASE, "src"], cwd=Path(__file__).parents[1], capture_output=True
+        ["git", "archive", RELEASE], cwd=Path(__file__).parents[1], capture_output=True
     )
     if source.returncode:
         pytest.skip("the repository's history is absent")
@@ -71,7 +74,7 @@ def saved(tmp_path_factory, table):
 @pytest.mark.filterwarnings("ignore::mlaudit.MlauditWarning")
 @pytest.mark.parametrize("name", ["file", "frame", "array"])
 def test_a_saved_model_predicts_the_same(saved, table, name):
-    model = pickle.loads((saved / f"{name}.pkl").read_bytes())
+    model = mlaudit.load_model(saved / f"{name}.pkl")
     classes, probabilities = json.loads((saved / "answers.json").read_text())[name]
     rows = table[["x"]].to_numpy() if name == "array" else table
     assert model.predict(rows).tolist() == classes
@@ -85,3 +88,32 @@ def test_a_saved_audit_opens_whole(saved, tmp_path):
     assert {"stray_words", "spellings_merged"} <= {finding.code for finding in audit.findings}
     for lang in ("en", "zh"):
         assert "logistic" in audit.save(tmp_path / lang, lang).read_text(encoding="utf-8")
+
+
+def test_a_saved_model_can_be_refitted_and_saved_again(saved, table, tmp_path):
+    rows = table.drop(index=3)
+    model = clone(mlaudit.load_model(saved / "file.pkl")).fit(rows, rows.y)
+    (tmp_path / "again.pkl").write_bytes(pickle.dumps(model))
+    again = mlaudit.load_model(tmp_path / "again.pkl")
+    assert again.predict_proba(rows) == pytest.approx(model.predict_proba(rows))
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [(None, "cannot be read"), (b"x,y", "cannot be opened"), (pickle.dumps([]), "holds a list")],
+)
+def test_what_is_no_saved_model_is_refused(tmp_path, content, said):
+    if content is not None:
+        (tmp_path / "model.pkl").write_bytes(content)
+    with pytest.raises(mlaudit.InputError, match=said):
+        mlaudit.load_model(tmp_path / "model.pkl")
+
+
+def test_every_example_in_the_released_docs_runs(saved, workplace, monkeypatch):
+    monkeypatch.setattr(sys, "exit", lambda status: None)
+    pages = [*filter(blocks, [*saved.glob("README*.md"), *saved.glob("docs/*.md")])]
+    assert len(pages) >= 8
+    for page in pages:
+        run_examples(page)
+    for script in saved.glob("examples/*.py"):
+        runpy.run_path(str(script))

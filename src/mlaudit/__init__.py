@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mlaudit import metrics, stats
-    from mlaudit.api import audit_models
-    from mlaudit.api_scores import audit_scores
+    from mlaudit.api import audit_models, audit_scores
+    from mlaudit.fitting.loading import load_model
     from mlaudit.messages import InputError, MlauditWarning
     from mlaudit.result import Audit, gate, load
 
@@ -22,6 +22,7 @@ __all__ = [
     "audit_scores",
     "gate",
     "load",
+    "load_model",
     "metrics",
     "stats",
 ]
@@ -31,9 +32,10 @@ _HOMES = {
     "InputError": "messages",
     "MlauditWarning": "messages",
     "audit_models": "api",
-    "audit_scores": "api_scores",
+    "audit_scores": "api",
     "gate": "result",
     "load": "result",
+    "load_model": "fitting.loading",
 }
 
 

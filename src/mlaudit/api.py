@@ -1,58 +1,46 @@
-"""``audit_models``: fit models on a table's splits, and audit their predictions."""
+"""The two audits. Each step takes the options that it needs from their arguments, by name."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from mlaudit.audit.evaluate import evaluate
-from mlaudit.audit.importance import Explainer, check_explainable
 from mlaudit.audit.options import chosen_options
 from mlaudit.audit.settings import parse_settings
-from mlaudit.checks.proxy import ProxyModel
-from mlaudit.checks.screening import identifiers_seen, screen
-from mlaudit.checks.trained import trained_beforehand
-from mlaudit.core.shards import shard
-from mlaudit.core.study import Fold, Study
-from mlaudit.core.types import Ints
+from mlaudit.core.options import options_for
 from mlaudit.execution.cluster.connect import connect
-from mlaudit.execution.cluster.workers import remote_workers
-from mlaudit.execution.cross_validation import CVResults, cross_validate, join, stack
-from mlaudit.execution.runner import Limits, Runner
-from mlaudit.fitting.choices import choose
-from mlaudit.fitting.export import refit
-from mlaudit.fitting.layout import Layout
-from mlaudit.fitting.model import Model
-from mlaudit.fitting.pairwise import is_pairwise
-from mlaudit.fitting.payloads import digest_of
-from mlaudit.inputs.features import Inputs, Roles, read_inputs
-from mlaudit.inputs.frames import is_pandas
-from mlaudit.resampling.splits import SplitOptions, Splits
+from mlaudit.execution.cluster.partitions import is_dask
+from mlaudit.inputs.frames import has_columns, is_frame, is_pandas
+from mlaudit.inputs.predictions import read_predictions
 from mlaudit.result import Audit
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from mlaudit.core.types import Label
+    from mlaudit.inputs.types import Column, Columns, Data, Folds, Models
 
 
 def audit_models(
-    data: Any,
-    target: Any,
+    data: Data,
+    target: Column,
     *,
-    models: Any = None,
-    positive: Any = None,
+    models: Models | None = None,
+    positive: Label | None = None,
     metric: str | None = None,
     threshold: float | str | None = None,
-    cv: Any = None,
+    cv: Folds | None = None,
     repeats: int = 1,
     test_size: float = 0.3,
-    test: Any = None,
-    groups: Any = None,
+    test: Data | tuple[Data, Column] | None = None,
+    groups: Column | None = None,
     group_pattern: str | None = None,
-    time: Any = None,
-    weight: Any = None,
-    by: Any = (),
+    time: Column | None = None,
+    weight: Column | None = None,
+    by: Columns = (),
     drop: str | Sequence[str] = (),
     allow: str | Sequence[str] = (),
     importance: bool = False,
@@ -63,7 +51,7 @@ def audit_models(
     fit_timeout: float | None = None,
     cache: bool = False,
     scheduler: str | None = None,
-    client: Any = None,
+    client: Client | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     sheet: str | int | None = None,
@@ -71,11 +59,6 @@ def audit_models(
     progress: Callable[[int, int], object] | None = None,
 ) -> Audit:
     """Cross-validate models on the same folds, rank them there, and score them on a hold-out.
-
-    >>> from sklearn.datasets import load_iris
-    >>> X, y = load_iris(return_X_y=True)
-    >>> audit_models(X, y, models="logistic").verdict.best
-    'logistic'
 
     Args:
         data: A file's path, a pandas or polars frame, an array or a sparse matrix.
@@ -112,114 +95,160 @@ def audit_models(
         sheet: A workbook's sheet.
         no_header: The file has no header row; its columns are named 1, 2, 3...
         progress: Called with the number of fits done and their total.
+
+    Returns:
+        The audit, with each row's predictions and the means to fit the best model.
+
+    Raises:
+        InputError: The input cannot be audited. The message says where, and what to do.
+
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> audit_models(X, y, models="logistic").verdict.best
+        'logistic'
+
+    References:
+        Nadeau and Bengio (2003), "Inference for the generalization error", Machine Learning 52,
+        for the intervals and tests across folds.
     """
-    options = chosen_options(audit_models, locals())
-    settings = parse_settings(metric=metric, threshold=threshold, level=level, seed=seed)
+    arguments = dict(locals())
+    # These load scikit-learn, which an audit of scores does without.
+    from mlaudit.audit.importance import check_importance, measure_importance
+    from mlaudit.audit.learning_curve import measure_learning_curve
+    from mlaudit.checks.context import Training
+    from mlaudit.checks.proxy import ProxyModel
+    from mlaudit.checks.repairs import repair
+    from mlaudit.execution.cluster.workers import remote_workers
+    from mlaudit.execution.cross_validation import cross_validate
+    from mlaudit.execution.runner import Runner, RunOptions
+    from mlaudit.fitting.choices import choose
+    from mlaudit.fitting.export import refit
+    from mlaudit.inputs.features import read_features
+    from mlaudit.resampling.splits import SplitOptions, make_splits
+
+    settings = parse_settings(arguments)
     seed = settings.seed
-    scheme, limits = SplitOptions(cv, repeats, test_size, seed), Limits(jobs, fit_timeout)
+    splitting = SplitOptions(**options_for(SplitOptions, arguments | {"seed": seed}))
+    running = RunOptions(**options_for(RunOptions, arguments))
     chosen = choose(models, seed)
-    roles = Roles(
-        _named(target),
-        _named(groups),
-        group_pattern,
-        _named(time),
-        _named(weight),
-        _named(by),
-        _listed(drop),
-    )
-    reading = {"encoding": encoding, "delimiter": delimiter, "sheet": sheet, "no_header": no_header}
-    own_code = scheme.custom or not all(choice.built_in for choice in chosen.values())
-    inputs = read_inputs(data, test, roles, positive, as_given=own_code, **reading)
-    settings.check(inputs.codebook.task)
-    pairwise = any(is_pairwise(choice.model) for choice in chosen.values())
+    study, features = read_features(arguments, chosen, splitting.custom)
+    settings.check(study.task)
     if importance:
-        check_explainable(inputs.views.given, pairwise)
-    allowed = list(map(str, _listed(allow)))
+        check_importance(features)
     with (
         connect(scheduler, client) as cluster,
         remote_workers(cluster) as remote,
-        Runner(limits, cache=cache, remote=remote, progress=progress) as runner,
+        Runner(running, remote) as runner,
     ):
-        inputs, scene = screen(inputs, scheme, ProxyModel(runner, seed), allowed, chosen, pairwise)
-        plan = scene.plan.rechecking(seed)
-        contest = cross_validate(chosen, inputs.views, plan, runner, seed)
-        survivors = {name: contest.models[name] for name in contest.fits}
-        leaks = identifiers_seen(inputs, scene, survivors)
-        trained = trained_beforehand({name: chosen[name] for name in survivors}, allowed)
-        inputs = replace(inputs, findings=[*trained, *leaks, *inputs.findings])
-        study = _study(inputs, plan, contest, options, limits.cores)
-        record = evaluate(study, settings)
-        explainer = Explainer(record, contest.models[record.verdict.best], inputs.rows, plan)
+        proxy = ProxyModel(runner, seed)
+        study, features, repairs = repair(study, features, splitting, proxy)
+        given, typed = features.given, features.typed
+        splits = make_splits(given.strata(), sorted(given.classes), splitting, given.user_folds)
+        results = cross_validate(chosen, given, typed, splits, runner, seed)
+        training = Training(
+            features=features,
+            repairs=repairs,
+            options=splitting,
+            chosen=chosen,
+            results=results,
+            proxy=proxy,
+        )
+        study = results.study(study, features.rows, typed, running.cores)
+        study = replace(study, options=chosen_options(audit_models, arguments))
+        record = evaluate(study, settings, training)
         if importance:
-            record = replace(record, importance=explainer.importance())
+            record = replace(record, importance=measure_importance(record, training))
         if learning_curve:
-            record = replace(record, learning_curve=explainer.learning_curve(runner))
-    layouts = {
-        name: inputs.layouts[model.data is inputs.views.typed]
-        for name, model in contest.models.items()
-    }
-    build = partial(_build_model, contest.models, layouts, plan.training)
+            curve = measure_learning_curve(record, training, runner)
+            record = replace(record, learning_curve=curve)
+    build = partial(refit, results.models, splits.training)
     return Audit(record, study=study, build_model=build, as_pandas=is_pandas(data, target))
 
 
-def _named(column: Any) -> Any:
-    """Tables call their columns by text, also where pandas or ``no_header`` numbers them."""
-    return str(column) if isinstance(column, Integral) else column
+def audit_scores(
+    data: Data | Column,
+    predictions: Columns | None = None,
+    /,
+    *,
+    label: Column | None = None,
+    score: Columns | None = None,
+    pred: Columns | None = None,
+    proba: Columns | None = None,
+    labels: Sequence[Label] | Column | None = None,
+    fold: Column | None = None,
+    positive: Label | None = None,
+    metric: str | None = None,
+    threshold: float | str | None = None,
+    groups: Column | None = None,
+    group_pattern: str | None = None,
+    weight: Column | None = None,
+    by: Columns = (),
+    level: float = 0.95,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    client: Client | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    sheet: str | int | None = None,
+    no_header: bool = False,
+) -> Audit:
+    """Measure, compare and check the predictions of one model or several.
 
+    Args:
+        data: The true classes; or a file's path, or a pandas, polars or Dask frame.
+        predictions: One model's values, or a dict of them by name. Text is taken as predicted
+            classes, a matrix as a column for each class, and other numbers as scores.
+        label: A table's column of true classes. It may also be the second argument.
+        score: Scores, higher for the positive class: values, ``"COL"``, ``"NAME=COL"``, a list of
+            such strings, or a dict by name. Scores within [0, 1] count as probabilities.
+        pred: Predicted classes, likewise. What shares a name is one model.
+        proba: Class probabilities, likewise; a model's columns are ``"NAME=COL,COL,..."``.
+        labels: The class of each column of a matrix. By default named columns match classes by
+            name, and others follow the sorted classes.
+        fold: The fold that each row was predicted in; the figures are then cross-validated ones.
+            Like ``groups``, ``weight`` and ``by``, it is a column's name or the values themselves.
+        positive: The positive class of a binary task, where it is not evident.
+        metric: What ranks the models. By default it is chosen to suit the task.
+        threshold: A number, or a rule such as ``"recall>=0.9"``. The default suits the scores.
+        groups: Rows of one group are not independent, so intervals and tests count groups.
+        group_pattern: A regular expression that takes the group from part of a value.
+        weight: Sampling weights, for every metric.
+        by: Columns to break the results down by.
+        level: The intervals' confidence level.
+        seed: Recorded with the audit. No figure of given predictions is random.
+        jobs: How many threads work on a long table. The default is one for each core.
+        scheduler: A Dask scheduler's address, to audit Parquet or a Dask frame there.
+        client: A Dask client, likewise.
+        encoding: A text file's encoding, where it is not evident.
+        delimiter: What parts a text file's cells, where the file leaves it open.
+        sheet: A workbook's sheet.
+        no_header: The file has no header row; its columns are named 1, 2, 3...
 
-def _listed(columns: Any) -> list[Any]:
-    if isinstance(columns, str | Integral):
-        return [columns]
-    return list(() if columns is None else columns)
+    Returns:
+        The audit. It has each row's predictions too, unless the rows stayed on a cluster.
 
+    Raises:
+        InputError: The input cannot be audited. The message says where, and what to do.
 
-def _build_model(
-    models: Mapping[str, Model],
-    layouts: Mapping[str, Layout],
-    rows: Ints,
-    name: str,
-    threshold: float | None,
-) -> Any:
-    return refit(models[name], layouts[name], rows, threshold)
+    Examples:
+        >>> y = [0, 0, 0, 0, 0, 1, 1, 1, 1, 1]
+        >>> audit = audit_scores(y, {"marker": [1, 2, 3, 4, 6, 5, 7, 8, 9, 10]})
+        >>> audit.models["marker"].test.metrics["roc_auc"].value
+        0.96
 
-
-def _folds(plan: Splits, position: Ints) -> list[Fold]:
-    partition = plan.trains_on_other_folds()
-    return [
-        Fold(f.repeat, len(f.train), len(f.test), None if partition else position[f.train])
-        for f in plan.folds
-    ]
-
-
-def _study(
-    inputs: Inputs, plan: Splits, contest: CVResults, options: dict[str, Any], jobs: int
-) -> Study:
-    count = len(plan.folds)
-    cv = stack(inputs.rows, plan.folds, {name: fits[:count] for name, fits in contest.fits.items()})
-    test = None
-    if plan.holdout is not None:
-        last = {name: fits[count:] for name, fits in contest.fits.items()}
-        test = shard(replace(stack(inputs.rows, [plan.holdout], last), fold=None), jobs)
-    named: dict[str, Any] = {what: inputs.names.get(what) for what in ("groups", "time", "weight")}
-    libraries = {name for model in contest.models.values() for name in model.setup.libraries}
-    data = inputs.views.typed
-    answers = {
-        name: join([fits[0].recheck]) for name, fits in contest.fits.items() if fits[0].recheck
-    }
-    trained = replace(inputs.rows.take(plan.folds[0].recheck), outputs=answers)
-    return Study(
-        inputs.codebook.task,
-        replace(plan.design, **named),
-        contest.candidates,
-        shard(cv, jobs),
-        test,
-        _folds(plan, inputs.views.typed.position),
-        inputs.codebook.subgroups,
-        [*inputs.findings, *plan.findings, *contest.findings],
-        inputs.sources,
-        options,
-        digest_of(data.features, data.outside, np.array(data.classes)[data.truth])[:16],
-        sorted(libraries - {"mlaudit", "numpy"}),
-        trained,
-        list(inputs.codebook.groups),
-    )
+    References:
+        DeLong, DeLong and Clarke-Pearson (1988), "Comparing the areas under two or more correlated
+        receiver operating characteristic curves", Biometrics 44, for the test of two AUCs.
+    """
+    if label is None and isinstance(predictions, str) and (is_frame(data) or has_columns(data)):
+        label, predictions = predictions, None
+    arguments = dict(locals())
+    settings = parse_settings(arguments)
+    with connect(scheduler, client) as cluster:
+        study = read_predictions(arguments, cluster)
+        study = replace(study, options=chosen_options(audit_scores, arguments))
+        record = evaluate(study, settings)
+    elsewhere = cluster is not None or is_dask(data)
+    return Audit(record, study=None if elsewhere else study, as_pandas=is_pandas(data))

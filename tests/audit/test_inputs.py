@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import log_loss
 
 from mlaudit import InputError, audit_scores
-from mlaudit import api_scores as scores_module
+from mlaudit import api as scores_module
 from tests.helpers import assert_same, codes, draw
 
 SIX = [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]

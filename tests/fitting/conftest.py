@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mlaudit import audit_models
+
 
 @pytest.fixture
 def numbers():
@@ -31,14 +33,11 @@ def customers():
 
 
 @pytest.fixture
-def studied(monkeypatch):
-    """Runs ``audit_models`` and returns the audit with the study that it was concluded from."""
-    from mlaudit import api as models
-
-    evaluate, studies = models.evaluate, []
-    monkeypatch.setattr(models, "evaluate", lambda s, rest: studies.append(s) or evaluate(s, rest))
+def studied():
+    """Runs ``audit_models`` and returns the audit with the study that it evaluated."""
 
     def run(*args, **options):
-        return models.audit_models(*args, **options), studies[-1]
+        audit = audit_models(*args, **options)
+        return audit, audit._study
 
     return run

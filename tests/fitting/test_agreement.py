@@ -27,7 +27,7 @@ FIVE = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
 def out_of_fold(study, name):
-    (rows,) = study.cv.gather()
+    (rows,) = study.sets[0].rows.gather()
     return rows.outputs[name].take(rows.row.argsort())
 
 

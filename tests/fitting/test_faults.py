@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mlaudit import InputError, audit_models, audit_scores
-from mlaudit.execution.workers import describe
+from mlaudit.fitting.errors import describe
 
 
 class Faulty(ClassifierMixin, BaseEstimator):
@@ -234,7 +234,7 @@ def test_a_worker_may_print_while_it_starts(numbers, tmp_path, monkeypatch, capf
 def test_a_worker_that_never_starts_is_an_error(numbers, tmp_path, monkeypatch):
     start_up_with("import time; time.sleep(600)", tmp_path, monkeypatch)
     for module in ("workers", "runner"):
-        monkeypatch.setattr(f"mlaudit.fitting.{module}.START_SECONDS", 0.3)
+        monkeypatch.setattr(f"mlaudit.execution.{module}.START_SECONDS", 0.3)
     with pytest.raises(InputError, match="did not start"):
         audit_models(*numbers, models="tree", cv=2, jobs=1, fit_timeout=0.3)
     assert workers() == []

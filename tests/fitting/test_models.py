@@ -181,7 +181,7 @@ def test_a_test_table_is_scored_by_the_model_fitted_on_all_training_rows(studied
     test = (X[100:], y[100:])
     _, study = studied(X[:100], y[:100], test=test, models={"m": LogisticRegression()}, cv=2)
     theirs = LogisticRegression().fit(X[:100], y[:100]).decision_function(X[100:])
-    (rows,) = study.test.gather()
+    (rows,) = study.sets[-1].rows.gather()
     assert rows.outputs["m"].scores == pytest.approx(theirs)
     assert rows.row.tolist() == list(range(50))
 
@@ -230,7 +230,7 @@ def test_an_inner_split_that_cannot_be_reached_is_named(numbers):
 def test_the_best_model_is_the_one_that_was_scored(studied, customers, name, threshold):
     options = {"positive": "left", "models": name, "threshold": threshold, "cv": 3}
     audit, study = studied(customers, "outcome", **options)
-    held = customers.iloc[study.test.gather()[0].row]
+    held = customers.iloc[study.sets[-1].rows.gather()[0].row]
     model = pickle.loads(pickle.dumps(audit.best_model()))
     predicted = model.predict(held.iloc[:, ::-1].assign(extra=1))
     confusion = confusion_matrix(held["outcome"], predicted, labels=["stayed", "left"])

@@ -1,4 +1,4 @@
-"""The runner on its own, as checks use it for probes."""
+"""The runner on its own, as checks use it for their quick models."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,21 +9,21 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from mlaudit import audit_models
-from mlaudit.execution.runner import Limits, Runner
+from mlaudit.execution.runner import Runner, RunOptions
 from mlaudit.fitting.model import Model
-from mlaudit.inputs.features import Roles, read_inputs
+from mlaudit.inputs.features import read_features
 from mlaudit.resampling.folds import Split
 
 ROWS = np.arange(150)
-SPLITS = [Split(ROWS[:100], ROWS[100:], recheck=ROWS[:20]), Split(ROWS[50:], ROWS[:50])]
+SPLITS = [Split(ROWS[:100], ROWS[100:], train_sample=ROWS[:20]), Split(ROWS[50:], ROWS[:50])]
 
 
-def dataset(data, target, positive=None):
-    return read_inputs(data, None, Roles(target), positive, as_given=False).views.typed
+def dataset(data, target):
+    return read_features({"data": data, "target": target, "test": None}, {}, False)[1].typed
 
 
 def run(models, cache=False):
-    with Runner(Limits(jobs=1), cache=cache) as runner:
+    with Runner(RunOptions(jobs=1, cache=cache)) as runner:
         return runner.run(models, SPLITS)
 
 
@@ -45,8 +45,8 @@ def test_training_rows_can_be_rechecked_also_by_runs_that_share_a_cache(numbers)
     with ThreadPoolExecutor(3) as threads:
         results = list(threads.map(run, [models] * 6, [True] * 6))
     for first, second in (result["tree"] for result in results):
-        assert first.recheck.predicted.tolist() == numbers[1][:20].tolist()
-        assert second.recheck is None
+        assert first.train_sample.predicted.tolist() == numbers[1][:20].tolist()
+        assert second.train_sample is None
 
 
 def test_a_cluster_is_sent_the_data_once(customers, cluster_client, monkeypatch):

@@ -12,22 +12,33 @@ from sklearn.model_selection import (
     train_test_split,
 )
 
-from mlaudit import InputError
+from mlaudit import InputError, audit_models
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.layout import Layout
 from mlaudit.resampling.splits import SplitOptions, make_splits
 
 
-def plan_for(y, group=None, time=None, **scheme):
+def plan_for(y, group=None, time=None, **options):
     classes, truth = np.unique(y, return_inverse=True)
     rows = np.arange(len(y))
     data = Dataset(
-        rows[:, None], None, truth, classes.tolist(), classes, rows, len(y), None, group, time
+        features=rows[:, None],
+        layout=Layout("array"),
+        truth=truth,
+        classes=classes.tolist(),
+        labels=classes,
+        position=rows,
+        given_rows=len(y),
+        group=group,
+        time=time,
     )
-    return make_splits(data, SplitOptions(**scheme))
+    return make_splits(data.strata(), data.classes, SplitOptions(**options), data.user_folds)
 
 
-def codes(plan):
-    return [finding.code for finding in plan.findings]
+def findings(y, groups=None, **options):
+    X = np.random.default_rng(0).normal(size=(len(y), 1))
+    audit = audit_models(X, y, groups=groups, models="bayes", jobs=1, **options)
+    return {finding.code: finding.evidence for finding in audit.findings}
 
 
 def test_the_default_is_scikit_learns_stratified_hold_out_and_folds():
@@ -39,7 +50,6 @@ def test_the_default_is_scikit_learns_stratified_hold_out_and_folds():
     assert plan.holdout.test.tolist() == test.tolist()
     theirs = StratifiedKFold(10, shuffle=True, random_state=0).split(train, y[train])
     assert [fold.test.tolist() for fold in plan.folds] == [train[t].tolist() for _, t in theirs]
-    assert plan.findings == []
 
 
 @given(st.integers(0, 10_000), st.integers(8, 1500), st.booleans())
@@ -48,7 +58,7 @@ def test_groups_stay_whole_and_each_repeat_tests_every_row_once(seed, count, pur
     group = np.repeat(np.arange(count), random.geometric(0.3, count))
     y = group % 2 if pure else np.arange(len(group)) % 2
     plan = plan_for(y, group, cv=3, repeats=2, seed=seed)
-    for split in plan.splits:
+    for split in plan.all:
         assert len(split.test)
         assert not set(group[split.train]) & set(group[split.test])
     first = np.concatenate([fold.test for fold in plan.folds if fold.repeat == 0])
@@ -79,12 +89,14 @@ def test_no_empty_fold():
 
 def test_repeats_that_cannot_differ_count_once():
     plan = plan_for(np.arange(40) % 2, np.arange(40) // 10, cv=4, repeats=3, test_size=0)
-    assert (plan.design.repeats, len(plan.folds), codes(plan)) == (1, 4, ["fewer_repeats"])
+    assert (plan.design.repeats, len(plan.folds)) == (1, 4)
+    said = findings(np.arange(40) % 2, np.arange(40) // 10, cv=4, repeats=3, test_size=0)
+    assert said["fewer_repeats"] == {"asked": 3, "repeats": 1}
 
 
 def test_default_folds_shrink_to_the_rarer_class_and_say_so():
-    plan = plan_for(np.arange(100) < 4, test_size=0)
-    assert (plan.design.folds, codes(plan)) == (4, ["fewer_folds"])
+    assert findings(np.arange(100) < 4, test_size=0)["fewer_folds"] == {"folds": 4}
+    assert "fewer_folds" not in findings(np.arange(100) < 40)
     assert plan_for(np.arange(100) < 30, np.arange(100) // 10, test_size=0).design.folds == 3
     with pytest.raises(InputError, match="needs at least 2"):
         plan_for(np.arange(100) < 1)
@@ -93,7 +105,7 @@ def test_default_folds_shrink_to_the_rarer_class_and_say_so():
 def test_a_class_of_one_row_stays_in_training():
     plan = plan_for(np.array([0, 2] * 30 + [1]))
     assert 60 in plan.training
-    assert [f.evidence["labels"] for f in plan.findings if f.code == "class_not_trained"] == [[1]]
+    assert findings(np.array([0, 2] * 30 + [1]))["class_not_trained"]["labels"] == [1]
 
 
 @given(st.integers(0, 10_000), st.integers(12, 500))
@@ -103,7 +115,7 @@ def test_no_split_trains_on_the_time_that_it_tests_or_later(seed, distinct):
     plan = plan_for(random.integers(0, 2, 600), time=time)
     assert plan.design.holdout == "latest"
     assert len(plan.holdout.test) == pytest.approx(180, abs=45)
-    for split in plan.splits:
+    for split in plan.all:
         assert time[split.train].max() < time[split.test].min()
         assert (np.diff(time[split.train]) >= 0).all()
     assert np.diff([len(fold.train) for fold in plan.folds]).min() > 0
@@ -113,7 +125,7 @@ def test_groups_and_time_hold_together():
     time = np.arange(600)
     group, y = (time + 15 * (time % 3)) // 20, time % 2
     plan = plan_for(y, group, time, cv=3)
-    for split in plan.splits:
+    for split in plan.all:
         assert not set(group[split.train]) & set(group[split.test])
         assert split.train.max() < split.test.min()
     with pytest.raises(InputError, match="give only the time"):

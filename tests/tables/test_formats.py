@@ -82,7 +82,7 @@ def test_a_bad_delimiter_is_refused(save, given):
 )
 def test_the_real_delimiter_wins(save, text, named, delimiter):
     table = read_table(save(text), named=named, no_header=named == ["1"])
-    assert table.origin.delimiter == delimiter
+    assert table.source.delimiter == delimiter
 
 
 def test_an_open_delimiter_is_asked_for(save, capsys):

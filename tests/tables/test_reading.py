@@ -110,7 +110,7 @@ def test_a_stray_word_is_missing_in_a_feature_but_a_class_in_a_target(read):
 
 def test_rows_left_out_are_counted_and_the_rest_keep_their_numbers(read):
     table = read("id,x,y\n,kg,\na,1,yes\n\nb,2,\nc,3,No\nd,4,no\n合计,10,3\n").keep_labelled("Y")
-    assert table.left_out == {"no_target": 2, "blank": 1}
+    assert table.source.left_out == {"no_target": 2, "blank": 1}
     assert [table.row_number(at) for at in range(len(table))] == [3, 6, 7]
     assert [f.variant or f.code for f in table.findings if f.code != "spellings_merged"] == [
         "units",

@@ -10,74 +10,73 @@ import mlaudit
 from mlaudit.audit.fingerprint import fingerprints
 from mlaudit.audit.record import FORMAT, ModelResult, Part, Record, Run
 from mlaudit.audit.settings import Settings
-from mlaudit.audit.subgroups import break_down, subgroup_gaps
+from mlaudit.audit.subgroups import break_down
 from mlaudit.audit.thresholds import applied, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
-from mlaudit.checks.results import Results, check_results
-from mlaudit.core.study import RowSet, Study
+from mlaudit.checks import run_checks
+from mlaudit.checks.context import CheckContext, Training
+from mlaudit.core.study import Study
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.results import Charts
 
-_SEVERITIES = ("blocking", "warning", "note")
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
-def evaluate(study: Study, settings: Settings) -> Record:
+def evaluate(study: Study, settings: Settings, training: Training | None = None) -> Record:
     settings.check(study.task)
-    run = _run(study, settings)
+    run, classes, level = _run(study, settings), len(study.task.classes), settings.level
     study, thresholds = decide(study, settings.threshold)
-    classes = len(study.task.classes)
-    folds = RowSet("cv", study.cv, study.folds) if study.cv else None
-    holdout = RowSet("test", study.test) if study.test else None
-    # The hold-out only reports: it has no say in the metric, the ranking or the thresholds.
-    deciding = folds or holdout
-    assert deciding is not None
-    metric, reason = deciding_metric(first_repeat(deciding, classes), settings)
+    # Only the first set has a say in the metric, the ranking and the thresholds.
+    metric, reason = deciding_metric(first_repeat(study.sets[0], classes), settings)
     marks = {name: mark for name, t in thresholds.items() if (mark := applied(t)) is not None}
-    cv = (
-        Evaluation(folds, classes, metric, settings.level, None if study.test else marks)
-        if folds
-        else None
-    )
-    test = Evaluation(holdout, classes, metric, settings.level, marks) if holdout else None
-    parts = [part for part in (cv, test) if part is not None]
-    basis, reported = parts[0], parts[-1]
-
-    ranking = rank(study, basis)
+    evaluations = [
+        Evaluation(rows, classes, metric, level, marks if rows is study.sets[-1] else None)
+        for rows in study.sets
+    ]
+    ranking = rank(study, evaluations[0])
     pairs = list(itertools.combinations(ranking, 2))
-    comparisons = [found for part in parts for pair in pairs for found in part.compare(*pair)]
-    for part in parts:
-        part.forget_rows()
-    best = ranking[0]
+    comparisons = [found for each in evaluations for pair in pairs for found in each.compare(*pair)]
+    for each in evaluations:
+        each.forget_rows()
     subgroups = [
-        break_down(reported, column, levels, best, asked=reason == "asked")
+        break_down(evaluations[-1], column, levels, ranking[0], asked=reason == "asked")
         for column, levels in study.subgroups.items()
     ]
-    findings = [
-        *study.findings,
-        *check_results(Results(study, cv, test, best, comparisons, thresholds)),
-        *(gap for breakdown in subgroups for gap in subgroup_gaps(breakdown, settings.level)),
-    ]
-    findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    context = CheckContext(
+        study=study,
+        evaluations=evaluations,
+        best=ranking[0],
+        comparisons=comparisons,
+        thresholds=thresholds,
+        subgroups=subgroups,
+        training=training,
+    )
+    findings = run_checks(context)
     models = {
         name: ModelResult(
-            "failed" if model.failure else "ok",
-            None if model.failure or cv is None else _part(cv, name),
-            None if model.failure or test is None else _part(test, name),
-            thresholds.get(name),
-            model.baseline,
-            model.description,
-            model.failure,
+            status="failed" if model.failure else "ok",
+            threshold=thresholds.get(name),
+            baseline=model.baseline,
+            description=model.description,
+            failure=model.failure,
+            **{each.name: _part(each, name) for each in evaluations if not model.failure},
         )
         for name, model in study.models.items()
     }
-    verdict = reach_verdict(study, basis, reason, ranking, comparisons, findings)
     return Record(
-        FORMAT, study.task, verdict, findings, models, comparisons, study.design, run,
-        study.sources, subgroups,
-    )  # fmt: skip
+        format=FORMAT,
+        task=study.task,
+        verdict=reach_verdict(study, evaluations[0], reason, ranking, comparisons, findings),
+        findings=findings,
+        models=models,
+        comparisons=comparisons,
+        design=study.design,
+        run=run,
+        sources=study.sources,
+        subgroups=subgroups,
+    )
 
 
 def _part(part: Evaluation, name: str) -> Part:
@@ -100,9 +99,7 @@ def _part(part: Evaluation, name: str) -> Part:
 
 
 def _run(study: Study, settings: Settings) -> Run:
-    reported = study.test or study.cv
-    assert reported is not None
-    labels_hash, data_hash = fingerprints(reported)
+    labels_hash, data_hash = fingerprints(study.sets[-1].rows)
     versions = {"mlaudit": mlaudit.__version__, "python": platform.python_version()}
     modules = {_DISTRIBUTIONS.get(module, module): module for module in study.libraries}
     for name, module in [("numpy", "numpy"), *sorted(modules.items())]:

@@ -63,8 +63,7 @@ def _decided(study: Study, record: Record) -> list[tuple[str, Predictions]]:
     demands = (model.threshold.demand for model in record.models.values() if model.threshold)
     demand = next(demands, None)
     study, _ = decide(study, None if demand is None else parse_rule(demand))
-    parts = {"cv": study.cv, "test": study.test}
-    return [(part, rows) for part, shards in parts.items() if shards for rows in shards.gather()]
+    return [(each.name, rows) for each in study.sets for rows in each.rows.gather()]
 
 
 def _identity(study: Study, part: str, rows: Predictions) -> Columns:
@@ -74,11 +73,11 @@ def _identity(study: Study, part: str, rows: Predictions) -> Columns:
         "row": np.arange(count) + rows.start if rows.row is None else rows.row,
         "part": np.full(count, part),
     }
-    if study.folds:
+    if folds := study.sets[0].folds:
         fold = np.full(count, -1) if rows.fold is None else rows.fold.astype(np.int64)
         columns["fold"] = fold + 1
         if study.design.repeats > 1:
-            columns["repeat"] = np.array([*(f.repeat + 1 for f in study.folds), 0])[fold]
+            columns["repeat"] = np.array([*(f.repeat + 1 for f in folds), 0])[fold]
     columns["truth"] = np.array(study.task.classes)[rows.truth]
     extras = {"weight": rows.weight, "group": rows.group}
     if rows.given_group is not None:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
 from mlaudit.messages import InputError
 from mlaudit.stats.measure import audit_keys
 from mlaudit.stats.question import check_level, check_seed, metric_key
 from mlaudit.stats.thresholds import Rule, parse_rule
-
-# KS has no paired test, and a likelihood ratio is undefined for the very best models.
-_UNFIT_TO_RANK = ("ks", "positive_likelihood_ratio", "negative_likelihood_ratio")
 
 
 @dataclass(frozen=True)
@@ -32,13 +30,12 @@ class Settings:
             raise InputError("audit.metric_multiclass", metric=self.metric, count=len(task.classes))
 
 
-def parse_settings(
-    *, metric: Any = None, threshold: Any = None, level: Any = 0.95, seed: Any = 0
-) -> Settings:
-    deciding = [key for key in audit_keys(binary=True) if key not in _UNFIT_TO_RANK]
+def parse_settings(arguments: Arguments) -> Settings:
+    metric, threshold = arguments["metric"], arguments["threshold"]
+    deciding = [key for key in audit_keys(binary=True) if METRICS[key].can_rank]
     return Settings(
         None if metric is None else metric_key(metric, deciding),
         None if threshold is None else parse_rule(threshold),
-        check_level(level),
-        check_seed(seed),
+        check_level(arguments["level"]),
+        check_seed(arguments["seed"]),
     )

@@ -7,14 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from mlaudit.audit.record import Breakdown, Subgroup
-from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.records import Estimate, Finding
+from mlaudit.core.records import Estimate
 from mlaudit.core.types import Floats, Values
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
-from mlaudit.stats.paired import separates, unpaired_test
+from mlaudit.stats.paired import unpaired_test
 
 _FEWEST_ROWS = 30
 _FEWEST_OF_A_CLASS = 5
@@ -69,31 +68,6 @@ def _average(estimates: list[Estimate], masses: Floats) -> Estimate:
     value = float(shares @ values)
     down, up = (float(np.linalg.norm(shares * (end - values))) for end in (lows, highs))
     return Estimate(value, value - down, value + up, "newcombe")
-
-
-def subgroup_gaps(breakdown: Breakdown, level: float) -> list[Finding]:
-    """The groups that the model serves clearly worse; if there are none, clearly better."""
-    sign = 1 if METRICS[breakdown.metric].higher_is_better else -1
-    clear = [(g, g.gap) for g in breakdown.groups if g.gap and separates(g.gap, level)]
-    worse = [(group, gap) for group, gap in clear if sign * gap.difference.value < 0]
-    return [
-        Finding(
-            "subgroup_gap",
-            "warning",
-            [breakdown.column],
-            [breakdown.model],
-            {
-                "level": group.level,
-                "rows": group.rows,
-                "metric": breakdown.metric,
-                "value": group.metrics[breakdown.metric].value,
-                "rest": group.metrics[breakdown.metric].value - gap.difference.value,
-                "p_value": gap.p_value,
-            },
-            "missing" if group.level is None else None,
-        )
-        for group, gap in worse or clear
-    ]
 
 
 def _has_level(rows: Predictions, column: str, code: int) -> Values:

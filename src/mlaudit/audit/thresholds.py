@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from decimal import ROUND_FLOOR, Context
+from typing import Any
 
 import numpy as np
 
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
-from mlaudit.core.study import Study
+from mlaudit.core.study import Fold, RowSet, Study
 from mlaudit.core.types import Flags, Floats, Ints, Values
 from mlaudit.messages import InputError
 from mlaudit.stats.folds import in_folds
@@ -27,11 +27,10 @@ _FEWEST_DIGITS = 4
 
 def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]]:
     """The study with every model's predicted classes filled in, and the thresholds to deploy."""
-    basis = study.cv or study.test
-    assert basis is not None
+    basis = study.sets[0].rows
     kinds = output_kinds(basis)
     if len(study.task.classes) > 2:
-        return replace(study, cv=_map(study.cv, _top_class), test=_map(study.test, _top_class)), {}
+        return replace(study, sets=[each.map(_top_class) for each in study.sets]), {}
     if rule is not None and not any(has.scores for has in kinds.values()):
         raise InputError("audit.threshold_without_scores")
     thresholds = {}
@@ -57,6 +56,14 @@ def applied(threshold: Threshold | None) -> float | None:
     return math.inf if math.isnan(threshold.value) else threshold.value
 
 
+def at_threshold(rows: Predictions, threshold: Threshold | None) -> Predictions:
+    """With every output judged at a threshold that is already chosen."""
+    if (value := applied(threshold)) is not None:
+        for name, output in rows.outputs.items():
+            rows = rows if output.decision_score is None else _flag(rows, name, value)
+    return rows
+
+
 def _default_rule(rows: Shards[Predictions], name: str) -> Rule:
     ranges = np.array(rows.collect(_score_range, name))
     low, high = ranges[:, 0].min(), ranges[:, 1].max()
@@ -66,27 +73,26 @@ def _default_rule(rows: Shards[Predictions], name: str) -> Rule:
 
 
 def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study, Threshold]:
-    cv, test = study.cv, study.test
+    """The rule is applied to the first set by cross-fitting, and its threshold to the others."""
     if rule.kind == "fixed":
-        cv, test = (_map(rows, _flag, name, rule.number) for rows in (cv, test))
-        return replace(study, cv=cv, test=test), replace(found, value=rule.number)
-    if cv is None:
-        assert test is not None
-        choice = _rounded(test, name, rule)
-        dealt = _deal(test)
-        others = [np.arange(_CROSS_FITS) != fold for fold in range(_CROSS_FITS)]
-        fitted = [choose(dealt.map(select, in_folds, f), name, rule).threshold for f in others]
-        test = dealt.map(_flag, name, np.array(fitted)).map(_without_folds)
+        sets = [each.map(_flag, name, rule.number) for each in study.sets]
+        return replace(study, sets=sets), replace(found, value=rule.number)
+    first, *others = study.sets
+    if first.folds:
+        once = np.array([fold.repeat == 0 for fold in first.folds])
+        choice = _rounded(first.rows.map(select, in_folds, once), name, rule)
+        first = first.map(_flag, name, _cross_fit(first, name, rule))
     else:
-        repeat = np.array([fold.repeat for fold in study.folds])
-        choice = _rounded(cv.map(select, in_folds, repeat == 0), name, rule)
-        cv = cv.map(_flag, name, _cross_fit(study, cv, name, rule, repeat))
-        test = _map(test, _flag, name, choice.threshold)
+        choice = _rounded(first.rows, name, rule)
+        dealt = RowSet(first.name, _deal(first.rows), [Fold(0, 0, 0)] * _CROSS_FITS)
+        rows = dealt.map(_flag, name, _cross_fit(dealt, name, rule)).map(_without_folds).rows
+        first = replace(first, rows=rows)
+    sets = [first, *(each.map(_flag, name, choice.threshold) for each in others)]
     value = choice.threshold if math.isfinite(choice.threshold) else math.nan
-    found = replace(
-        found, value=value, met=choice.met, chosen_on="folds" if cv and test else "cross_fitted"
+    chosen_on: Any = "folds" if others else "cross_fitted"
+    return replace(study, sets=sets), replace(
+        found, value=value, met=choice.met, chosen_on=chosen_on
     )
-    return replace(study, cv=cv, test=test), found
 
 
 def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
@@ -106,16 +112,15 @@ def _highest_under(rows: Predictions, name: str, threshold: float) -> float:
     return float(decision_score[decision_score < threshold].max(initial=-math.inf))
 
 
-def _cross_fit(
-    study: Study, cv: Shards[Predictions], name: str, rule: Rule, repeat: Ints
-) -> Floats:
+def _cross_fit(folded: RowSet, name: str, rule: Rule) -> Floats:
     """Each fold's threshold, chosen on the out-of-fold scores of rows that the fold trained on.
 
     NaN, for a fold with nothing to learn from, leaves the model's own predictions.
     """
+    cv, repeat = folded.rows, np.array([fold.repeat for fold in folded.folds])
     thresholds = np.full(len(repeat), math.nan)
-    if study.folds[0].train is not None:
-        for index, fold in enumerate(study.folds):
+    if folded.folds[0].train is not None:
+        for index, fold in enumerate(folded.folds):
             # Under ShuffleSplit, a repeat is a single fold.
             own = repeat == fold.repeat
             rows = cv.map(select, _trained_on, fold.train, own | (own.sum() == 1))
@@ -156,12 +161,6 @@ def _dealt(rows: Predictions, earlier: Values) -> Predictions:
 
 def _without_folds(rows: Predictions) -> Predictions:
     return replace(rows, fold=None)
-
-
-def _map(
-    rows: Shards[Predictions] | None, function: Callable[..., Predictions], *args: object
-) -> Shards[Predictions] | None:
-    return None if rows is None else rows.map(function, *args)
 
 
 def _score_range(rows: Predictions, name: str) -> tuple[float, float]:

@@ -105,7 +105,7 @@ def reach_verdict(
         if 0 < len(complexity) == len(tied)
         else None,
         rows_to_settle=_rows_to_separate(lead, study.task.rows, basis.level) if lead else None,
-        optimistic=ranked > 1 and not (study.cv and study.test),
+        optimistic=ranked > 1 and len(study.sets) == 1,
     )
 
 

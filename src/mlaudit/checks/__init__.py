@@ -1,1 +1,29 @@
-"""Findings: reasons to doubt the numbers of an audit."""
+"""Findings: reasons to doubt the numbers of an audit, and what it did that the reader should know.
+
+Each check is a function, marked ``@check`` or ``@training_check``, in one of the modules below.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from mlaudit.checks.context import CHECKS, CheckContext
+from mlaudit.core.records import Finding
+
+# In the order in which findings of one severity are listed. The checks of a table and of its fits
+# need scikit-learn, so their modules load only in an audit that fitted models.
+_MODULES = (
+    *("trained", "identifiers", "duplicates", "entities", "leaks", "drift"),
+    *("reading", "splits", "fits", "results"),
+)
+_WITHOUT_TRAINING = ("reading", "results")
+_SEVERITIES = ("blocking", "warning", "note")
+
+
+def run_checks(context: CheckContext) -> list[Finding]:
+    """Every finding, the most severe first."""
+    names = _MODULES if context.training else _WITHOUT_TRAINING
+    modules = [import_module(f"{__name__}.{name}").__name__ for name in names]
+    checks = [each for module in modules for each in CHECKS if each.__module__ == module]
+    findings = [finding for each in checks for finding in each(context)]
+    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))

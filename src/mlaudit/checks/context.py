@@ -1,139 +1,103 @@
-"""What the checks of a table look at, and the few tools that they share."""
+"""The list of checks, and what they look at. No check changes anything."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING
 
-import numpy as np
-import polars as pl
-
-from mlaudit.checks.proxy import ProxyModel
 from mlaudit.core.records import Finding
-from mlaudit.core.types import Ints, Values
-from mlaudit.fitting.dataset import Dataset
-from mlaudit.resampling.splits import Splits
 
-LIFT = 0.05
-"""The least gain in AUC from a fault that counts as changing the result."""
-
-_KEY_WORDS = frozenset(
-    {"id", "ids", "uid", "uuid", "guid", "key", "idx", "rowid", "row", "serial", "unnamed"}
-    | {"no", "nr", "number", "ref", "pid", "mrn"}
-)
-_KEY_SIGNS = re.compile("编号|序号|单号|账号|帐号|卡号|学号|工号|证号|住院号|病历号|标识")
-# A code may be a key, or just a category such as an industry.
-_CODE_SIGNS = re.compile("代号|编码|代码")
-_NAME_SIGNS = re.compile(r"name|e.?mail|phone|姓名|名称|名字|邮箱|电话|手机", re.IGNORECASE)
-_ENTITY_SIGNS = re.compile(
-    "patient|subject|customer|client|user|participant|speaker|household|account|device|session"
-    "|患者|病人|受试|客户|用户|被试",
-    re.IGNORECASE,
-)
+if TYPE_CHECKING:
+    from mlaudit.audit.record import Breakdown
+    from mlaudit.checks.proxy import ProxyModel
+    from mlaudit.checks.repairs import Repairs
+    from mlaudit.core.study import Study
+    from mlaudit.core.types import Ints
+    from mlaudit.execution.cross_validation import CVResults
+    from mlaudit.fitting.choices import Choice
+    from mlaudit.fitting.dataset import Dataset
+    from mlaudit.inputs.features import Features
+    from mlaudit.resampling.splits import SplitOptions, Splits
+    from mlaudit.stats.evaluation import Evaluation
+    from mlaudit.stats.results import Comparison, Threshold
 
 
-@dataclass(frozen=True)
-class Scene:
-    data: Dataset
-    """As the built-in models read it."""
-    columns: pl.DataFrame
-    """The training table, less the target. It includes the columns that no model sees."""
-    plan: Splits
-    probe: ProxyModel
-    allowed: Collection[str]
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """How ``audit_models`` came by its predictions."""
+
+    features: Features
+    repairs: Repairs
+    options: SplitOptions
+    chosen: Mapping[str, Choice]
+    results: CVResults
+    proxy: ProxyModel
 
     @property
-    def features(self) -> list[str]:
-        return list(self.data.types or self.columns.columns)
+    def data(self) -> Dataset:
+        """As the built-in models read it."""
+        return self.features.typed
+
+    @property
+    def splits(self) -> Splits:
+        return self.results.splits
+
+    @cached_property
+    def entities(self) -> list[tuple[Finding, Ints]]:
+        """Shared by two checks, since a repeated key would also pass for a leak."""
+        from mlaudit.checks.entities import find_entities
+
+        return list(find_entities(self))
 
     def unless_allowed(self, finding: Finding) -> Finding:
         """The user's word turns a finding into a note."""
-        if all(name in self.allowed for name in finding.columns):
+        if self.features.allowed.issuperset(finding.columns):
             return replace(finding, severity="note", variant="allowed")
         return finding
 
 
-def sounds_like_key(header: str) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", header)
-    ends = {word.lower() for word in words[-1:]} | ({"id"} & {word.lower() for word in words})
-    return bool(ends & _KEY_WORDS or _KEY_SIGNS.search(header) or _CODE_SIGNS.search(header))
+@dataclass(frozen=True, kw_only=True)
+class CheckContext:
+    study: Study
+    evaluations: list[Evaluation]
+    """One for each of the study's sets of rows."""
+    best: str
+    comparisons: list[Comparison]
+    thresholds: dict[str, Threshold]
+    subgroups: list[Breakdown]
+    training: Training | None
+    """None for predictions that were made elsewhere."""
+
+    @property
+    def basis(self) -> Evaluation:
+        """Of the rows that ranked the models."""
+        return self.evaluations[0]
+
+    @property
+    def reported(self) -> Evaluation:
+        return self.evaluations[-1]
+
+    @property
+    def contenders(self) -> list[str]:
+        return [name for name in self.reported.output_kinds if not self.study.models[name].baseline]
 
 
-def sounds_like_name(header: str) -> bool:
-    return bool(_NAME_SIGNS.search(header))
+Check = Callable[[CheckContext], Iterable[Finding]]
+CHECKS: list[Check] = []
 
 
-def sounds_like_entity(header: str) -> bool:
-    """``patient`` and ``customer_id`` do; ``customer_age`` does not."""
-    if _CODE_SIGNS.search(header):
-        return bool(_ENTITY_SIGNS.search(header))
-    return sounds_like_key(header) or bool(_ENTITY_SIGNS.fullmatch(header.strip().rstrip("s")))
+def check(function: Check) -> Check:
+    CHECKS.append(function)
+    return function
 
 
-def is_whole(cells: pl.Series) -> bool:
-    return cells.dtype.is_integer() or (cells.dtype.is_float() and bool((cells % 1 == 0).all()))
+def training_check(function: Callable[[Training], Iterable[Finding]]) -> Check:
+    """For a check that needs only the table, the splits and the fits."""
 
+    @wraps(function)
+    def on_training(context: CheckContext) -> Iterable[Finding]:
+        return () if context.training is None else function(context.training)
 
-def ranks(cells: pl.Series) -> Values:
-    """Equal cells get equal codes from 0, in sorted order; missing ones get -1."""
-    return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
-
-
-def binned(cells: pl.Series, bins: int) -> Values:
-    """Quantiles, or the commonest levels and a rest, as codes from 1; 0 is missing."""
-    if cells.dtype == pl.String:
-        codes = ranks(cells) + 1
-        sizes = np.bincount(codes)
-        common = np.argsort(-sizes[1:], kind="stable")[:bins] + 1
-        common = common[sizes[common] > 1]
-        table = np.full(len(sizes), bins + 1)
-        table[0], table[common] = 0, np.arange(1, len(common) + 1)
-        return table[codes]
-    values = cells.to_physical().cast(pl.Float64).to_numpy()
-    known = np.sort(values[~np.isnan(values)])
-    edges = np.unique(known)
-    if len(edges) > bins:
-        edges = np.unique(known[np.arange(bins) * len(known) // bins])
-    return np.where(np.isnan(values), 0, edges.searchsorted(values, "right"))
-
-
-def cross_table(first: Ints, second: Ints) -> Values:
-    width = int(second.max()) + 1
-    cells = first.astype(np.int64) * width + second
-    return np.bincount(cells, minlength=(int(first.max()) + 1) * width).reshape(-1, width) * 1.0
-
-
-class Kinship(NamedTuple):
-    agreement: float
-    """How far rows of one key agree in class: 0 is as by chance, and 1 is always."""
-    noise: float
-    """The standard error of that, were it 0."""
-    share: float
-    """The largest share of any class's rows whose key occurs again."""
-
-
-def kinship(key: Ints, truth: Ints) -> Kinship:
-    _, key, sizes = np.unique(key, return_inverse=True, return_counts=True)
-    cell = key * (int(truth.max()) + 1) + truth
-    _, cell, alike = np.unique(cell, return_inverse=True, return_counts=True)
-    kin = sizes[key] > 1
-    totals = np.bincount(truth)
-    with_kin = np.bincount(truth[kin], minlength=len(totals))
-    agreeing = np.bincount(
-        truth[kin], ((alike[cell] - 1) / (sizes[key] - 1).clip(1))[kin], len(totals)
-    )
-    judged = (with_kin >= 10) & (totals < len(truth))
-    if not judged.any():
-        return Kinship(0.0, 1.0, 0.0)
-    chance = totals[judged] / len(truth)
-    excess = (agreeing[judged] / with_kin[judged] - chance) / (1 - chance)
-    noise = np.sqrt(2 * np.sum(1 / (sizes[key][kin] - 1))) / np.count_nonzero(kin)
-    return Kinship(excess.mean(), noise, (with_kin[judged] / totals[judged]).max())
-
-
-def crossing(key: Ints, plan: Splits) -> float:
-    """The share of the first folds' test rows whose key is also among their training rows."""
-    folds = plan.folds[:10]
-    return float(np.concatenate([np.isin(key[f.test], key[f.train]) for f in folds]).mean())
+    return check(on_training)

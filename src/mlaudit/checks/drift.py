@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.stats import chi2_contingency
 
-from mlaudit.checks.context import Scene, binned, cross_table
+from mlaudit.checks.columns import binned, cross_table
+from mlaudit.checks.context import CheckContext, Training, check, training_check
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Floats
 
@@ -18,10 +19,11 @@ _SURE = 0.002
 _DRIFT, _SHIFT = 0.08, 0.12
 
 
-def time_order(scene: Scene) -> Iterator[Finding]:
-    data, rows = scene.data, scene.plan.training
-    dates = [cells for cells in scene.columns if cells.dtype.is_temporal()]
-    if data.time is not None or scene.plan.design.splitter == "custom":
+@training_check
+def time_order(training: Training) -> Iterator[Finding]:
+    data, rows = training.data, training.splits.training
+    dates = [cells for cells in training.features.columns if cells.dtype.is_temporal()]
+    if data.time is not None or training.splits.design.splitter == "custom":
         return
     for cells in dates:
         periods = binned(cells.gather(rows), _bins(len(rows)))
@@ -35,14 +37,19 @@ def time_order(scene: Scene) -> Iterator[Finding]:
                 "low": float(shares.min()),
                 "high": float(shares.max()),
             }
-            yield scene.unless_allowed(Finding("time_order", "warning", [cells.name], [], evidence))
+            yield training.unless_allowed(
+                Finding("time_order", "warning", [cells.name], [], evidence)
+            )
 
 
-def shift(scene: Scene, target: str) -> Iterator[Finding]:
-    data = scene.data
-    if data.outside is None or not scene.features:
+@check
+def shift(context: CheckContext) -> Iterator[Finding]:
+    if (training := context.training) is None or training.features.pairwise:
         return
-    frame = pl.concat(map(data.as_frame, (data.features, data.outside)), how="vertical_relaxed")
+    data, target = training.data, context.study.task.target or "target"
+    if data.test_features is None or training.features.columns.is_empty():
+        return
+    frame = pl.concat(map(data.as_frame, data.tables), how="vertical_relaxed")
     is_test = (np.arange(len(frame)) >= data.own_rows).astype(np.intp)
     bins = _bins(min(data.own_rows, len(frame) - data.own_rows))
     tables = {cells.name: cross_table(binned(cells, bins), is_test) for cells in frame}

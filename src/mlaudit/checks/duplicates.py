@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,15 +11,16 @@ import polars as pl
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from mlaudit.checks.context import LIFT, Scene, crossing, is_whole, kinship, ranks
-from mlaudit.checks.proxy import sample_rows
+from mlaudit.checks.columns import LIFT, class_agreement, crossing, is_whole, ranks
+from mlaudit.checks.context import Training, training_check
+from mlaudit.checks.proxy import ProxyModel, sample_rows
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.layout import form_of
 from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split
-from mlaudit.resampling.splits import SplitOptions, make_splits
+from mlaudit.resampling.splits import SplitOptions, count_folds, make_holdout
 
 # Copies can lift AUC by no more than the share of a class that they touch.
 _COMMON = 0.08
@@ -35,7 +35,7 @@ def find_copies(data: Dataset) -> Ints | None:
 
     Rows of a few coarse columns coincide by chance, as they will in new data: those are no copies.
     """
-    tables = [table for table in (data.features, data.outside) if table is not None]
+    tables = data.tables
     sparse = form_of(data.features) == "sparse"
     if sparse:
         hashes = np.concatenate([_hash_sparse(table) for table in tables])
@@ -59,48 +59,72 @@ def find_copies(data: Dataset) -> Ints | None:
     return np.where(copied, key, np.arange(len(key))) if _common(copied, data.truth) else None
 
 
-def keep_together(
-    scene: Scene, key: Ints, scheme: SplitOptions
-) -> tuple[Finding, Ints | None] | None:
-    """The finding about the folds, and the groups that mend them unless the user fixed them."""
-    data, probe, plan = scene.data, scene.probe, scene.plan
-    if not crossing(key, plan):
+def group_copies(
+    data: Dataset, key: Ints, options: SplitOptions, proxy: ProxyModel
+) -> tuple[Ints, dict[str, Any] | None] | None:
+    """Groups that keep the copies together, and their lift if it matters.
+
+    None if the rows cannot be split by such groups, or no split could part the copies anyway.
+    """
+    merged = _merge(key, data.group)
+    if options.custom or np.bincount(merged).max() > _LARGEST_GROUP * len(key):
         return None
-    merged, group = _merge(key, data.group), None
-    if not scheme.custom and np.bincount(merged).max() <= _LARGEST_GROUP * len(key):
-        with suppress(InputError):
-            # The ordinary hold-out takes some of each row's copies away, which hides their effect.
-            plan, group = make_splits(replace(data, group=merged), scheme), merged
-    if kinship(key[plan.training], data.truth[plan.training]).agreement < _PURE:
+    own, units = key[: data.own_rows], data.group if data.time is None else data.time
+    if units is not None and (units[own] == units[: data.own_rows]).all():
         return None
-    rows = sample_rows(data.truth, plan.training, key, probe.seed)
-    mixed, apart = (probe.cross_validated(data, rows, units) for units in (data.group, merged))
-    if not mixed - apart >= LIFT:
+    strata = replace(data, group=merged).strata()
+    try:
+        # An ordinary hold-out would take some of each row's copies away, and hide their effect.
+        holdout, _ = make_holdout(strata, options)
+        strata = strata if holdout is None else strata.among(holdout.train)
+        count_folds(strata, sorted(data.classes), options)
+    except InputError:
         return None
-    own = key[: data.own_rows]
-    evidence = {"rows": len(own) - len(np.unique(own)), "auc": mixed, "apart": apart}
-    if group is None:
-        return Finding("duplicate_rows", "blocking", [], [], evidence, "fixed"), None
-    return Finding("duplicate_rows", "warning", [], [], evidence), group
+    return merged, _lift(data, key, strata.rows, proxy)
 
 
-def copies_in_test_table(scene: Scene, key: Ints) -> Iterator[Finding]:
-    data, probe, holdout = scene.data, scene.probe, scene.plan.holdout
-    if data.outside is None or holdout is None:
+@training_check
+def copies_in_test_table(training: Training) -> Iterator[Finding]:
+    data, proxy, holdout = training.data, training.proxy, training.splits.holdout
+    key = training.repairs.copies
+    if key is None or data.test_features is None or holdout is None:
         return
     seen = np.isin(key[holdout.test], key[holdout.train])
     if not _common(seen, data.truth[holdout.test]):
         return
-    test = sample_rows(data.truth, holdout.test, key, probe.seed)
-    train = sample_rows(data.truth, holdout.train, key, probe.seed)
+    test = sample_rows(data.truth, holdout.test, key, proxy.seed)
+    train = sample_rows(data.truth, holdout.train, key, proxy.seed)
     train = np.union1d(train, holdout.train[np.isin(key[holdout.train], key[test])])
     # Each third of the test rows is scored by a model that has not seen that third's copies.
     thirds = [test[np.unique(key[test], return_inverse=True)[1] % 3 == part] for part in range(3)]
     clean = [Split(train[~np.isin(key[train], key[part])], part) for part in thirds]
-    mixed, apart = probe.score(data, [Split(train, test)]), probe.score(data, clean)
+    mixed, apart = proxy.score(data, [Split(train, test)]), proxy.score(data, clean)
     if mixed - apart >= LIFT:
         evidence = {"rows": int(seen.sum()), "auc": mixed, "apart": apart}
         yield Finding("duplicate_rows", "blocking", [], [], evidence, "test")
+
+
+@training_check
+def copies_across_folds(training: Training) -> Iterator[Finding]:
+    repairs, key = training.repairs, training.repairs.copies
+    if repairs.copies_lift:
+        yield Finding("duplicate_rows", "warning", [], [], repairs.copies_lift)
+    if key is None or repairs.copies_judged or not crossing(key, training.splits):
+        return
+    if lift := _lift(training.data, key, training.splits.training, training.proxy):
+        yield Finding("duplicate_rows", "blocking", [], [], lift, "fixed")
+
+
+def _lift(data: Dataset, key: Ints, rows: Ints, proxy: ProxyModel) -> dict[str, Any] | None:
+    """The evidence, if copies on both sides of a split raise the score on ``rows``."""
+    if class_agreement(key[rows], data.truth[rows]).excess < _PURE:
+        return None
+    rows = sample_rows(data.truth, rows, key, proxy.seed)
+    groups = data.group, _merge(key, data.group)
+    mixed, apart = (proxy.cross_validated(data, rows, group) for group in groups)
+    own = key[: data.own_rows]
+    evidence = {"rows": len(own) - len(np.unique(own)), "auc": mixed, "apart": apart}
+    return evidence if mixed - apart >= LIFT else None
 
 
 def _common(marked: Flags, truth: Ints) -> bool:

@@ -2,34 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.context import Scene, is_whole, sounds_like_key, sounds_like_name
+from mlaudit.checks.columns import is_whole, sounds_like_key, sounds_like_name
+from mlaudit.checks.context import Training, training_check
+from mlaudit.checks.leaks import score_columns
+from mlaudit.core.records import Finding
+from mlaudit.inputs.features import Features
 
 _FEWEST_ROWS = 10
-# Shares of the training rows that are distinct. A few copied rows must not hide a key.
+# Shares of the rows that are distinct. A few copied rows must not hide a key.
 _UNIQUE, _NEARLY_UNIQUE = 0.95, 0.8
 _LONGEST_SPAN = 1.5
 _UNEVEN = 0.1
 
 
-def find_identifiers(scene: Scene) -> list[str]:
+def find_identifiers(features: Features) -> list[str]:
     """Empty if nothing else would be left to fit on."""
-    types = scene.data.types or {}
-    rows = sorted(scene.plan.training)
+    types = {} if features.pairwise else features.typed.types or {}
     found = [
         name
         for name, kind in types.items()
-        if name not in scene.allowed
-        and _identifies(
-            scene.columns[name].gather(rows).drop_nulls(), kind, len(rows), len(scene.columns)
-        )
+        if name not in features.allowed and _identifies(features.columns[name], kind)
     ]
     return found if len(found) < len(types) else []
 
 
-def _identifies(cells: pl.Series, kind: str, rows: int, all_rows: int) -> bool:
+@training_check
+def id_column(training: Training) -> Iterator[Finding]:
+    """Identifiers may also give the answer away to the models that get the table as given."""
+    if not (identifiers := training.repairs.identifiers):
+        return
+    yield Finding("id_column", "note", identifiers)
+    seeing = [name for name, model in training.results.fitted.items() if model.as_given]
+    if seeing and (alone := score_columns(training, identifiers, training.data.group).suspects()):
+        column = next(iter(alone))
+        evidence = {"column": column, "auc": alone[column]}
+        variant = "identifier" if len(alone) == 1 else "identifiers"
+        yield Finding("target_leak", "blocking", list(alone), seeing, evidence, variant)
+
+
+def _identifies(cells: pl.Series, kind: str) -> bool:
+    rows, cells = len(cells), cells.drop_nulls()
     # A column that is often empty carries information in being filled in.
     if len(cells) < max(_FEWEST_ROWS, _UNIQUE * rows) or not (
         cells.dtype == pl.String or is_whole(cells)
@@ -46,7 +63,7 @@ def _identifies(cells: pl.Series, kind: str, rows: int, all_rows: int) -> bool:
         return kind != "text" or float(cells.str.contains(r"\s|\p{Han}{4}").sum()) < len(cells) / 2
     values = cells.cast(pl.Float64).to_numpy()
     span, usual_step = np.ptp(values), np.median(np.diff(np.sort(values)))
-    if span < _LONGEST_SPAN * all_rows or usual_step == 1:  # One run of numbers, or several.
+    if span < _LONGEST_SPAN * rows or usual_step == 1:  # One run of numbers, or several.
         return True
     # A counter with gaps runs evenly down the file; a measurement that it is sorted by bunches up.
     steady = np.linspace(values[0], values[-1], len(values))

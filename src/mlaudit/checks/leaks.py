@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.context import LIFT, Scene, binned, cross_table, ranks
+from mlaudit.checks.columns import LIFT, binned, cross_table, ranks
+from mlaudit.checks.context import Training, training_check
 from mlaudit.checks.proxy import sample_rows
 from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import roc_auc
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Ints, Values
+from mlaudit.fitting.dataset import Dataset
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.intervals import wilson
 
@@ -27,14 +29,14 @@ _ONE_VALUE, _TWINS, _PERFECT, _PERFECT_ROWS = 0.9, 0.99, 0.999, 200
 _FAR, _STANDARD_ERRORS = 0.1, 2.5
 # A few weaker leaks can carry the remaining columns as high as the strongest.
 _NEARLY_TELLING, _MOST_NEARLY_TELLING = 0.85, 3
-_MOST_PROBED_CLASSES = 3
+_MOST_MEASURED_CLASSES = 3
 _MOST_CLASSES = 30
 _FEWEST_OF_A_CLASS = 5
 _MOST_QUANTILES, _MOST_LEVELS, _ROWS_A_QUANTILE = 64, 500, 8
 
 
 @dataclass(frozen=True)
-class Alone:
+class ColumnScores:
     """How well single columns tell the classes apart, on a sample of the training rows."""
 
     rows: Ints
@@ -44,7 +46,7 @@ class Alone:
     aucs: dict[str, Values]
     """By column, for each class against the rest."""
 
-    def telling(self) -> dict[str, float]:
+    def suspects(self) -> dict[str, float]:
         """The columns that give all classes away, with their mean AUC; the strongest first."""
         means, trials = self.ranked(), _trials(self.sizes)
         return {n: auc for n, auc in means.items() if auc >= _TELLING and self.sure(auc, trials)}
@@ -59,62 +61,68 @@ class Alone:
         return bool(wilson(auc, trials, quantile(0.005 / len(self.aucs)))[0] > 0.5)
 
 
-def judge_alone(scene: Scene, names: list[str], group: Ints | None) -> Alone:
-    truth, rows = scene.data.truth, scene.plan.training
+def score_columns(training: Training, names: list[str], group: Ints | None) -> ColumnScores:
+    truth, rows = training.data.truth, training.splits.training
     sizes = np.bincount(truth[rows])
     classes = np.argsort(-sizes, kind="stable")[:_MOST_CLASSES]
     classes = np.sort(classes[sizes[classes] >= _FEWEST_OF_A_CLASS])
     if len(classes) < 2 or not names:
-        return Alone(rows, classes, sizes[classes], {})
-    rows = sample_rows(truth, rows[np.isin(truth[rows], classes)], group, scene.probe.seed)
+        return ColumnScores(rows, classes, sizes[classes], {})
+    rows = sample_rows(truth, rows[np.isin(truth[rows], classes)], group, training.proxy.seed)
     classes, truth = np.unique(truth[rows], return_inverse=True)
     turn = truth.argsort(kind="stable").argsort() if group is None else group[rows]
-    columns = scene.columns[rows, names]
+    columns = training.features.columns[rows, names]
     aucs = {cells.name: _aucs_alone(cells, truth, turn % _FOLDS) for cells in columns}
-    return Alone(rows, classes, sizes[classes], aucs)
+    return ColumnScores(rows, classes, sizes[classes], aucs)
 
 
-def target_leak(scene: Scene, group: Ints | None) -> Iterator[Finding]:
-    """``group`` keeps related rows in one fold, or a key would pass for a leak."""
-    judged = judge_alone(scene, scene.features, group)
-    alone = judged.telling()
-    if vouched := [name for name in alone if name in scene.allowed]:
+@training_check
+def target_leak(training: Training) -> Iterator[Finding]:
+    if training.features.pairwise or training.features.columns.is_empty():
+        return
+    # Related rows stay in one fold, or a key would pass for a leak.
+    group = training.entities[0][1] if training.entities else training.data.group
+    judged = score_columns(training, training.data.columns, group)
+    alone = judged.suspects()
+    if vouched := [name for name in alone if name in training.features.allowed]:
         yield Finding("target_leak", "note", vouched, [], {"auc": alone[vouched[0]]}, "allowed")
     suspects = [name for name in alone if name not in vouched]
     warning = None
     if suspects:
         evidence: dict[str, Any] = {"auc": alone[suspects[0]], "column": suspects[0]}
-        if len(alone) == len(scene.features):
+        if len(alone) == len(training.data.columns):
             yield Finding("target_leak", "warning", suspects, [], evidence, "only")
             return
-        comparison = _Comparison(scene, judged.rows, group, judged.ranked(), judged.sizes)
+        comparison = _Ablation(
+            training, training.data, judged.rows, group, judged.ranked(), judged.sizes
+        )
         leaks, evidence["without"] = comparison.leaks(list(alone))
         if leaks:
-            yield _blocking(scene, leaks, evidence, None, "several")
+            yield _blocking(training, leaks, evidence, None, "several")
             return
         warning = Finding("target_leak", "warning", suspects, [], evidence, "strong")
     if not alone or len(judged.classes) > 2:
-        finding = _leak_of_one_class(scene, judged, group, vouched)
+        finding = _leak_of_one_class(training, judged, group, vouched)
         warning = finding if finding and (finding.severity == "blocking" or not alone) else warning
     if warning:
         yield warning
 
 
 def _blocking(
-    scene: Scene, leaks: list[str], evidence: dict[str, Any], one: str | None, several: str
+    training: Training, leaks: list[str], evidence: dict[str, Any], one: str | None, several: str
 ) -> Finding:
     if len(leaks) == 1:
         return Finding("target_leak", "blocking", leaks, [], evidence, one)
-    suspects = [name for name in leaks if name not in scene.allowed]
+    suspects = [name for name in leaks if name not in training.features.allowed]
     return Finding("target_leak", "blocking", suspects, [], evidence, several)
 
 
 def _leak_of_one_class(
-    scene: Scene, judged: Alone, group: Ints | None, vouched: list[str]
+    training: Training, judged: ColumnScores, group: Ints | None, vouched: list[str]
 ) -> Finding | None:
     """Such as a date of death among three outcomes, which a mean over the classes dilutes."""
     found = [
-        (name not in scene.allowed, float(auc), size, name, place)
+        (name not in training.features.allowed, float(auc), size, name, place)
         for name, aucs in judged.aucs.items()
         for place, (auc, size) in enumerate(zip(aucs, judged.sizes, strict=True))
         if auc >= _TELLING_ONE and judged.sure(auc, size)
@@ -124,36 +132,40 @@ def _leak_of_one_class(
     for _, auc, _, name, place in found:
         if name not in vouched:
             strongest.setdefault(place, (name, auc))
-    for place, (name, auc) in list(strongest.items())[:_MOST_PROBED_CLASSES]:
+    for place, (name, auc) in list(strongest.items())[:_MOST_MEASURED_CLASSES]:
         code, size = judged.classes[place], judged.sizes[place]
-        truth = (scene.data.truth == code).astype(np.intp)
-        data = replace(scene.data, truth=truth, classes=[0, 1], labels=np.arange(2))
+        truth = (training.data.truth == code).astype(np.intp)
+        data = replace(training.data, truth=truth, classes=[0, 1], labels=np.arange(2))
         sizes = np.array([size, judged.sizes.sum() - size])
-        against = _Comparison(
-            replace(scene, data=data), judged.rows, group, judged.ranked(place), sizes
-        )
+        against = _Ablation(training, data, judged.rows, group, judged.ranked(place), sizes)
         own = list(dict.fromkeys([name, *(one[3] for one in found if one[4] == place)]))
         # Leaks of the other classes give this one away too, by elimination.
         others = [
             one[3]
             for one in found
-            if one[3] not in own and _one_value_for_a_class(scene, judged.rows, one[3])
+            if one[3] not in own
+            and _one_value_for_a_class(
+                training.features.columns[one[3]], training.data.truth, judged.rows
+            )
         ]
         leaks, without = against.leaks([*own, *dict.fromkeys(others)])
         if not leaks:
             continue
-        if name in scene.allowed:
+        if name in training.features.allowed:
             return Finding("target_leak", "note", own, [], {"auc": auc}, "allowed")
-        evidence = {"auc": auc, "column": name, "label": scene.data.classes[code]}
-        return _blocking(scene, leaks, evidence | {"without": without}, "one_class", "of_classes")
+        evidence = {"auc": auc, "column": name, "label": training.data.classes[code]}
+        return _blocking(
+            training, leaks, evidence | {"without": without}, "one_class", "of_classes"
+        )
     return None
 
 
 @dataclass(frozen=True)
-class _Comparison:
+class _Ablation:
     """Suspect columns against the remaining ones."""
 
-    scene: Scene
+    training: Training
+    data: Dataset
     rows: Ints
     group: Ints | None
     aucs: dict[str, float]
@@ -182,8 +194,8 @@ class _Comparison:
     def _without(self, names: list[str]) -> float:
         if len(names) == len(self.aucs):
             return np.nan
-        data = self.scene.data.without(names)
-        return self.scene.probe.cross_validated(data, self.rows, self.group, linear=True)
+        data = self.data.without(names)
+        return self.training.proxy.cross_validated(data, self.rows, self.group, linear=True)
 
     def _far(self, best: float, without: float) -> bool:
         noise = np.sqrt(without * (1 - without) / _trials(self.sizes))
@@ -191,17 +203,21 @@ class _Comparison:
 
     def _is_exact(self, name: str) -> bool:
         perfect = self.aucs[name] >= _PERFECT and _trials(self.sizes) >= _PERFECT_ROWS
-        return perfect or _one_value_for_a_class(self.scene, self.rows, name)
+        return perfect or _one_value_for_a_class(
+            self.training.features.columns[name], self.data.truth, self.rows
+        )
 
     def _are_twins(self, names: list[str]) -> bool:
         """Whether they are all one column, but for a change of unit or rounding."""
-        order = np.array([ranks(self.scene.columns[name].gather(self.rows)) for name in names])
+        order = np.array(
+            [ranks(self.training.features.columns[name].gather(self.rows)) for name in names]
+        )
         return len(names) == 1 or bool(np.abs(np.corrcoef(order)[0]).min() >= _TWINS)
 
 
-def _one_value_for_a_class(scene: Scene, rows: Ints, name: str) -> bool:
+def _one_value_for_a_class(cells: pl.Series, truth: Ints, rows: Ints) -> bool:
     """As a refund is 0 or empty for all who stayed. A measurement varies within every class."""
-    counts = cross_table(ranks(scene.columns[name].gather(rows)) + 1, scene.data.truth[rows])
+    counts = cross_table(ranks(cells.gather(rows)) + 1, truth[rows])
     sizes = counts.sum(axis=0)
     return bool(((counts.max(axis=0) >= _ONE_VALUE * sizes) & (sizes >= _FEWEST_OF_A_CLASS)).any())
 

@@ -6,22 +6,19 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LogisticRegression
 
 from mlaudit.core.formulas import roc_auc
+from mlaudit.core.predictions import join_outputs
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Ints, Values
-from mlaudit.execution.cross_validation import join
 from mlaudit.execution.runner import Runner
-from mlaudit.fitting.built_in import with_preprocessing
+from mlaudit.fitting.built_in import proxy_classifiers, with_preprocessing
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.model import Model
 from mlaudit.resampling.folds import Split, Strata, make_folds
 
 MOST_ROWS = 5000
 _FOLDS = 5
-_TREES = 50
 # On fewer rows one set of folds is too noisy, so there are up to three.
 _ROWS_FOR_ONE_REPEAT = 1500
 _FEWEST_OF_A_CLASS = 5
@@ -59,8 +56,7 @@ class ProxyModel:
 
     def score(self, data: Dataset, splits: list[Split], linear: bool = False) -> float:
         """NaN if the rows are too few to fit on."""
-        classifiers = [RandomForestClassifier(_TREES, random_state=self.seed)]
-        classifiers += [LogisticRegression(max_iter=200)] if linear else []
+        classifiers = proxy_classifiers(self.seed, linear)
         models = {
             str(index): Model(with_preprocessing(one, data), data, self.seed, built_in=True)
             for index, one in enumerate(classifiers)
@@ -71,7 +67,7 @@ class ProxyModel:
         truth = data.truth[np.concatenate([split.test for split in splits])]
         fewest = _FEWEST_OF_A_CLASS * (splits[-1].repeat + 1)
         scores = [
-            _macro_auc(truth, join([fit.test for fit in fits]).probabilities, fewest)
+            _macro_auc(truth, join_outputs([fit.test for fit in fits]).probabilities, fewest)
             for fits in self.runner.run(models, splits).values()
             if isinstance(fits, list)
         ]

@@ -1,21 +1,24 @@
-"""Findings that the predictions themselves show. Each check is one function in ``CHECKS``."""
+"""Findings that the predictions themselves show."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
+from mlaudit.checks.context import CheckContext, check
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.predictions import Predictions, join_outputs
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.shards import Shards
-from mlaudit.core.study import Study
-from mlaudit.stats.evaluation import Evaluation
+from mlaudit.core.types import Values
+from mlaudit.inputs.predictions import like_labels
 from mlaudit.stats.intervals import bounds, estimate
 from mlaudit.stats.measure import point_values
-from mlaudit.stats.paired import separate_difference
-from mlaudit.stats.results import Calibration, Comparison, Threshold
+from mlaudit.stats.paired import separate_difference, separates
+from mlaudit.stats.results import Calibration
 from mlaudit.stats.sample import Sample
 
 # Checks run on every audit, so each must seldom fire by chance.
@@ -27,28 +30,71 @@ _OVERFIT = 0.1
 _FAIR_SLOPES, _FAIR_OFFSETS, _FAIR_MISS = (0.8, 1.25), (-0.2, 0.2), 0.03
 
 
-@dataclass(frozen=True)
-class Results:
-    study: Study
-    cv: Evaluation | None
-    test: Evaluation | None
-    best: str
-    comparisons: list[Comparison]
-    thresholds: dict[str, Threshold]
-
-    @property
-    def reported(self) -> Evaluation:
-        part = self.test or self.cv
-        assert part is not None
-        return part
-
-    @property
-    def contenders(self) -> list[str]:
-        return [name for name in self.reported.output_kinds if not self.study.models[name].baseline]
+@check
+def hard_labels(context: CheckContext) -> Iterator[Finding]:
+    study, kinds = context.study, context.reported.output_kinds
+    # A column that was given as probabilities is taken at its word.
+    scored = (name for name, has in kinds.items() if has.finer_scores or not has.probabilities)
+    rows, classes = study.sets[0].rows, study.task.classes
+    if context.training is None and (names := [n for n in scored if like_labels(rows, n, classes)]):
+        yield Finding("hard_labels", "warning", [], names)
 
 
-def rare_class(results: Results) -> Iterator[Finding]:
-    task, judged = results.study.task, results.reported.sample.counts
+@check
+def groups_cross_folds(context: CheckContext) -> Iterator[Finding]:
+    first, groups = context.study.sets[0], len(context.study.groups)
+    if context.training is None and first.folds and groups:
+        count, total, squares = first.rows.total(_fold_moments, groups)
+        if crossing := int(np.count_nonzero(count * squares > total**2 * (1 + 1e-12))):
+            evidence = {"crossing": crossing, "groups": groups}
+            yield Finding("groups_cross_folds", "warning", evidence=evidence)
+
+
+@check
+def inverted_scores(context: CheckContext) -> Iterator[Finding]:
+    for name in context.contenders:
+        auc = estimate(context.reported.measurements[name]["roc_auc"], _SURE)
+        # Pooling alone pulls a model without skill under one half.
+        if auc.high < 0.5 and not auc.pooled:
+            yield Finding("inverted_scores", "warning", [], [name], {"auc": auc.value})
+
+
+@check
+def unskilled_leader(context: CheckContext) -> Iterator[Finding]:
+    """Such as a model that flags every row, when recall decides."""
+    basis = context.basis
+    skilled = basis.skilled(context.contenders)
+    if skilled and context.best not in skilled:
+        evidence = {"metric": basis.metric, "skilled": skilled}
+        yield Finding("unskilled_leader", "warning", [], [context.best], evidence)
+
+
+@check
+def holdout_gap(context: CheckContext) -> Iterator[Finding]:
+    if context.basis is context.reported:
+        return
+    key, _ = context.basis.skill_metric(context.best)
+    cv, test = (
+        estimate(p.measurements[context.best][key], _SURE)
+        for p in (context.basis, context.reported)
+    )
+    gap = separate_difference(test, cv)
+    if (gap.low > 0 or gap.high < 0) and abs(gap.value) > _SMALLEST_GAP:
+        evidence = {"metric": key, "cv": cv.value, "test": test.value}
+        yield Finding("holdout_gap", "warning", [], [context.best], evidence)
+
+
+@check
+def threshold_unmet(context: CheckContext) -> Iterator[Finding]:
+    unmet = {n: t for n, t in context.thresholds.items() if not t.met and n in context.contenders}
+    if unmet:
+        demand = next(iter(unmet.values())).demand
+        yield Finding("threshold_unmet", "warning", [], list(unmet), {"demand": demand})
+
+
+@check
+def rare_class(context: CheckContext) -> Iterator[Finding]:
+    task, judged = context.study.task, context.reported.sample.counts
     for variant, rare in (
         ("absent", judged == 0),
         (None, (judged > 0) & (judged < _FEWEST_TO_JUDGE)),
@@ -64,44 +110,32 @@ def rare_class(results: Results) -> Iterator[Finding]:
             yield Finding("rare_class", "warning", columns, [], evidence, variant)
 
 
-def few_groups(results: Results) -> Iterator[Finding]:
+@check
+def few_groups(context: CheckContext) -> Iterator[Finding]:
     """Otherwise a high score with a verdict of no skill would go unexplained."""
-    groups = (results.cv or results.reported).sample.groups
+    groups = context.basis.sample.groups
     if 0 < groups < _FEWEST_TO_JUDGE:
-        column = results.study.design.groups
+        column = context.study.design.groups
         yield Finding("few_groups", "warning", [column] if column else [], [], {"groups": groups})
 
 
-def imbalance(results: Results) -> Iterator[Finding]:
-    part = results.reported
-    mass = part.sample.mass
-    majority = float(mass.max() / mass.sum())
-    accuracy = estimate(part.measurements[results.best]["accuracy"], part.level)
-    no_better = accuracy.low <= majority
-    if majority < 1 and majority >= (_LOPSIDED if no_better else _VERY_LOPSIDED):
-        evidence = {
-            "label": results.study.task.classes[mass.argmax()],
-            "share": majority,
-            "accuracy": accuracy.value,
-        }
-        yield Finding("imbalance", "note", [], [results.best], evidence)
-
-
-def incomplete_folds(results: Results) -> Iterator[Finding]:
-    cv = results.cv and results.cv.cv
+@check
+def incomplete_folds(context: CheckContext) -> Iterator[Finding]:
+    cv = context.basis.cv
     if cv and cv.complete_folds < len(cv.folds):
         evidence = {"complete": cv.complete_folds, "folds": len(cv.folds)}
         yield Finding("incomplete_folds", "warning", evidence=evidence)
 
 
-def unstable_folds(results: Results) -> Iterator[Finding]:
+@check
+def unstable_folds(context: CheckContext) -> Iterator[Finding]:
     """Fold scores that spread more than sampling noise explains, by a chi-squared test."""
-    part = results.cv
-    if part is None or part.cv is None:
+    part = context.basis
+    if part.cv is None:
         return
-    key, _ = part.skill_metric(results.best)
-    measurement, folds = part.measurements[results.best][key], part.cv.width
-    scores = np.array(part.cv.scores[results.best][key][:folds])
+    key, _ = part.skill_metric(context.best)
+    measurement, folds = part.measurements[context.best][key], part.cv.width
+    scores = np.array(part.cv.scores[context.best][key][:folds])
     if measurement.floor is None or folds < 3:
         return
     from scipy.special import chdtri
@@ -116,62 +150,14 @@ def unstable_folds(results: Results) -> Iterator[Finding]:
     spread = np.average((scores - scores.mean()) ** 2, weights=rows)
     if spread > variance * chdtri(folds - 1, 1 - _SURE) and np.ptp(scores) > 2 * _SMALLEST_GAP:
         evidence = {"metric": key, "low": float(scores.min()), "high": float(scores.max())}
-        yield Finding("unstable_folds", "warning", [], [results.best], evidence)
+        yield Finding("unstable_folds", "warning", [], [context.best], evidence)
 
 
-def overfit(results: Results) -> Iterator[Finding]:
-    trained, cv = results.study.trained, results.cv
-    if trained is None or cv is None:
-        return
-    sample = Sample(Shards([trained]), cv.sample.classes)
-    gaps = {}
-    for name in results.contenders if len(sample.present) > 1 else ():
-        key, _ = cv.skill_metric(name)
-        training, validation = point_values(sample, name, [key])[key], cv.measurements[name][key]
-        if (
-            training - validation.value >= _OVERFIT
-            and training > estimate(validation, cv.level).high
-        ):
-            gaps[name] = {"metric": key, "training": training, "validation": validation.value}
-    if gaps:
-        names = sorted(gaps, key=lambda name: name != results.best)
-        yield Finding("overfit", "note", [], names, {"model": names[0], **gaps[names[0]]})
-
-
-def holdout_gap(results: Results) -> Iterator[Finding]:
-    if results.cv is None or results.test is None:
-        return
-    key, _ = results.cv.skill_metric(results.best)
-    cv, test = (
-        estimate(p.measurements[results.best][key], _SURE) for p in (results.cv, results.test)
-    )
-    gap = separate_difference(test, cv)
-    if (gap.low > 0 or gap.high < 0) and abs(gap.value) > _SMALLEST_GAP:
-        evidence = {"metric": key, "cv": cv.value, "test": test.value}
-        yield Finding("holdout_gap", "warning", [], [results.best], evidence)
-
-
-def inverted_scores(results: Results) -> Iterator[Finding]:
-    for name in results.contenders:
-        auc = estimate(results.reported.measurements[name]["roc_auc"], _SURE)
-        # Pooling alone pulls a model without skill under one half.
-        if auc.high < 0.5 and not auc.pooled:
-            yield Finding("inverted_scores", "warning", [], [name], {"auc": auc.value})
-
-
-def unskilled_leader(results: Results) -> Iterator[Finding]:
-    """Such as a model that flags every row, when recall decides."""
-    basis = results.cv or results.reported
-    skilled = basis.skilled(results.contenders)
-    if skilled and results.best not in skilled:
-        evidence = {"metric": basis.metric, "skilled": skilled}
-        yield Finding("unskilled_leader", "warning", [], [results.best], evidence)
-
-
-def miscalibrated(results: Results) -> Iterator[Finding]:
-    given = results.study.design.kind == "scores"
-    for name in results.contenders if given else [results.best]:
-        charts = results.reported.charts.get(name)
+@check
+def miscalibrated(context: CheckContext) -> Iterator[Finding]:
+    given = context.study.design.kind == "scores"
+    for name in context.contenders if given else [context.best]:
+        charts = context.reported.charts.get(name)
         if charts is None or charts.calibration is None or not _clearly_off(charts.calibration):
             continue
         line = charts.calibration.reliability
@@ -182,6 +168,78 @@ def miscalibrated(results: Results) -> Iterator[Finding]:
             "slope": charts.calibration.slope.value,
         }
         yield Finding("miscalibrated", "warning", [], [name], evidence)
+
+
+@check
+def untestable(context: CheckContext) -> Iterator[Finding]:
+    pairs = {
+        (found.a, found.b): found
+        for found in context.comparisons
+        if math.isnan(found.p_value)
+        and found.difference.reason == "no_variance"
+        and {found.a, found.b} <= {*context.contenders}
+    }
+    if pairs:
+        models = list(dict.fromkeys(name for pair in pairs for name in pair))
+        yield Finding("no_variance", "warning", [], models)
+
+
+@check
+def imbalance(context: CheckContext) -> Iterator[Finding]:
+    part = context.reported
+    mass = part.sample.mass
+    majority = float(mass.max() / mass.sum())
+    accuracy = estimate(part.measurements[context.best]["accuracy"], part.level)
+    no_better = accuracy.low <= majority
+    if majority < 1 and majority >= (_LOPSIDED if no_better else _VERY_LOPSIDED):
+        evidence = {
+            "label": context.study.task.classes[mass.argmax()],
+            "share": majority,
+            "accuracy": accuracy.value,
+        }
+        yield Finding("imbalance", "note", [], [context.best], evidence)
+
+
+@check
+def overfit(context: CheckContext) -> Iterator[Finding]:
+    if (training := context.training) is None:
+        return
+    cv, fits = context.basis, training.results.fits
+    outputs = {
+        n: join_outputs([own[0].train_sample]) for n, own in fits.items() if own[0].train_sample
+    }
+    rows = training.features.rows.take(training.splits.folds[0].train_sample)
+    trained = replace(rows, outputs=outputs)
+    sample = Sample(Shards([trained]), cv.sample.classes)
+    gaps = {}
+    for name in context.contenders if len(sample.present) > 1 else ():
+        key, _ = cv.skill_metric(name)
+        on_train, validation = point_values(sample, name, [key])[key], cv.measurements[name][key]
+        if (
+            on_train - validation.value >= _OVERFIT
+            and on_train > estimate(validation, cv.level).high
+        ):
+            gaps[name] = {"metric": key, "training": on_train, "validation": validation.value}
+    if gaps:
+        names = sorted(gaps, key=lambda name: name != context.best)
+        yield Finding("overfit", "note", [], names, {"model": names[0], **gaps[names[0]]})
+
+
+@check
+def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
+    """The groups that the model serves clearly worse; if there are none, clearly better."""
+    for breakdown in context.subgroups:
+        key, level = breakdown.metric, context.reported.level
+        sign = 1 if METRICS[key].higher_is_better else -1
+        clear = [(g, g.gap) for g in breakdown.groups if g.gap and separates(g.gap, level)]
+        worse = [(group, gap) for group, gap in clear if sign * gap.difference.value < 0]
+        for group, gap in worse or clear:
+            value = group.metrics[key].value
+            evidence = {"level": group.level, "rows": group.rows, "metric": key, "value": value}
+            evidence |= {"rest": value - gap.difference.value, "p_value": gap.p_value}
+            variant = "missing" if group.level is None else None
+            about = [breakdown.column], [breakdown.model]
+            yield Finding("subgroup_gap", "warning", *about, evidence, variant)
 
 
 def _clearly_off(calibration: Calibration) -> bool:
@@ -197,41 +255,7 @@ def _clearly_off(calibration: Calibration) -> bool:
     )
 
 
-def untestable(results: Results) -> Iterator[Finding]:
-    pairs = {
-        (found.a, found.b): found
-        for found in results.comparisons
-        if math.isnan(found.p_value)
-        and found.difference.reason == "no_variance"
-        and {found.a, found.b} <= {*results.contenders}
-    }
-    if pairs:
-        models = list(dict.fromkeys(name for pair in pairs for name in pair))
-        yield Finding("no_variance", "warning", [], models)
-
-
-def threshold_unmet(results: Results) -> Iterator[Finding]:
-    unmet = {n: t for n, t in results.thresholds.items() if not t.met and n in results.contenders}
-    if unmet:
-        demand = next(iter(unmet.values())).demand
-        yield Finding("threshold_unmet", "warning", [], list(unmet), {"demand": demand})
-
-
-CHECKS = (
-    inverted_scores,
-    unskilled_leader,
-    holdout_gap,
-    threshold_unmet,
-    rare_class,
-    few_groups,
-    incomplete_folds,
-    unstable_folds,
-    miscalibrated,
-    untestable,
-    imbalance,
-    overfit,
-)
-
-
-def check_results(results: Results) -> list[Finding]:
-    return [finding for check in CHECKS for finding in check(results)]
+def _fold_moments(rows: Predictions, groups: int) -> Values:
+    """A group lies in one fold if its fold numbers have no variance."""
+    assert rows.group is not None and rows.fold is not None
+    return np.array([np.bincount(rows.group, (rows.fold * 1.0) ** p, groups) for p in range(3)])

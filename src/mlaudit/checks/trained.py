@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 
+from mlaudit.checks.context import Training, training_check
 from mlaudit.core.records import Finding
-from mlaudit.fitting.choices import Choice
 
 
-def trained_beforehand(chosen: Mapping[str, Choice], allow: Collection[str]) -> Iterator[Finding]:
+@training_check
+def trained_beforehand(training: Training) -> Iterator[Finding]:
     """Nothing can show which rows a trained part has seen, so only the user's word clears it."""
+    chosen = {name: training.chosen[name] for name in training.results.fits}
     for name, choice in chosen.items():
         evidence = {"model": name, "parts": choice.prefitted}
-        if choice.prefitted and name in allow:
+        if choice.prefitted and name in training.features.allowed:
             yield Finding("prefitted_part", "note", [], [name], evidence, "allowed")
         elif choice.prefitted:
             yield Finding("prefitted_part", "blocking", [], [name], evidence)

@@ -43,7 +43,7 @@ class Predictions:
     group: Ints | None = None
     """Codes from 0. Rows of one group are not independent."""
     fold: Ints | None = None
-    """Index into ``Study.folds``. A row appears once for each fold that tested it."""
+    """Index into ``RowSet.folds``. A row appears once for each fold that tested it."""
     row: Ints | None = None
     """Position in the user's table, from 0. None means consecutive rows from ``start``."""
     start: int = 0
@@ -69,6 +69,17 @@ class Predictions:
             {name: codes[rows] for name, codes in self.by.items()},
             _take(self.given_group, rows),
         )
+
+
+def join_outputs(outputs: list[Output]) -> Output:
+    """A kind of output counts only if every fit gave it, as a search may pick another model."""
+
+    def joined(kind: str) -> Any:
+        parts = [getattr(output, kind) for output in outputs]
+        return None if any(part is None for part in parts) else np.concatenate(parts)
+
+    scores, probabilities = joined("scores"), joined("probabilities")
+    return Output(joined("predicted"), probabilities if scores is None else scores, probabilities)
 
 
 def like_probabilities(scores: Floats) -> bool:

@@ -66,8 +66,8 @@ class Source:
     name: str
     format: str
     """text, excel, parquet, jsonl or frame."""
-    rows: int
-    columns: list[Column]
+    rows: int = 0
+    columns: list[Column] = field(default_factory=list)
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | None = None
@@ -106,11 +106,11 @@ class Design:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a model has no results."""
+    """Why a fit, and so a model, has no result."""
 
     kind: Literal["raised", "not_finite", "crashed", "timed_out"]
     fold: int | None
-    """Counted from 1; None for the refit on all training rows."""
+    """Counted from 1; None for the refit on all training rows, and until the fold is known."""
     cause: str
 
 

@@ -1,9 +1,9 @@
-"""Everything that an audit is concluded from, whether the models were fitted here or elsewhere."""
+"""Everything that an audit evaluates, whether the models were fitted here or elsewhere."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from mlaudit.core.predictions import Predictions
@@ -24,14 +24,19 @@ class Fold:
 
 @dataclass(frozen=True)
 class RowSet:
-    """A named set of rows, each measured by the same code.
-
-    The folds, the hold-out, later a sample or a period.
-    """
+    """A named set of rows. Every set is measured by the same code."""
 
     name: str
     rows: Shards[Predictions]
     folds: Sequence[Fold] = ()
+
+    @classmethod
+    def of(cls, rows: Shards[Predictions], folds: Sequence[Fold] = ()) -> RowSet:
+        """Out-of-fold predictions, or else test rows."""
+        return cls("cv" if folds else "test", rows, folds)
+
+    def map(self, function: Callable[..., Predictions], *args: Any) -> RowSet:
+        return replace(self, rows=self.rows.map(function, *args))
 
 
 @dataclass(frozen=True)
@@ -42,24 +47,22 @@ class Candidate:
     """Such as the estimator's class name."""
     baseline: bool = False
     complexity: float | None = None
-    """Lower is simpler; a tie recommends the simplest. None when unknown."""
+    """Lower is simpler; a tie mentions the simplest. None when unknown."""
     failure: Failure | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Study:
     task: Task
     design: Design
     models: dict[str, Candidate]
     """Failed models are here, but not among the predictions' outputs."""
-    cv: Shards[Predictions] | None
-    """Out-of-fold predictions."""
-    test: Shards[Predictions] | None
-    folds: list[Fold] = field(default_factory=list)
+    sets: list[RowSet]
+    """The first ranks the models and sets their thresholds. The last is the one to quote."""
     subgroups: dict[str, list[str | None]] = field(default_factory=dict)
     """For each subgroup column, the names of its levels; None stands for missing."""
     findings: list[Finding] = field(default_factory=list)
-    """What reading, splitting and fitting noticed."""
+    """What reading the table did to it."""
     sources: list[Source] = field(default_factory=list)
     options: dict[str, Any] = field(default_factory=dict)
     """The keywords that shaped the result and differ from their defaults, as plain JSON."""
@@ -67,7 +70,5 @@ class Study:
     """Of the features and target. Without it, the predictions themselves are hashed."""
     libraries: list[str] = field(default_factory=list)
     """Modules whose versions shaped the result, such as ``sklearn``."""
-    trained: Predictions | None = None
-    """The first fold's models on some of their own training rows."""
     groups: list[Label] = field(default_factory=list)
     """The user's own values for ``Predictions.given_group``."""

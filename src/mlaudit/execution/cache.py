@@ -53,17 +53,17 @@ class Cache:
             path.touch()
         except Exception:
             return None
-        test, recheck = (
+        test, train_sample = (
             Output(*(arrays.get(f"{part}.{name}") for name in _FIELDS))
-            for part in ("test", "recheck")
+            for part in ("test", "train_sample")
         )
-        rechecked = None if recheck.predicted is None else recheck
-        return Fit(test, rechecked, arrays["warnings"].tolist(), str(arrays["environment"]))
+        on_train = None if train_sample.predicted is None else train_sample
+        return Fit(test, on_train, arrays["warnings"].tolist(), str(arrays["environment"]))
 
     def put(self, key: str, fit: Fit) -> None:
         arrays: dict[str, Any] = {
             f"{part}.{name}": values
-            for part in ("test", "recheck")
+            for part in ("test", "train_sample")
             for name in _FIELDS
             if (values := getattr(getattr(fit, part), name, None)) is not None
         }

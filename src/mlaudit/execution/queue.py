@@ -5,9 +5,10 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from itertools import chain
 
-from mlaudit.execution.workers import Fault
+from mlaudit.core.records import Failure
 from mlaudit.fitting.fold import Fit
 
 Job = tuple[str, int]
@@ -17,7 +18,7 @@ Job = tuple[str, int]
 class TaskQueue:
     def __init__(self, jobs: Sequence[Job]) -> None:
         self.fits: dict[Job, Fit] = {}
-        self.faults: dict[str, tuple[int, Fault]] = {}
+        self.failures: dict[str, Failure] = {}
         """Each model's earliest failed split, which is the same in whatever order fits finish."""
         self.over = threading.Event()
         self._needed = set(jobs)
@@ -56,7 +57,7 @@ class TaskQueue:
                     return name, split
             return None
 
-    def finish(self, job: Job, result: Fit | Fault) -> None:
+    def finish(self, job: Job, result: Fit | Failure) -> None:
         name, split = job
         with self._lock:
             if job not in self._needed or self.over.is_set():
@@ -65,7 +66,7 @@ class TaskQueue:
             if isinstance(result, Fit):
                 self.fits[job] = result
             else:
-                self.faults[name] = split, result
+                self.failures[name] = replace(result, fold=split + 1)
                 for later in [job for job in self._needed if job[0] == name and job[1] > split]:
                     self._needed.remove(later)
                     self._withdraw(*later)

@@ -11,11 +11,13 @@ from typing import Self
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
+from mlaudit.core.records import Failure
 from mlaudit.core.shards import read_jobs
 from mlaudit.execution.cache import Cache
 from mlaudit.execution.queue import Job, TaskQueue
-from mlaudit.execution.workers import START_SECONDS, Fault, LocalWorker, Worker
+from mlaudit.execution.workers import START_SECONDS, LocalWorker, Worker
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.errors import failure_of
 from mlaudit.fitting.fold import Fit, fit_fold, forget_preprocessing
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.versions import environment
@@ -31,18 +33,11 @@ _POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Failed:
-    split: int
-    fault: Fault
-
-
-Results = dict[str, list[Fit] | Failed]
-
-
-@dataclass(frozen=True)
-class Limits:
+class RunOptions:
     jobs: int | None = None
     fit_timeout: float | None = None
+    cache: bool = False
+    progress: Callable[[int, int], object] | None = None
 
     def __post_init__(self) -> None:
         read_jobs(self.jobs)
@@ -61,19 +56,12 @@ class Runner:
     ``remote`` holds a way to open a worker for each of a cluster's threads.
     """
 
-    def __init__(
-        self,
-        limits: Limits,
-        *,
-        cache: bool = False,
-        remote: Sequence[Callable[[], Worker]] = (),
-        progress: Callable[[int, int], object] | None = None,
-    ) -> None:
-        self._openers = list(remote) or [LocalWorker] * limits.cores
-        self._in_process = not remote and limits.fit_timeout is None
-        self._seconds = float(limits.fit_timeout or DEFAULT_FIT_SECONDS)
-        self._cache = Cache.open() if cache else None
-        self._progress = progress
+    def __init__(self, options: RunOptions, remote: Sequence[Callable[[], Worker]] = ()) -> None:
+        self._openers = list(remote) or [LocalWorker] * options.cores
+        self._in_process = not remote and options.fit_timeout is None
+        self._seconds = float(options.fit_timeout or DEFAULT_FIT_SECONDS)
+        self._cache = Cache.open() if options.cache else None
+        self._progress = options.progress
         self._workers: dict[int, Worker] = {}
         self._datasets: set[Dataset] = set()
         self._total = 0
@@ -90,8 +78,10 @@ class Runner:
         if self._cache is not None:
             self._cache.prune()
 
-    def run(self, models: Mapping[str, Model], splits: Sequence[Split]) -> Results:
-        """Each model's fit on each split, or the first split on which it fails."""
+    def run(
+        self, models: Mapping[str, Model], splits: Sequence[Split]
+    ) -> dict[str, list[Fit] | Failure]:
+        """Each model's fit on each split, or its first failure, whose fold counts the splits."""
         self._datasets.update(model.data for model in models.values())
         names = sorted(models, key=lambda name: models[name].setup.head or "")
         jobs = [(name, split) for split in range(len(splits)) for name in names]
@@ -104,9 +94,7 @@ class Runner:
             self._work(batch, queue, {name for name, split in jobs if (name, split) not in cached})
         fits = cached | queue.fits
         return {
-            name: Failed(*queue.faults[name])
-            if name in queue.faults
-            else [fits[name, split] for split in range(len(splits))]
+            name: queue.failures.get(name) or [fits[name, split] for split in range(len(splits))]
             for name in models
         }
 
@@ -118,17 +106,17 @@ class Runner:
         needed = safe != sendable
         count = min(len(self._openers), queue.left) - (not needed) if sendable else 0
         ready: set[int] = set()
-        lanes = []
+        threads = []
         try:
-            for lane in range(count):
-                running = lane in self._workers
+            for slot in range(count):
+                running = slot in self._workers
                 if not running:
-                    self._workers[lane] = self._openers[lane]()
-                at_once = running or (needed and lane < _WORKERS_STARTED_AT_ONCE)
-                worth = 0 if at_once else _SECONDS_WORTH_A_WORKER + lane
-                args = (batch, queue, sendable, lane, worth, ready)
-                lanes.append(threading.Thread(target=self._serve, args=args, daemon=True))
-                lanes[-1].start()
+                    self._workers[slot] = self._openers[slot]()
+                at_once = running or (needed and slot < _WORKERS_STARTED_AT_ONCE)
+                worth = 0 if at_once else _SECONDS_WORTH_A_WORKER + slot
+                args = (batch, queue, sendable, slot, worth, ready)
+                threads.append(threading.Thread(target=self._serve, args=args, daemon=True))
+                threads[-1].start()
             job = None
             with threadpool_limits(1):
                 while not queue.over.is_set():
@@ -144,27 +132,27 @@ class Runner:
             queue.over.set()
             forget_preprocessing()
         self._report(queue)
-        for lane, thread in enumerate(lanes):
-            thread.join(_POLL_SECONDS / len(lanes))
+        for slot, thread in enumerate(threads):
+            thread.join(_POLL_SECONDS / len(threads))
             if thread.is_alive():  # It is starting, or fitting a model that has since failed.
-                self._workers.pop(lane).close()
+                self._workers.pop(slot).close()
 
     def _serve(
         self,
         batch: _Batch,
         queue: TaskQueue,
         names: set[str],
-        lane: int,
+        slot: int,
         worth: float,
         ready: set[int],
     ) -> None:
-        worker = self._workers[lane]
+        worker = self._workers[slot]
         try:
             while queue.seconds_left() < worth:
                 if queue.over.wait(_POLL_SECONDS):
                     return
             batch.warm(worker, names)
-            ready.add(lane)
+            ready.add(slot)
             job = None
             while job := queue.take(names, job):
                 queue.finish(job, batch.fit(job, worker))
@@ -195,28 +183,25 @@ class _Batch:
         """Get the start-up over with before taking a job that another could do meanwhile."""
         data = self.models[min(names)].data.payload
         assert data is not None
-        try:
-            worker.call(_import_all, [data], (), max(self.seconds, START_SECONDS))
-        except Fault as fault:
-            # Any other fault will happen again in the fit, which then gets the blame.
-            if fault.kind == "timed_out":
-                raise InputError("fit.slow_start", limit=fault.cause) from None
+        failure = worker.call(_import_all, [data], (), max(self.seconds, START_SECONDS))
+        # Any other failure will happen again in the fit, which then gets the blame.
+        if failure and failure.kind == "timed_out":
+            raise InputError("fit.slow_start", limit=failure.cause)
 
-    def fit(self, job: Job, worker: Worker | None) -> Fit | Fault:
+    def fit(self, job: Job, worker: Worker | None) -> Fit | Failure:
         model, split = self.models[job[0]], self.splits[job[1]]
-        result: Fit
+        result: Fit | Failure
         if worker is None:
             try:
                 result = fit_fold(model.estimator, model.data, split, model.setup)
             except (Exception, SystemExit) as error:
-                return Fault.of(error)
+                result = failure_of(error)
         else:
             assert model.payload is not None and model.data.payload is not None
             payloads = [model.payload, model.data.payload]
-            try:
-                result = worker.call(fit_fold, payloads, (split, model.setup), self.seconds)
-            except Fault as fault:
-                return fault
+            result = worker.call(fit_fold, payloads, (split, model.setup), self.seconds)
+        if isinstance(result, Failure):
+            return result
         # A cluster may run other versions than those in the key.
         if self.cache is not None and result.environment == environment(model.setup.libraries):
             key = model.cache_key(split)

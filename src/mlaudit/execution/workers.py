@@ -9,14 +9,16 @@ from __future__ import annotations
 import os
 import pickle
 import queue
-import re
 import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import IO, TYPE_CHECKING, Any, Literal, Protocol
+from typing import IO, TYPE_CHECKING, Any, Protocol
+
+from mlaudit.core.records import Failure
+from mlaudit.fitting.errors import failure_of
 
 if TYPE_CHECKING:
     from mlaudit.fitting.payloads import Payload
@@ -33,41 +35,13 @@ _ONE_THREAD = dict.fromkeys(
 START_SECONDS = 60
 _LOADED_BYTES_A_SECOND = 5_000_000
 _IDLE_SECONDS = 300
-_LONGEST_TEXT = 300
-# Clock times, folders, addresses, stack traces and dumps of the data: none belongs in an audit.
-_NOISE = re.compile(
-    r"\[\d\d:\d\d:\d\d\] |(?<![\w:/])(?:[A-Za-z]:)?(?:[/\\][\w.@+-]+)+[/\\](?=\w)| at 0x[0-9a-f]+"
-    r"|(?:Stack trace:|array=|Below are more details).*"
-)
-
-FaultKind = Literal["raised", "not_finite", "crashed", "timed_out"]
-
-
-class Fault(Exception):
-    """Why a call has no result."""
-
-    def __init__(self, kind: FaultKind, cause: str) -> None:
-        super().__init__(kind, cause)
-        self.kind = kind
-        self.cause = cause
-
-    @classmethod
-    def of(cls, error: BaseException) -> Fault:
-        return error if isinstance(error, cls) else cls("raised", describe(error))
-
-
-def describe(error: BaseException) -> str:
-    """An exception or warning as one short line that is the same on every run."""
-    text = _NOISE.sub("", " ".join(str(error).split())).strip()
-    short = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
-    return f"{type(error).__name__}: {short}" if short else type(error).__name__
 
 
 class Worker(Protocol):
     def call(
         self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
     ) -> Any:
-        """``function(*unpacked payloads, *args)``, or a ``Fault``. Each payload is sent once."""
+        """``function(*unpacked payloads, *args)``, or a ``Failure``. Each payload is sent once."""
 
     def close(self) -> None:
         """Stop for good, even in the middle of another thread's call."""
@@ -114,13 +88,11 @@ class LocalWorker:
         self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
     ) -> Any:
         with self._calling:
-            try:
+            answer = self._attempt(function, payloads, args, seconds)
+            if isinstance(answer, Failure) and answer.kind == "crashed":
+                # One death may be the system's doing; a second, in a fresh process, is the call's.
                 return self._attempt(function, payloads, args, seconds)
-            except Fault as fault:
-                if fault.kind != "crashed":
-                    raise
-            # One death may be the system's doing; a second, in a fresh process, is the call's.
-            return self._attempt(function, payloads, args, seconds)
+            return answer
 
     def close(self) -> None:
         with self._starting:
@@ -134,18 +106,20 @@ class LocalWorker:
     def _attempt(
         self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
     ) -> Any:
-        process = self._running()
+        if (process := self._running()) is None:
+            return Failure("crashed", None, "closed")
         for payload in payloads:
             if payload.digest not in self._loaded:
                 limit = max(seconds, START_SECONDS + len(payload.content) // _LOADED_BYTES_A_SECOND)
-                _ask(process, (_load, [], (payload.digest, payload.content)), limit)
+                if failure := _ask(process, (_load, [], (payload.digest, payload.content)), limit):
+                    return failure
                 self._loaded.add(payload.digest)
         return _ask(process, (function, [payload.digest for payload in payloads], args), seconds)
 
-    def _running(self) -> _Process:
+    def _running(self) -> _Process | None:
         with self._starting:
             if self._closed:
-                raise Fault("crashed", "closed")
+                return None
             if self._process is None or self._process.poll() is not None:
                 if self._process is not None:
                     _release(self._process)
@@ -168,18 +142,15 @@ def _ask(process: _Process, request: Any, seconds: float) -> Any:
     try:
         pickle.dump(pickle.dumps(request), process.stdin)
         process.stdin.flush()
-        answer = pickle.load(process.answers)
+        return pickle.load(process.answers)
     except (OSError, EOFError, pickle.UnpicklingError):
         process.wait()
         if late.is_set():
-            raise Fault("timed_out", f"{seconds:g} s") from None
+            return Failure("timed_out", None, f"{seconds:g} s")
         code = process.returncode
-        raise Fault("crashed", f"exit {code}" if code >= 0 else f"signal {-code}") from None
+        return Failure("crashed", None, f"exit {code}" if code >= 0 else f"signal {-code}")
     finally:
         timer.cancel()
-    if isinstance(answer, Fault):
-        raise answer
-    return answer
 
 
 def _kill(process: _Process) -> None:
@@ -236,7 +207,7 @@ def _answer(request: bytes) -> Any:
         function, digests, args = pickle.loads(request)
         return function(*(_unpacked[digest] for digest in digests), *args)
     except BaseException as error:
-        return Fault.of(error)
+        return failure_of(error)
 
 
 def _load(digest: str, content: bytes) -> None:

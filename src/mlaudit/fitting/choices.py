@@ -16,9 +16,9 @@ from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from mlaudit.execution.workers import describe
 from mlaudit.fitting.built_in import BASELINE, CLASSIFIERS, DEFAULTS
 from mlaudit.fitting.copying import detached, fresh_copy, restrain_boosters
+from mlaudit.fitting.errors import describe
 from mlaudit.fitting.parts import trained_parts
 from mlaudit.fitting.seeding import fill_seeds
 from mlaudit.messages import InputError

@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import polars as pl
+from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import _safe_indexing
 
 from mlaudit.core.types import Floats, Ints, Label, Values
+from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.payloads import Payload, digest_of, pack
+from mlaudit.fitting.seeding import seeded
 from mlaudit.resampling.folds import Strata
 
-if TYPE_CHECKING:
-    import polars as pl
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
-    """The arrays run over the rows of ``features`` and then on over those of ``outside``."""
+    """The arrays run over the rows of ``features`` and then on over those of ``test_features``."""
 
     features: Any
     """A frame, an array or a sparse matrix."""
-    outside: Any
-    """The test table's features, or None."""
+    test_features: Any = None
+    layout: Layout
+    """How rows are put into the form of ``features``."""
     truth: Ints
     classes: list[Label]
     labels: Values
@@ -37,11 +40,17 @@ class Dataset:
     weight: Floats | None = None
     group: Ints | None = None
     time: Ints | None = None
-    types: dict[str, str] | None = None
-    """The columns' types, when the features are a table typed by mlaudit."""
-    levels: int = 0
-    """The number of different values in all columns of words together."""
     target_as_series: bool = False
+
+    @property
+    def types(self) -> dict[str, str] | None:
+        """The columns' types, when the features are a table typed by mlaudit."""
+        like = self.layout.like if self.layout.typed else None
+        return None if like is None else {name: each.kind for name, each in like.columns.items()}
+
+    @property
+    def tables(self) -> list[Any]:
+        return [table for table in (self.features, self.test_features) if table is not None]
 
     @property
     def own_rows(self) -> int:
@@ -56,9 +65,7 @@ class Dataset:
         return [f"x{place}" for place in range(shape[1] if len(shape) == 2 else 0)]
 
     def as_frame(self, features: Any) -> pl.DataFrame:
-        """Of ``features`` or ``outside``, when they are a typed table or a dense array."""
-        import polars as pl
-
+        """Of ``features`` or ``test_features``, when they are a typed table or a dense array."""
         if isinstance(features, pl.DataFrame):
             return features
         flat = np.asarray(features, dtype=float).reshape(len(features), -1)
@@ -68,23 +75,42 @@ class Dataset:
     def without(self, columns: Collection[str]) -> Dataset:
         """Likewise for typed tables and dense arrays."""
 
-        def less(table: Any) -> Any:
-            if table is None or self.types is not None:
-                return table if table is None else table.drop(columns, strict=False)
-            return self.as_frame(table).drop(columns).to_numpy()
-
-        types = self.types and {n: kind for n, kind in self.types.items() if n not in columns}
-        return replace(self, features=less(self.features), outside=less(self.outside), types=types)
+        if self.layout.like is None:
+            layout = self.layout
+            own, *test = (self.as_frame(table).drop(columns).to_numpy() for table in self.tables)
+        else:
+            kept = [name for name in self.columns if name not in columns]
+            layout = Layout("polars", kept, self.layout.like.select(kept))
+            own, *test = (table[kept] for table in self.tables)
+        return replace(self, features=own, test_features=test[0] if test else None, layout=layout)
 
     def take(self, rows: Ints) -> Any:
         """The features of rows that all lie in one of the two tables."""
         if rows[0] < self.own_rows:
             return take_rows(self.features, rows)
-        return take_rows(self.outside, rows - self.own_rows)
+        return take_rows(self.test_features, rows - self.own_rows)
 
-    def strata(self, rows: Ints) -> Strata:
+    def strata(self, rows: Ints | None = None) -> Strata:
+        """Of the training table's rows, unless others are given."""
+        rows = np.arange(self.own_rows) if rows is None else rows
         ranks = np.argsort(sorted(range(len(self.classes)), key=self.classes.__getitem__))
         return Strata(ranks[self.truth], self.group, self.time).among(rows)
+
+    def user_folds(self, cv: Any, rows: Ints, seed: int) -> list[tuple[Ints, Ints]]:
+        """The training and test rows of the user's splitter, or of ready-made indexes."""
+        with seeded(seed), warnings.catch_warnings(action="ignore"):
+            if hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
+                group, place = None if self.group is None else self.group[rows], rows
+                pairs = cv.split(self.take(rows), self.labels[self.truth[rows]], group)
+            else:
+                # Indexes count the rows as the user gave them, with those held or left out.
+                pairs, place = (
+                    cv.split() if hasattr(cv, "split") else cv,
+                    np.full(self.given_rows, -1),
+                )
+                place[self.position[rows]] = rows
+            placed = [(place[np.asarray(train)], place[np.asarray(test)]) for train, test in pairs]
+        return [(train[train >= 0], test[test >= 0]) for train, test in placed]
 
     @cached_property
     def payload(self) -> Payload | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -19,9 +20,12 @@ from mlaudit.fitting.model import Model
 from mlaudit.messages import InputError
 
 
-def refit(model: Model, layout: Layout, rows: Ints, threshold: float | None) -> AuditedClassifier:
+def refit(
+    models: Mapping[str, Model], rows: Ints, name: str, threshold: float | None
+) -> AuditedClassifier:
     """Fitted on the training ``rows``, this is the very model that was scored on the hold-out."""
-    parts = (model.estimator, model.data.labels, model.setup, layout, threshold)
+    model = models[name]
+    parts = (model.estimator, model.data.labels, model.setup, model.data.layout, threshold)
     return AuditedClassifier(*parts)._fit(model.data, rows)
 
 
@@ -66,9 +70,17 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weight = None if sample_weight is None else np.asarray(sample_weight, dtype=float)
         features = self.layout.arrange(X)
         check_consistent_length(features, truth, weight)
-        return self._fit(
-            Dataset(features, None, truth, classes, self.labels, rows, 0, weight), rows
+        data = Dataset(
+            features=features,
+            layout=self.layout,
+            truth=truth,
+            classes=classes,
+            labels=self.labels,
+            position=rows,
+            given_rows=len(rows),
+            weight=weight,
         )
+        return self._fit(data, rows)
 
     def predict(self, X: Any) -> Values:
         fitted, features = self._read(X)

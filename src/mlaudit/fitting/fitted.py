@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Floats, Ints
-from mlaudit.execution.workers import Fault
+from mlaudit.fitting.errors import NotFiniteError
 from mlaudit.fitting.seeding import parameters
 
 # Slow to predict, and known to predict the most probable class. Other classifiers need not.
@@ -85,6 +85,6 @@ class Fitted:
 
 def _check(values: Any, method: str, shape: tuple[int, ...]) -> None:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
-        raise Fault("not_finite", method)
+        raise NotFiniteError(method)
     if values.shape != shape:
         raise ValueError(f"{method} gave the shape {values.shape} instead of {shape}")

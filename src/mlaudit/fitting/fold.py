@@ -14,9 +14,9 @@ from sklearn.pipeline import Pipeline
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints, Values
-from mlaudit.execution.workers import describe
 from mlaudit.fitting.copying import fresh_copy
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.errors import describe
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
 from mlaudit.fitting.training import (
@@ -52,7 +52,7 @@ class Setup:
 class Fit:
     test: Output
     """Its ``scores`` are the decision function's, or None."""
-    recheck: Output | None
+    train_sample: Output | None
     warnings: list[str]
     environment: str
     """Of the process that did the work."""
@@ -71,14 +71,14 @@ _prepared: dict[tuple[int, str, str], _Features] = {}
 
 def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
     with reproducibly(setup.seed, setup.config), noting_warnings() as noted:
-        tests = [data.take(rows) for rows in (split.test, split.recheck) if rows is not None]
+        tests = [data.take(rows) for rows in (split.test, split.train_sample) if rows is not None]
         key = None if setup.head is None else (id(data), split.digest, setup.head)
         fitted, features = _fit(estimator, data, split.train, tests, setup, key)
         if key is not None:
             fitted = replace(fitted, estimator=fitted.estimator[-1])
-        test, *recheck = (fitted.output(rows) for rows in features.tests)
+        test, *train_sample = (fitted.output(rows) for rows in features.tests)
     noted = [*features.warnings, *noted]
-    return Fit(test, recheck[0] if recheck else None, noted, environment(setup.libraries))
+    return Fit(test, train_sample[0] if train_sample else None, noted, environment(setup.libraries))
 
 
 def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:

@@ -16,7 +16,7 @@ from mlaudit.core.arrays import comes_from, is_missing
 from mlaudit.messages import InputError, warn
 from mlaudit.tables import from_frame, read_table
 from mlaudit.tables.nested import as_text
-from mlaudit.tables.schema import ColumnType, Schema
+from mlaudit.tables.schema import Schema
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
@@ -96,14 +96,6 @@ class Layout:
                 typed.index = frame.index
             columns |= {name: typed[own] for name, own in zip(unlike, names, strict=True)}
         return type(frame)({n: _cast(cells, self.empty[n].dtype) for n, cells in columns.items()})
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """In models saved by 0.1.0, ``like`` is a table of made-up rows."""
-        like = state["like"]
-        if like is not None and not isinstance(like, Schema):
-            kinds = {s.name: ColumnType.of(s, like.types[s.name], like.style) for s in like.frame}
-            state["like"] = Schema(kinds, list(kinds), delimiter=like.origin.delimiter)
-        vars(self).update(state)
 
 
 def as_matrix(features: Any) -> Any:

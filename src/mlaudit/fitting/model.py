@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class Model:
     data: Dataset
     seed: int
     built_in: bool = False
+    as_given: bool = False
+    """It reads the user's own data, identifiers included, and not the typed table."""
+    preprocessing: Literal["usual", "in_place"] | None = None
+    """What was added to a user's model that could not read the table."""
 
     @cached_property
     def payload(self) -> Payload | None:
@@ -101,5 +105,8 @@ class Model:
         solvers = [v for name, v in parameters(self.estimator).items() if name.endswith("solver")]
         stepwise = parts <= _STEPWISE and not any(solver in _LONG_SOLVERS for solver in solvers)
         # One-hot encoding and a forest's class counts could otherwise exhaust the memory.
-        cells += rows * (self.data.levels + len(self.data.classes))
+        like = self.data.layout.like
+        words = [c for c in like.columns.values() if c.kind in ("category", "text")] if like else []
+        levels = sum(rows if each.kind == "text" else len(each.levels) for each in words)
+        cells += rows * (levels + len(self.data.classes))
         return stepwise and rows <= _MEDIUM_ROWS and cells <= _MEDIUM_CELLS

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints
-from mlaudit.execution.workers import describe
+from mlaudit.fitting.errors import describe
 from mlaudit.fitting.fold import fit_whole, noting_warnings
 from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.model import Model

@@ -64,8 +64,7 @@ class Redactor:
 
     @cached_property
     def _words(self) -> set[str]:
-        tables = (self._model.data.features, self._model.data.outside)
-        columns = (cells for table in tables if table is not None for cells in _columns(table))
+        columns = (cells for table in self._model.data.tables for cells in _columns(table))
         texts = {cell for cells in columns for cell in _texts(cells)}
         return {" ".join(text.split()) for text in texts}
 

@@ -1,203 +1,144 @@
-"""One coding of classes, groups and subgroups for all of an audit's rows.
-
-The rows may come in pieces (a training and a test table, or partitions on a cluster), so each piece
-is first boiled down to a ``Census``, and the codebook is made from those.
-"""
+"""One coding of classes, groups, folds and subgroups for all of an audit's rows."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mlaudit.core.labels import MOST_CLASSES, default_positive
-from mlaudit.core.predictions import Output, Predictions
+from mlaudit.core.labels import MOST_CLASSES, choose_positive
 from mlaudit.core.records import Finding, Task
-from mlaudit.core.types import Ints, Label, Labels
-from mlaudit.inputs.rows import Rows
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Ints, Label
+from mlaudit.inputs.rows import FOLD, TARGET, Key, Rows
 from mlaudit.messages import InputError, Message
 
 MOST_SUBGROUPS = 200
+MOST_FOLDS = 10_000
 _QUANTILES = 4
 _MOST_PLAIN_NUMBERS = 10
 _MOST_STRAY_ROWS = 2
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
-
-@dataclass(frozen=True)
-class Census:
-    """The distinct values of one piece, with their row counts."""
-
-    classes: Counter[Label]
-    first_seen: dict[Label, Message]
-    """Where each class of only a few rows first occurs."""
-    groups: Sequence[Label]
-    by: dict[str, Counter[Label | None]]
-    target: str | None
-    where: Message
+ValueCounts = dict[Key, Counter[Any]]
+"""For each column of classes or keys, the rows of each value, with None for the missing ones."""
 
 
 @dataclass(frozen=True)
-class Codebook:
+class Encodings:
     task: Task
-    groups: dict[Label, int]
+    codes: dict[Key, dict[Any, int]]
+    """For each column of classes or keys, from its values to their codes."""
     subgroups: dict[str, list[str | None]]
-    levels: dict[str, dict[Label | None, int]]
-    """For each subgroup column, from its values to their place in ``subgroups``."""
-    findings: list[Finding]
+    """For each subgroup column, the name of each code."""
 
-    def classes(self, labels: Labels) -> Ints:
-        return recode(labels, {label: code for code, label in enumerate(self.task.classes)})
-
-    def code(self, sample: Rows, outputs: dict[str, Output] | None = None) -> Predictions:
-        group = None if sample.group is None else recode(sample.group, self.groups)
-        return Predictions(
-            self.classes(sample.labels),
-            outputs or {},
-            sample.weight,
-            group,
-            given_group=group,
-            row=sample.row,
-            by={name: recode(keys, self.levels[name]) for name, keys in sample.by.items()},
-        )
+    def encode(self, rows: Rows) -> dict[Key, Ints]:
+        coded = {}
+        for key, (values, codes) in rows.labels.items():
+            # The last entry serves the code -1. Values that no kept row holds may lack a code.
+            table = [self.codes[key].get(value, 0) for value in (*values, None)]
+            coded[key] = np.array(table, dtype=np.min_scalar_type(-max(table) - 1))[codes]
+        return coded
 
 
-def count_rows(labels: Labels) -> Counter[Any]:
-    """Rows of each value that occurs, with None for the missing ones."""
-    if len(labels.classes) <= 2:  # bincount would widen every code to 64 bits
-        counts = [np.count_nonzero(labels.codes == code) for code in range(len(labels.classes))]
-    else:
-        counts = np.bincount(labels.codes[labels.codes >= 0]).tolist()
-    found: dict[Any, int] = dict(zip(labels.classes, map(int, counts), strict=False))
-    found[None] = len(labels.codes) - sum(found.values())
-    return +Counter(found)
+def count_values(shards: Shards[Rows]) -> ValueCounts:
+    total: ValueCounts = defaultdict(Counter)
+    for counts in shards.collect(_count_values):
+        for key, counter in counts.items():
+            total[key].update(counter)
+    return dict(total)
 
 
-def recode(labels: Labels, codes: Mapping[Any, int]) -> Ints:
-    # The last entry serves the code -1. Values that no kept row holds may lack a code.
-    table = [codes.get(value, 0) for value in (*labels.classes, None)]
-    return np.array(table, dtype=np.min_scalar_type(-max(table) - 1))[labels.codes]
-
-
-def take_census(sample: Rows) -> Census:
-    classes = count_rows(sample.labels)
-    target = sample.names["target"]
-    rarest = [label for label, _ in _by_size(classes)[-3:]]
-    first_seen = {
-        label: sample.where(
-            target, (sample.labels.codes == sample.labels.classes.index(label)).argmax()
-        )
-        for label in rarest
-    }
-    groups = [] if sample.group is None else list(count_rows(sample.group))
-    by = {name: count_rows(keys) for name, keys in sample.by.items()}
-    named = target if target in sample.roles else None
-    return Census(classes, first_seen, groups, by, named, sample.where(target))
-
-
-def make_codebook(
-    pieces: Sequence[Census],
-    positive: Any,
-    *,
-    binary: bool = False,
-    also: Iterable[Label] = (),
-) -> Codebook:
+def make_task(
+    shards: Shards[Rows], counts: Counter[Label], wanted: Any, binary: bool, also: Iterable[Label]
+) -> Task:
     """``binary`` demands two classes; ``also`` adds classes that are predicted but never true."""
-    counts = add_counts(piece.classes for piece in pieces)
-    where = pieces[0].where
-    if len({isinstance(label, str) for label in counts}) > 1:
-        raise InputError("rows.mixed_classes", where=where, classes=_described(counts))
-    if len(counts) < 2:
-        key = "rows.one_class" if counts else "rows.no_rows"
-        raise InputError(key, where=where, classes=_described(counts))
-    if len(counts) > MOST_CLASSES:
-        raise InputError("rows.many_classes", where=where, count=len(counts), most=MOST_CLASSES)
-    findings = _check_strays(pieces, counts, binary or positive is not None)
-    classes = sort_values({*counts, *also})
-    chosen = None
-    if len(classes) == 2:
-        chosen = _positive(classes, positive, where, counts)
-        classes.sort(key=lambda label: label == chosen)
-    task = Task(classes, chosen, counts.total(), [counts[c] for c in classes], pieces[0].target)
 
-    groups = sort_values({value for piece in pieces for value in piece.groups})
-    subgroups, levels = {}, {}
-    for name in pieces[0].by:
-        subgroups[name], levels[name] = _levels(
-            name, add_counts(piece.by[name] for piece in pieces)
-        )
-    return Codebook(task, {v: code for code, v in enumerate(groups)}, subgroups, levels, findings)
+    def refusal(key: str, at: Label | None = None, **values: Any) -> InputError:
+        sizes = [Message("rows.class_rows", label=c, rows=counts[c]) for c in sort_values(counts)]
+        return InputError(key, where=locate(shards, TARGET, at), classes=sizes, label=at, **values)
+
+    if len({isinstance(label, str) for label in counts}) > 1:
+        raise refusal("rows.mixed_classes")
+    if len(counts) < 2:
+        raise refusal("rows.one_class")
+    if len(counts) > MOST_CLASSES:
+        raise refusal("rows.many_classes", count=len(counts), most=MOST_CLASSES)
+    largest, second, *others = _by_size(counts)
+    few = sum(counts[label] for label in others) <= _MOST_STRAY_ROWS < counts[second]
+    evident = few and choose_positive([largest, second], None, typed=True) is not None
+    if others and (binary or evident or wanted is not None):
+        raise refusal("rows.third_class", others[-1])
+    classes, positive = sort_values({*counts, *also}), None
+    if len(classes) == 2:
+        if (positive := choose_positive(classes, wanted, typed=True)) is None:
+            key = "rows.positive_needed" if wanted is None else "rows.positive_unknown"
+            raise refusal(key, wanted=wanted, example=str(min(classes, key=counts.__getitem__)))
+        classes.sort(key=lambda label: label == positive)
+    return Task(classes, positive, counts.total(), [counts[label] for label in classes])
+
+
+def make_encodings(task: Task, counts: ValueCounts) -> Encodings:
+    if FOLD in counts and not 2 <= len(counts[FOLD]) <= MOST_FOLDS:
+        raise InputError("scores.fold_count", count=len(counts[FOLD]), most=MOST_FOLDS)
+    codes, subgroups = {}, {}
+    for key, counter in counts.items():
+        role, name = key
+        if role == "by":
+            subgroups[name], codes[key] = _levels(name, counter)
+        else:
+            values = task.classes if role in ("target", "pred") else sort_values(counter)
+            codes[key] = {value: code for code, value in enumerate(values)}
+    return Encodings(task, codes, subgroups)
+
+
+def stray_class(shards: Shards[Rows], counts: Counter[Label], target: str | None) -> list[Finding]:
+    """One of several classes that looks mistyped. Its row is known only while the table is."""
+    rarest = _by_size(counts)[-1]
+    if len(counts) == 2 or counts[rarest] > _MOST_STRAY_ROWS or target is None:
+        return []
+    row = locate(shards, TARGET, rarest).values["row"]
+    evidence = {"label": rarest, "rows": counts[rarest], "row": row}
+    return [Finding("stray_class", "warning", [target], evidence=evidence)]
+
+
+def locate(shards: Shards[Rows], key: Key, value: Label | None = None) -> Message:
+    """Words for a column, or for the first of its cells that holds ``value``."""
+    return next(filter(None, shards.collect(_locate, key, value)))
 
 
 def sort_values(values: Iterable[Label]) -> list[Label]:
     return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
-def add_counts(counters: Iterable[Counter[Any]]) -> Counter[Any]:
-    total: Counter[Any] = Counter()
-    for counter in counters:
-        total.update(counter)
-    return total
+def _count_values(rows: Rows) -> ValueCounts:
+    found = {}
+    for key, (values, codes) in rows.labels.items():
+        if len(values) <= 2:  # bincount would widen every code to 64 bits
+            sizes = [int(np.count_nonzero(codes == code)) for code in range(len(values))]
+        else:
+            sizes = np.bincount(codes[codes >= 0]).tolist()
+        counts: dict[Any, int] = dict(zip(values, sizes, strict=False))
+        found[key] = +Counter({**counts, None: len(codes) - sum(sizes)})
+    return found
 
 
-def _by_size(counts: Counter[Label]) -> list[tuple[Label, int]]:
-    """The largest first, with equal ones in an order that the rows' pieces have no say in."""
-    return Counter({label: counts[label] for label in sort_values(counts)}).most_common()
+def _locate(rows: Rows, key: Key, value: Label | None) -> Message | None:
+    values, codes = rows.labels[key]
+    if value is None:
+        return rows.where(rows.columns[key])
+    if value not in values:
+        return None
+    return rows.where(rows.columns[key], (codes == values.index(value)).argmax())
 
 
-def _described(counts: Counter[Label]) -> list[Message]:
-    return [Message("rows.class_rows", label=c, rows=counts[c]) for c in sort_values(counts)]
-
-
-def _known_positive(pair: Sequence[Label]) -> Label | None:
-    if not all(isinstance(label, str) for label in pair):
-        return default_positive(sort_values(pair))
-    from mlaudit.core.text import NO_AND_YES, fold_text
-
-    spelt = {fold_text(str(label)): label for label in pair}
-    return next((spelt[yes] for no, yes in NO_AND_YES if spelt.keys() == {no, yes}), None)
-
-
-def _positive(classes: list[Label], wanted: Any, where: Message, counts: Counter[Label]) -> Label:
-    if wanted is None:
-        chosen = _known_positive(classes)
-    elif wanted in classes:
-        chosen = classes[classes.index(wanted)]
-    else:
-        from mlaudit.core.text import match_label
-
-        chosen = match_label(wanted, classes)
-    if chosen is None:
-        rarer = str(min(classes, key=counts.__getitem__))
-        raise InputError(
-            "rows.positive_needed" if wanted is None else "rows.positive_unknown",
-            where=where,
-            classes=_described(counts),
-            wanted=wanted,
-            example=rarer,
-        )
-    return chosen
-
-
-def _check_strays(pieces: Sequence[Census], counts: Counter[Label], binary: bool) -> list[Finding]:
-    """Refuse a third class where two are meant; elsewhere, point to a class that looks mistyped."""
-    if len(counts) == 2:
-        return []
-    ranked = _by_size(counts)
-    seen = {label: where for piece in pieces[::-1] for label, where in piece.first_seen.items()}
-    stray, rows = ranked[-1]
-    where = seen.get(stray, pieces[0].where)
-    few = sum(rows for _, rows in ranked[2:]) <= _MOST_STRAY_ROWS < ranked[1][1]
-    if binary or (few and _known_positive([ranked[0][0], ranked[1][0]]) is not None):
-        raise InputError("rows.third_class", where=where, label=stray, classes=_described(counts))
-    if rows > _MOST_STRAY_ROWS or pieces[0].target is None or "row" not in where.values:
-        return []
-    evidence = {"label": stray, "rows": rows, "row": where.values["row"]}
-    return [Finding("stray_class", "warning", [pieces[0].target], evidence=evidence)]
+def _by_size(counts: Counter[Label]) -> list[Label]:
+    """The largest first, with equal ones in an order that the sharding has no say in."""
+    return sorted(sort_values(counts), key=lambda label: -counts[label])
 
 
 def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[Label | None, int]]:

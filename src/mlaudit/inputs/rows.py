@@ -1,206 +1,209 @@
-"""What both audits are told about each row: its class, weight, group and subgroups.
-
-Each of these is a column's name or the values themselves.
-"""
+"""Reading the columns that have a role, for both audits and wherever the rows are."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlaudit.core.arrays import as_weights, check_aligned
-from mlaudit.core.labels import drop_absent, encode
+from mlaudit.core.arrays import as_array, as_scores, as_weights, check_aligned, check_probabilities
+from mlaudit.core.labels import default_positive, drop_absent, encode
+from mlaudit.core.predictions import Output
+from mlaudit.core.records import Finding, Source
 from mlaudit.core.types import Floats, Ints, Label, Labels, Values
-from mlaudit.inputs.frames import as_table, is_frame
+from mlaudit.inputs.frames import as_table
+from mlaudit.inputs.roles import Roles, names_in
 from mlaudit.messages import InputError, Message
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
 
-_ROLES = {"target": "target", "groups": "group", "weight": "weight"}
+Key = tuple[str, str]
+"""A role, and the subgroup column or model where there may be several."""
+TARGET, GROUPS, FOLD = ("target", ""), ("groups", ""), ("fold", "")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rows:
-    """The rows that take part: those with a target and a weight above zero."""
+    """Those of a table, or of a shard of one, that have a target and a weight above zero."""
 
+    name: str
+    """data or test."""
     table: Table | None
-    labels: Labels
-    row: Ints | None
+    row: Ints | None = None
     """Positions among the rows as given; None when all of them are kept."""
+    labels: dict[Key, Labels] = field(default_factory=dict)
+    """The columns of classes and keys, each in a coding of its own."""
+    columns: dict[Key, str] = field(default_factory=dict)
+    """What to call each: the column's name, else the argument's."""
     weight: Floats | None = None
-    group: Labels | None = None
-    by: dict[str, Labels] = field(default_factory=dict)
-    roles: dict[str, str] = field(default_factory=dict)
-    """The role of each of the table's columns that was referred to."""
-    names: dict[str, str] = field(default_factory=dict)
-    """What to call the target, group and weight: the column's name, else the keyword's."""
+    time: Values = None
+    outputs: dict[str, Output] = field(default_factory=dict)
+    """Each model's scores and probabilities, with a matrix's columns as they were given."""
+    headings: dict[str, list[Any]] = field(default_factory=dict)
+    """The names of those columns; None for each that has none."""
+    source: Source | None = None
 
     def __len__(self) -> int:
-        return len(self.labels.codes)
+        return len(self.labels[TARGET].codes)
+
+    @property
+    def position(self) -> Ints:
+        return np.arange(len(self)) if self.row is None else self.row
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [] if self.table is None else self.table.findings
 
     def kept(self, values: Values) -> Values:
-        """An array with an entry for every row as given, cut down to the rows that take part."""
+        """An array with an entry for every row as given, cut down to these rows."""
         return values if self.row is None else values[self.row]
 
-    def named_table(self, column: str, what: str) -> Table:
-        """The table, which there must be for ``what`` to be given as a column's name."""
-        return _table_for(self.table, column, what)
-
-    def keys(self, column: Any, what: str) -> Labels:
-        """A column or values of any type as codes, with -1 for missing."""
-        if isinstance(column, str):
-            return self.named_table(column, what).keys(column)
-        return _take(as_table(column, what).keys(what), self.row)
-
-    def complete_keys(self, column: Any, what: str) -> Labels:
-        """Like ``keys``, where every row needs a value."""
-        keys = self.keys(column, what)
-        if keys.codes.min(initial=0) < 0:
-            name = column if isinstance(column, str) else what
-            raise InputError("rows.missing_key", where=self.where(name, keys.codes.argmin()))
-        return keys
-
-    def row_number(self, index: Any) -> int:
-        """As the user would look it up: a file's row number, or an array's position."""
-        if self.table is not None:
-            return self.table.row_number(int(index))
-        return int(index if self.row is None else self.row[index])
+    def table_for(self, column: str, what: str) -> Table:
+        if self.table is None:
+            raise InputError("rows.name_without_table", what=what, column=column)
+        return self.table
 
     def where(self, column: str, index: Any = None) -> Message:
-        """Words for a column, or for one cell of it."""
-        kind = "values" if self.table is None else "table"
-        source = None if self.table is None else self.table.name
-        if index is None:
-            return Message(f"rows.column_of_{kind}", source=source, column=column)
-        row = self.row_number(index)
-        return Message(f"rows.cell_of_{kind}", source=source, column=column, row=row)
-
-
-def subgroup_columns(by: Any, has_table: bool = True) -> dict[str, Any]:
-    """``by`` as name to column. It may be one column, or a list, a mapping or a frame of them."""
-    if is_frame(by):
-        by = {name: by[name] for name in by.columns}
-    if isinstance(by, Mapping):
-        return {str(name): values for name, values in by.items()}
-    if by is None or isinstance(by, str):
-        return {} if by is None else {by: by}
-    several = isinstance(by, list | tuple) and all(
-        has_table if isinstance(item, str) else getattr(item, "shape", ()) for item in by
-    )
-    columns: dict[str, Any] = {}
-    for place, column in enumerate(by if several else [by], 1):
-        if isinstance(column, str):
-            columns[column] = column
+        """Words for a column, or for one cell of it, as the user would look it up."""
+        if self.table is None:
+            row = None if index is None else int(self.position[index])
+            kind, source = "values", None
         else:
-            name = str(getattr(column, "name", None) or "by")
-            columns[f"{name} {place}" if name in columns else name] = column
-    return columns
+            row = None if index is None else self.table.row_number(int(index))
+            kind, source = "table", self.table.name
+        key = f"rows.column_of_{kind}" if row is None else f"rows.cell_of_{kind}"
+        return Message(key, source=source, column=column, row=row)
 
 
-def column_names(*columns: Any) -> list[str]:
-    """Those of the arguments that name a column."""
-    return [column for column in columns if isinstance(column, str)]
-
-
-def gather(
-    table: Table | None,
-    target: Any,
-    *,
-    groups: Any = None,
-    group_pattern: str | None = None,
-    weight: Any = None,
-    by: Any = (),
-    like: Sequence[Label] = (),
-    positive: Any = None,
-    predicted: Collection[str] = (),
-    binary: bool = False,
-    aligned: Mapping[str, Any] | None = None,
+def read_rows(
+    table: Table | None, roles: Roles, given: Any = None, like: Rows | None = None
 ) -> Rows:
-    """Read the rows' facts. ``aligned`` holds other inputs that must pair up with them.
+    """``given`` is the user's own object, whose rows any values must pair up with.
 
-    ``like``, ``positive``, the ``predicted`` words and ``binary`` tell whether NA is a class.
+    A test table is read ``like`` the training rows.
     """
-    by = subgroup_columns(by, table is not None)
-    given = {"target": target, "groups": groups, "weight": weight}
-    given = {what: column for what, column in given.items() if column is not None}
-    columns = given | {f"by[{name}]": column for name, column in by.items()}
-    values = {what: column for what, column in columns.items() if not isinstance(column, str)}
-    if table is not None:
-        values["data"] = np.empty((len(table) + sum(table.left_out.values()), 0))
-    check_aligned(**{**values, **(aligned or {})})
-    spelt = {
-        what: _table_for(table, column, what).column(column)
-        for what, column in columns.items()
-        if isinstance(column, str)
-    }
-    names = {what: spelt.get(what, what) for what in given}
-    # A column with two parts to play is recorded under the first.
-    roles = {name: _ROLES.get(what, "subgroup") for what, name in reversed(spelt.items())}
+    values = {what: column for what, column in roles.columns.items() if not names_in(column)}
+    if given is None and table is not None:
+        given = np.empty((table.given_rows, 0))
+    check_aligned(**values, data=given)
+    rows = Rows("data" if like is None else "test", table)
+    for role in ("target", "groups", "weight", "time", "fold"):
+        if (column := getattr(roles, role)) is not None:
+            rows.columns[role, ""] = _spelling(rows, column, role) or role
 
-    if table is not None and isinstance(target, str):
-        hints = {*map(str, like), str(positive), *predicted}
-        binary = binary or len(like) == 2 or positive is not None
-        table = table.with_classes(target, hints, binary).keep_labelled(target)
-    row = None if table is None else table.positions
-    weights = None if weight is None else _weights(table, weight, row)
-    if weights is not None and not weights.all():
-        counted = weights > 0
-        table = None if table is None else table.keep(counted, "zero_weight")
-        row = np.flatnonzero(counted) if row is None else row[counted]
-        weights = weights[counted]
-    if table is not None and isinstance(target, str):
-        labels = table.labels(target, like=like)
+    classes = () if like is None else like.labels[TARGET].classes
+    if isinstance(roles.target, str):
+        _keep_labelled(rows, roles, classes)
+    rows.row = None if rows.table is None else rows.table.positions
+    if roles.weight is not None:
+        _keep_weighted(rows, roles.weight)
+    rows.labels[TARGET] = _classes(rows, roles.target, "target", classes)
+
+    for key, column in (GROUPS, roles.groups), (FOLD, roles.fold):
+        if column is not None:
+            rows.labels[key] = keys = _keys(rows, column, key[0])
+            if keys.codes.min(initial=0) < 0:
+                where = rows.where(rows.columns[key], keys.codes.argmin())
+                raise InputError("rows.missing_key", where=where)
+    if roles.group_pattern is not None:
+        rows.labels[GROUPS] = _stems(rows, roles.group_pattern)
+    for name, column in roles.by.items():
+        rows.labels["by", _spelling(rows, column, f"by[{name}]") or name] = _keys(
+            rows, column, "by"
+        )
+    if isinstance(roles.time, str):
+        rows.time = rows.table_for(roles.time, "time").times(roles.time)
+    elif roles.time is not None:
+        rows.time = rows.kept(as_table(roles.time, "time").times("time"))
+    for model, kinds in roles.outputs.items():
+        for kind, column in kinds.items():
+            _read_output(rows, model, kind, column, roles.positive)
+    if rows.table is not None:
+        known = like and like.source and {c.name: c.role for c in like.source.columns}
+        rows.source = rows.table.record(known or column_roles(rows.table, roles))
+    return rows
+
+
+def column_roles(table: Table, roles: Roles) -> dict[str, str]:
+    """Each column's role, as the audit records it. Of two roles, the later one here counts."""
+
+    def spelt(role: str, *columns: Any) -> dict[str, str]:
+        return {table.column(name): role for column in columns for name in names_in(column)}
+
+    if roles.outputs:
+        found = spelt("subgroup", *roles.by.values())
+    else:  # A subgroup column is still a feature.
+        found = {name: "feature" for name, kind in table.types.items() if kind != "empty"}
+        found |= {part: "unused" for name in roles.drop for part in table.columns(name)}
+    found |= spelt("time", roles.time) | spelt("weight", roles.weight)
+    found |= spelt("group", roles.groups) | spelt("target", roles.target)
+    scores = spelt("score", *(c for kinds in roles.outputs.values() for c in kinds.values()))
+    scores |= spelt("fold", roles.fold)
+    for name in scores.keys() & spelt("target", roles.target):
+        raise InputError("scores.label_as_score", column=name)
+    return found | scores
+
+
+def _spelling(rows: Rows, column: Any, what: str) -> str | None:
+    return rows.table_for(column, what).column(column) if isinstance(column, str) else None
+
+
+def _keep_labelled(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None:
+    target = rows.columns[TARGET]
+    table = rows.table_for(target, "target")
+    if table.types[target] == "empty" and not roles.outputs:  # A shard may have no outcomes yet.
+        raise InputError("tables.empty_column", source=table.name, column=target)
+    # Whether NA is a class or a gap depends on what else is known of the classes.
+    outputs = [column for kinds in roles.outputs.values() for column in kinds.values()]
+    names = [table.column(name) for column in outputs for name in names_in(column)]
+    hints = {*map(str, classes), str(roles.positive)}
+    for name in names:
+        hints |= {*table.markers.get(name, ()), *re.split("[_ .()]", name)}
+    scored = any("score" in kinds for kinds in roles.outputs.values())
+    binary = scored or len(classes) == 2 or roles.positive is not None
+    rows.table = table.with_classes(target, hints, binary).keep_labelled(target)
+
+
+def _keep_weighted(rows: Rows, column: Any) -> None:
+    if isinstance(column, str):
+        weight = rows.table_for(column, "weight").numbers(column)
+        if weight.min(initial=0) < 0:
+            at = (weight < 0).argmax()
+            raise InputError("rows.negative_weight", where=rows.where(column, at), value=weight[at])
     else:
-        labels = kept_classes(encode(target, "target"), row)
-
-    sample = Rows(table, labels, row)
-    group = None if groups is None else sample.complete_keys(groups, "groups")
-    if group_pattern is not None:
-        group = _stems(sample, group, group_pattern, names.get("groups", ""))
-    subgroups = {
-        spelt.get(f"by[{name}]", name): sample.keys(column, "by") for name, column in by.items()
-    }
-    return Rows(table, labels, row, weights, group, subgroups, roles, names)
+        weight = rows.kept(as_weights(column, "weight"))
+    counted = weight > 0
+    if not counted.all():
+        rows.table = None if rows.table is None else rows.table.keep(counted, "zero_weight")
+        rows.row = np.flatnonzero(counted) if rows.row is None else rows.row[counted]
+    rows.weight = weight[counted]
 
 
-def _table_for(table: Table | None, column: str, what: str) -> Table:
-    if table is None:
-        raise InputError("rows.name_without_table", what=what, column=column)
-    return table
-
-
-def _take(labels: Labels, row: Ints | None) -> Labels:
-    return labels if row is None else Labels(labels.classes, labels.codes[row])
-
-
-def kept_classes(labels: Labels, row: Ints | None) -> Labels:
+def _classes(rows: Rows, column: Any, what: str, like: tuple[Label, ...]) -> Labels:
     """A class that only the rows left out have is no class at all."""
-    if row is None:
+    if names := names_in(column):
+        return rows.table_for(names[0], what).labels(names[0], like=like)
+    labels = encode(column, what)
+    if rows.row is None:
         return labels
-    return drop_absent(_take(labels, row)) if len(row) else Labels((), labels.codes[:0])
+    codes = labels.codes[rows.row]
+    return drop_absent(Labels(labels.classes, codes)) if len(codes) else Labels((), codes)
 
 
-def _weights(table: Table | None, weight: Any, row: Ints | None) -> Floats:
-    if isinstance(weight, str):
-        table = _table_for(table, weight, "weight")
-        weights = np.asarray(table.numbers(weight), dtype=float)
-        if weights.min(initial=0) < 0:
-            at = int((weights < 0).argmax())
-            where = Rows(table, Labels((), np.empty(0, int)), row).where(weight, at)
-            raise InputError("rows.negative_weight", where=where, value=weights[at])
-        return weights
-    weights = as_weights(weight, "weight")
-    return weights.copy() if row is None else weights[row]
+def _keys(rows: Rows, column: Any, what: str) -> Labels:
+    """A column of any type as codes, with -1 for missing."""
+    if isinstance(column, str):
+        return rows.table_for(column, what).keys(column)
+    keys = as_table(column, what).keys(what)
+    return Labels(keys.classes, rows.kept(keys.codes))
 
 
-def _stems(sample: Rows, group: Labels | None, pattern: str, column: str) -> Labels:
-    """Each value cut down to the pattern's first capture, or to its whole match."""
-    if group is None:
+def _stems(rows: Rows, pattern: str) -> Labels:
+    """Each group cut down to the pattern's first capture, or to its whole match."""
+    if (group := rows.labels.get(GROUPS)) is None:
         raise InputError("rows.pattern_without_groups")
     try:
         search = re.compile(pattern).search
@@ -212,7 +215,60 @@ def _stems(sample: Rows, group: Labels | None, pattern: str, column: str) -> Lab
         match = search(str(value))
         stem = match and match[1 if match.re.groups else 0]
         if not stem:
-            where = sample.where(column, (group.codes == code).argmax())
+            where = rows.where(rows.columns[GROUPS], (group.codes == code).argmax())
             raise InputError("rows.pattern_misses", where=where, pattern=pattern, value=value)
         codes[code] = stems.setdefault(stem, len(stems))
     return Labels(tuple(stems), codes[group.codes])
+
+
+def _read_output(rows: Rows, model: str, kind: str, column: Any, positive: Any) -> None:
+    names, classes = names_in(column), rows.labels[TARGET].classes
+    what = ", ".join(names) or f"{kind}[{model}]"
+    table = rows.table_for(names[0], kind) if names else None
+    if kind == "predictions" and table is not None:
+        kind = "score" if table.types[table.column(what)] == "number" else "pred"
+    elif kind == "predictions":
+        kind = "pred" if _are_classes(as_array(column, what), classes, positive) else "score"
+    output = rows.outputs.setdefault(model, Output())
+    if kind == "pred":
+        rows.columns["pred", model] = what
+        rows.labels["pred", model] = _classes(rows, column, what, classes)
+        return
+    if table is not None:
+        vectors = [table.numbers(name) for name in names]
+        values = vectors[0] if len(names) == 1 else np.column_stack(vectors)
+        headings: list[Any] = [table.column(name) for name in names]
+    else:
+        values = rows.kept(_copy_as_floats(as_scores(column, what, columns_allowed=True), what))
+        headings = list(getattr(column, "columns", ()))
+    named = (values.ndim == 2 or kind == "proba") and any(isinstance(h, str) for h in headings)
+    rows.headings[model] = headings if named else [None] * (values.shape[1:] or [1])[0]
+    if kind == "score":
+        rows.outputs[model] = replace(output, scores=values)
+        return
+    try:
+        check_probabilities(values, what)
+    except InputError as error:
+        found = error.message.values
+        key = "scores.row_sum" if error.message.key.endswith("sums") else "scores.not_probability"
+        where = rows.where(what, found["position"])
+        raise InputError(key, where=where, value=found["value"]) from None
+    rows.outputs[model] = replace(output, probabilities=values)
+
+
+def _are_classes(values: Values, classes: tuple[Label, ...], positive: Any) -> bool:
+    """Values given without a kind are scores unless they can only be classes."""
+    if values.ndim == 2 or values.dtype.kind not in "biuf":
+        return values.ndim == 1 and isinstance(values[0], str)
+    if not classes or isinstance(classes[0], str):
+        return False
+    # Where 1 is positive, classes also serve as scores, and draw a finding of their own.
+    if default_positive(classes) and positive in (None, 1):
+        return False
+    return bool((np.isin(values, classes) if len(classes) <= 2 else values == values.round()).all())
+
+
+def _copy_as_floats(values: Values, what: str) -> Floats:
+    if values.dtype.kind in "iu" and np.abs(values, dtype=float).max(initial=0) > 2**53:
+        raise InputError("scores.huge_integers", what=what)
+    return np.array(values, dtype=float)

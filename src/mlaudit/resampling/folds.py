@@ -1,7 +1,9 @@
-"""Splits as values, made from the rows' classes, groups and times, and shared by all models."""
+"""One split of the rows as a value, made from their classes, groups and times."""
 
 from __future__ import annotations
 
+import hashlib
+import pickle
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -13,7 +15,6 @@ from scipy.sparse import csr_array
 from sklearn.model_selection import RepeatedStratifiedKFold, train_test_split
 
 from mlaudit.core.types import Floats, Ints
-from mlaudit.fitting.payloads import digest_of
 
 # Larger groups are placed one at a time; the rest fill what room is left, in bulk.
 _GROUPS_PLACED_SINGLY = 1000
@@ -24,12 +25,12 @@ class Split:
     train: Ints
     test: Ints
     repeat: int = 0
-    recheck: Ints | None = None
+    train_sample: Ints | None = None
     """Training rows to predict as well, to see how far a model overfits."""
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(self.train, self.test, self.recheck)
+        return hashlib.sha256(pickle.dumps([self.train, self.test, self.train_sample])).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,27 @@
-"""From the user's options to the hold-out and the folds, with what has to be said about them."""
+"""From the user's options to the hold-out and the folds."""
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
 
-from mlaudit.core.records import Design, Finding, Severity
+from mlaudit.core.records import Design
 from mlaudit.core.types import Ints, Label
-from mlaudit.fitting.dataset import Dataset
-from mlaudit.fitting.seeding import seeded
 from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split, Strata, hold_out, make_folds
 
 DEFAULT_FOLDS = 10
 MOST_REPEATS = 100
-_ROWS_RECHECKED = 1000
+_TRAIN_SAMPLE_ROWS = 1000
+
+UserFolds = Callable[[Any, Ints, int], list[tuple[Ints, Ints]]]
+"""From the user's ``cv``, the training rows and a seed to each fold's training and test rows."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +55,18 @@ class SplitOptions:
 
 @dataclass(frozen=True)
 class Splits:
-    training: Ints
-    """The rows that folds are made of, and that the final model is fitted on."""
+    strata: Strata
+    """Its rows are those that folds are made of, and that the final model is fitted on."""
     folds: list[Split]
     holdout: Split | None
     design: Design
-    findings: list[Finding]
 
     @property
-    def splits(self) -> list[Split]:
+    def training(self) -> Ints:
+        return self.strata.rows
+
+    @property
+    def all(self) -> list[Split]:
         return self.folds if self.holdout is None else [*self.folds, self.holdout]
 
     def trains_on_other_folds(self) -> bool:
@@ -78,69 +80,53 @@ class Splits:
                     return False
         return True
 
-    def rechecking(self, seed: int) -> Splits:
-        """With the first fold's models also asked about some of their own training rows."""
-        first = self.folds[0]
-        rows = np.sort(np.random.default_rng(seed).permutation(first.train)[:_ROWS_RECHECKED])
-        return replace(self, folds=[replace(first, recheck=rows), *self.folds[1:]])
 
+def make_splits(
+    strata: Strata, classes: Sequence[Label], options: SplitOptions, user_folds: UserFolds
+) -> Splits:
+    """Groups and time order hold in the hold-out and in every fold.
 
-def make_splits(data: Dataset, scheme: SplitOptions) -> Splits:
-    """Split the rows. Groups and time order hold in the hold-out and in every fold."""
-    strata = data.strata(np.arange(data.own_rows))
-    classes = sorted(data.classes)
-    if strata.time is not None and scheme.repeats > 1:
+    Any rows after those of ``strata`` are a test table's. ``classes`` are in sorted order.
+    """
+    if strata.time is not None and options.repeats > 1:
         raise InputError("split.repeats_in_time")
-    findings: list[Finding] = []
-    holdout = None
-    held: Literal["stratified", "grouped", "latest", "table"] | None = None
-    if data.outside is not None:
-        holdout, held = Split(strata.rows, np.arange(data.own_rows, len(data.truth))), "table"
-        findings += _test_table_findings(strata, holdout)
-    elif scheme.test_size:
-        holdout = hold_out(strata, scheme.test_size, scheme.seed)
-        held = "latest" if strata.kind == "time" else strata.kind
-        if not len(holdout.train) or not len(holdout.test):
-            raise InputError(_time_trouble(strata) or "split.no_holdout")
-        strata = strata.among(holdout.train)
-
-    if scheme.custom:
-        folds = _given_folds(data, strata, scheme)
+    holdout, held = make_holdout(strata, options)
+    strata = strata if holdout is None else strata.among(holdout.train)
+    if options.custom:
+        folds = _checked(user_folds, strata, options)
     else:
-        folds = _own_folds(strata, scheme, classes)
+        count = count_folds(strata, classes, options)
+        folds = make_folds(strata, count, options.repeats, options.seed)
+    sample = np.random.default_rng(options.seed).permutation(folds[0].train)[:_TRAIN_SAMPLE_ROWS]
+    folds[0] = replace(folds[0], train_sample=np.sort(sample))
     count = max(Counter(fold.repeat for fold in folds).values())
-    repeats = folds[-1].repeat + 1
-    if scheme.cv is None and count < DEFAULT_FOLDS:
-        findings.append(_finding("fewer_folds", "note", strata.kind, folds=count))
-    if repeats < scheme.repeats:
-        findings.append(_finding("fewer_repeats", "note", asked=scheme.repeats, repeats=repeats))
-    if strata.time is not None and strata.group is not None and not scheme.custom:
-        findings.append(_finding("new_groups_only", "note"))
-    findings += _unseen_classes(strata, folds, holdout, classes)
-    splitter: Any = "custom" if scheme.custom else strata.kind
-    design = Design("models", held, splitter, count, repeats)
-    return Splits(strata.rows, folds, holdout, design, findings)
+    splitter: Any = "custom" if options.custom else strata.kind
+    design = Design("models", held, splitter, count, folds[-1].repeat + 1)
+    return Splits(strata, folds, holdout, design)
 
 
-def _finding(code: str, severity: Severity, variant: str | None = None, **facts: Any) -> Finding:
-    return Finding(code, severity, evidence=facts, variant=variant)
+def make_holdout(strata: Strata, options: SplitOptions) -> tuple[Split | None, Any]:
+    """With the word that ``Design`` has for its kind."""
+    if len(strata.rows) < len(strata.truth):
+        return Split(strata.rows, np.arange(len(strata.rows), len(strata.truth))), "table"
+    if not options.test_size:
+        return None, None
+    holdout = hold_out(strata, options.test_size, options.seed)
+    if not len(holdout.train) or not len(holdout.test):
+        raise InputError(_time_trouble(strata) or "split.no_holdout")
+    return holdout, "latest" if strata.kind == "time" else strata.kind
 
 
-def _time_trouble(strata: Strata) -> str | None:
-    if strata.time is None:
-        return None
-    return "split.too_few_times" if strata.group is None else "split.no_new_groups"
-
-
-def _own_folds(strata: Strata, scheme: SplitOptions, classes: Sequence[Label]) -> list[Split]:
+def count_folds(strata: Strata, classes: Sequence[Label], options: SplitOptions) -> int:
+    """The number asked for, or else the most up to the default, if the rows allow it."""
     truth, units = strata.truth[strata.rows], strata.units()
     if trouble := _time_trouble(strata):
-        for count in [scheme.cv] if scheme.cv else range(DEFAULT_FOLDS, 1, -1):
+        for count in [options.cv] if options.cv else range(DEFAULT_FOLDS, 1, -1):
             if count >= len(truth):
                 continue
-            folds = make_folds(strata, count, 1, scheme.seed)
+            folds = make_folds(strata, count, 1, options.seed)
             if all(len(fold.test) for fold in folds) and np.ptp(strata.truth[folds[0].train]):
-                return folds
+                return int(count)
         raise InputError(trouble)
 
     cells = np.unique(units.astype(np.int64) * len(classes) + truth)
@@ -150,17 +136,27 @@ def _own_folds(strata: Strata, scheme: SplitOptions, classes: Sequence[Label]) -
     if most < 2 or (len(classes) == 2 and holders[rarest] < 2):
         key = f"split.rare_class.{strata.kind}"
         raise InputError(key, label=classes[rarest], count=int(holders[rarest]))
-    if scheme.cv and scheme.cv > most:
-        raise InputError(f"split.many_folds.{strata.kind}", folds=scheme.cv, most=most)
+    if options.cv and options.cv > most:
+        raise InputError(f"split.many_folds.{strata.kind}", folds=options.cv, most=most)
     fitting = min(DEFAULT_FOLDS, int(holders[rarest]) if len(classes) == 2 else most)
-    return make_folds(strata, int(scheme.cv or fitting), scheme.repeats, scheme.seed)
+    return int(options.cv or fitting)
 
 
-def _given_folds(data: Dataset, strata: Strata, scheme: SplitOptions) -> list[Split]:
-    """The user's folds, checked. A new repeat starts wherever a row is tested again."""
+def _time_trouble(strata: Strata) -> str | None:
+    if strata.time is None:
+        return None
+    return "split.too_few_times" if strata.group is None else "split.no_new_groups"
+
+
+def _checked(user_folds: UserFolds, strata: Strata, options: SplitOptions) -> list[Split]:
+    """A new repeat starts wherever a row is tested again."""
+    try:
+        pairs = user_folds(options.cv, strata.rows, options.seed)
+    except (ValueError, TypeError, IndexError) as error:
+        raise InputError("split.splitter_failed", cause=str(error)) from error
     folds: list[Split] = []
-    tested, repeat = np.zeros(data.own_rows, bool), 0
-    for number, (train, test) in enumerate(_given_pairs(data, strata, scheme), 1):
+    tested, repeat = np.zeros(len(strata.truth), bool), 0
+    for number, (train, test) in enumerate(pairs, 1):
         if not len(train) or not len(test):
             raise InputError("split.empty_fold", fold=number)
         if len(np.intersect1d(train, test)) or len(np.unique(test)) < len(test):
@@ -176,48 +172,3 @@ def _given_folds(data: Dataset, strata: Strata, scheme: SplitOptions) -> list[Sp
     if len(folds) < 2:
         raise InputError("split.one_fold", count=len(folds))
     return folds
-
-
-def _given_pairs(
-    data: Dataset, strata: Strata, scheme: SplitOptions
-) -> Iterator[tuple[Ints, Ints]]:
-    rows, cv = strata.rows, scheme.cv
-    if hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
-        source, place = None, rows
-    else:
-        # Ready-made indexes count the rows as the user gave them, with those held or left out.
-        source, place = cv.split() if hasattr(cv, "split") else cv, np.full(data.given_rows, -1)
-        place[data.position[rows]] = rows
-    try:
-        with seeded(scheme.seed), warnings.catch_warnings(action="ignore"):
-            if source is None:
-                group = None if strata.group is None else strata.group[rows]
-                source = cv.split(data.take(rows), data.labels[data.truth[rows]], group)
-            pairs = [(place[np.asarray(a)], place[np.asarray(b)]) for a, b in source]
-    except (ValueError, TypeError, IndexError) as error:
-        raise InputError("split.splitter_failed", cause=str(error)) from error
-    return ((train[train >= 0], test[test >= 0]) for train, test in pairs)
-
-
-def _test_table_findings(strata: Strata, holdout: Split) -> Iterator[Finding]:
-    if shared := strata.shared_groups(holdout):
-        yield _finding("test_table_overlaps", "blocking", "groups", count=shared)
-    if strata.looks_ahead(holdout):
-        yield _finding("test_table_overlaps", "blocking", "time")
-
-
-def _unseen_classes(
-    strata: Strata, folds: list[Split], holdout: Split | None, classes: Sequence[Label]
-) -> Iterator[Finding]:
-    def unseen(split: Split) -> Ints:
-        return np.flatnonzero(np.bincount(strata.truth[split.train], minlength=len(classes)) == 0)
-
-    missed = [(number, code) for number, fold in enumerate(folds, 1) for code in unseen(fold)]
-    never = set() if holdout is None else set(unseen(holdout))
-    if never:
-        labels = [classes[code] for code in sorted(never)]
-        yield _finding("class_not_trained", "warning", "holdout", labels=labels)
-    if missed := [(number, code) for number, code in missed if code not in never]:
-        labels = [classes[code] for code in sorted({code for _, code in missed})]
-        numbers = sorted({number for number, _ in missed})
-        yield _finding("class_not_trained", "warning", "folds", labels=labels, folds=numbers)

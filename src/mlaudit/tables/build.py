@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from mlaudit.core.records import Finding
+from mlaudit.core.records import Finding, Source
 from mlaudit.messages import InputError, Message
-from mlaudit.tables.cells import Typed, read_column, type_column
+from mlaudit.tables.cells import TypedColumn, read_column, type_column
 from mlaudit.tables.limits import LONGEST_CELL, MOST_COLUMNS
 from mlaudit.tables.names import Header, safe_name
 from mlaudit.tables.nested import is_filled, spread, uneven_vectors
-from mlaudit.tables.reading import Style
+from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import Schema
-from mlaudit.tables.table import Origin, Table
+from mlaudit.tables.table import Table
 
 _WARNINGS = ("stray_words", "error_cells")
 # In the columns of ``scores``, the other things that are noted are errors.
@@ -25,12 +25,17 @@ _OF_NAMED_COLUMNS = ("spellings_merged", "spellings_apart", "detection_limits")
 
 
 @dataclass(frozen=True)
-class Request:
-    """What the caller asked for; see ``read_table``."""
+class ReadOptions:
+    """What to read from a table, and how."""
 
     named: Sequence[str] = ()
+    """The columns that the user referred to. They must exist, and help to find the header."""
     only_named: bool = False
     like: Schema | None = None
+    """Name and read the columns as the training table's were."""
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | int | None = None
     no_header: bool = False
 
     @property
@@ -61,36 +66,38 @@ class Request:
 
 @dataclass(frozen=True)
 class RawTable:
-    origin: Origin
+    source: Source
     columns: list[pl.Series]
+    first_row: int
+    """The number that the user's editor shows beside the first data row."""
     findings: list[Finding] = field(default_factory=list)
     footer: Sequence[int] = ()
     """The positions of rows that are totals or notes."""
-    style: Style = field(default_factory=lambda: Style(decimal="."))
+    notation: Notation = field(default_factory=lambda: Notation(decimal="."))
     """What to assume where no column proves otherwise."""
 
 
-def build_table(raw: RawTable, request: Request) -> Table:
-    origin, like = raw.origin, request.like
+def build_table(raw: RawTable, options: ReadOptions) -> Table:
+    source, like = raw.source, options.like
     if not raw.columns or len(raw.columns[0]) == len(raw.footer):
-        raise InputError("tables.no_rows", source=origin.name)
+        raise InputError("tables.no_rows", source=source.name)
     stored = pl.DataFrame(raw.columns)
-    table = Table(origin, stored, {}, findings=raw.findings)
+    table = Table(source, stored, {}, raw.first_row, findings=raw.findings)
     if raw.footer:
         is_data = np.ones(len(table), bool)
         is_data[list(raw.footer)] = False
         table = table.keep(is_data, "no_target")
-    if origin.format in ("parquet", "jsonl"):
+    if source.format in ("parquet", "jsonl"):
         _check_cell_lengths(table)
-    if not request.only_named:
-        table = replace(_spread_nested(table, request), stored=stored)
+    if not options.only_named:
+        table = replace(_spread_nested(table, options), stored=stored)
 
-    typed, style = _type_columns(table, raw.style, request)
+    typed, notation = _type_columns(table, raw.notation, options)
     table = replace(
         table,
         frame=pl.DataFrame([column.values for column in typed.values()]),
         types={name: column.kind for name, column in typed.items()},
-        styles={name: column.shown.otherwise(style) for name, column in typed.items()},
+        notations={name: column.shown.otherwise(notation) for name, column in typed.items()},
         written={n: column.written for n, column in typed.items() if column.written is not None},
         verbatim={n: column.verbatim for n, column in typed.items() if column.verbatim is not None},
         markers={name: column.markers for name, column in typed.items() if column.markers},
@@ -99,7 +106,7 @@ def build_table(raw: RawTable, request: Request) -> Table:
         _finding(table, name, code, rows)
         for name, column in typed.items()
         for code, rows in column.notes.items()
-        if (code in _OF_NAMED_COLUMNS or not request.only_named)
+        if (code in _OF_NAMED_COLUMNS or not options.only_named)
         and (like is None or name in like.columns)
     ]
     doubts = {
@@ -108,13 +115,13 @@ def build_table(raw: RawTable, request: Request) -> Table:
         if column.doubt and column.doubtful is not None
     }
     table = replace(table, findings=[*table.findings, *findings], doubts=table.doubts | doubts)
-    return table if origin.format == "frame" else _without_blank_rows(table)
+    return table if source.format == "frame" else _without_blank_rows(table)
 
 
-def _spread_nested(table: Table, request: Request) -> Table:
+def _spread_nested(table: Table, options: ReadOptions) -> Table:
     """A column that the user named stays whole: as a subgroup, "[0, 5]" is one level."""
-    like, header = request.like, Header(table.name, table.frame.columns)
-    named = {found for name in request.named for found in header.matches(name)}
+    like, header = options.like, Header(table.name, table.frame.columns)
+    named = {found for name in options.named for found in header.matches(name)}
     columns, parts = [], {}
     doubts: dict[str, Message] = {}
     for cells in table.frame:
@@ -152,28 +159,32 @@ def _in_known_parts(
     return columns, wrong if wrong.any() else None
 
 
-def _type_columns(table: Table, assumed: Style, request: Request) -> tuple[dict[str, Typed], Style]:
+def _type_columns(
+    table: Table, assumed: Notation, options: ReadOptions
+) -> tuple[dict[str, TypedColumn], Notation]:
     """Type each column alone; then those that were in doubt, with the others' evidence."""
-    like, origin = request.like, table.origin
+    like, source = options.like, table.source
     known = {} if like is None else {n: c for n, c in like.columns.items() if c.kind != "empty"}
-    if like and origin.format == "text" and (origin.delimiter or ",") != (like.delimiter or ","):
+    if like and source.format == "text" and (source.delimiter or ",") != (like.delimiter or ","):
         # Another program wrote this file, so it may mark its decimals in another way.
-        known = {n: replace(c, style=replace(c.style, decimal=None)) for n, c in known.items()}
+        known = {
+            n: replace(c, notation=replace(c.notation, decimal=None)) for n, c in known.items()
+        }
 
-    def typed_in(style: Style, cells: pl.Series) -> Typed:
+    def typed_in(notation: Notation, cells: pl.Series) -> TypedColumn:
         if (column := known.get(cells.name)) is None:
-            return type_column(cells, style, compact=request.only_named)
-        column = replace(column, style=column.style.otherwise(style))
-        return read_column(cells, column, fixed=origin.format == "frame")
+            return type_column(cells, notation, compact=options.only_named)
+        column = replace(column, notation=column.notation.otherwise(notation))
+        return read_column(cells, column, fixed=source.format == "frame")
 
-    typed = {cells.name: typed_in(Style(), cells) for cells in table.frame}
+    typed = {cells.name: typed_in(Notation(), cells) for cells in table.frame}
     shown = [column.shown for column in typed.values()]
-    style = Style(_agreed([s.decimal for s in shown]), _agreed([s.date_order for s in shown]))
-    style = style.otherwise(assumed)
+    notation = Notation(_agreed([s.decimal for s in shown]), _agreed([s.date_order for s in shown]))
+    notation = notation.otherwise(assumed)
     for name, column in typed.items():
         if column.doubt:
-            typed[name] = typed_in(style, table.frame.get_column(name))
-    return typed, style
+            typed[name] = typed_in(notation, table.frame.get_column(name))
+    return typed, notation
 
 
 def _check_width(source: str, count: int) -> None:

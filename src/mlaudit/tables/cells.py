@@ -25,7 +25,7 @@ from mlaudit.tables.numbers import (
     read_numbers,
     whole_as_integers,
 )
-from mlaudit.tables.reading import Kind, Reading, Style
+from mlaudit.tables.parsed import Kind, Notation, Parsed
 from mlaudit.tables.schema import ColumnType
 from mlaudit.tables.spellings import are_numbered_codes, find_spellings, match_spellings
 from mlaudit.tables.words import NO_VALUE, SPREADSHEET_ERRORS, tidy, without_missing
@@ -40,7 +40,7 @@ _DTYPES = {"number": pl.Float64(), "boolean": pl.Boolean(), "date": DATETIME}
 
 
 @dataclass(frozen=True)
-class Typed(Reading):
+class TypedColumn(Parsed):
     """A whole column as it was read."""
 
     written: pl.Series | None = None
@@ -51,63 +51,63 @@ class Typed(Reading):
     """The words that were taken for missing."""
 
 
-def type_column(cells: pl.Series, style: Style, *, compact: bool = False) -> Typed:
+def type_column(cells: pl.Series, notation: Notation, *, compact: bool = False) -> TypedColumn:
     """Type a column on its own evidence. ``compact`` keeps words as an Enum."""
     if cells.null_count() == len(cells):
         return _empty(cells)
     cells = _native(cells)
     if (typed := _without_parsing(cells)) is None:
-        text = _Text(cells, compact)
-        typed = text.inferred(style)
+        text = _DistinctTexts(cells, compact)
+        typed = text.inferred(notation)
     if typed.kind == "number" and may_be_serial_dates(typed.values, typed.written):
-        text = _Text(cells.cast(pl.String), compact)
-        return text.as_values(read_dates(text.text, style))
+        text = _DistinctTexts(cells.cast(pl.String), compact)
+        return text.as_values(read_dates(text.text, notation))
     if typed.kind == "number" and not compact and resemble_serial_dates(typed.values):
         return replace(typed, notes=typed.notes | {"possible_dates": typed.values.is_not_null()})
     return typed
 
 
-def read_column(cells: pl.Series, like: ColumnType, *, fixed: bool) -> Typed:
+def read_column(cells: pl.Series, like: ColumnType, *, fixed: bool) -> TypedColumn:
     """Read a column as its namesake was read in training.
 
     With ``fixed``, no cell can change how another is read: cells that contradict the training
-    table's style put the ambiguous ones in doubt.
+    table's notation put the ambiguous ones in doubt.
     """
     cells = _native(cells)
     typed = None
-    if like.kind in ("number", "date", "boolean") and not like.style.percent:
+    if like.kind in ("number", "date", "boolean") and not like.notation.percent:
         typed = _without_parsing(cells)
     if (
         not typed
         or typed.kind != like.kind
-        or typed.shown.decimal not in (None, like.style.decimal)
+        or typed.shown.decimal not in (None, like.notation.decimal)
     ):
         if cells.dtype.is_float():
             cells = whole_as_integers(cells.fill_nan(None))
-        typed = _Text(cells.cast(pl.String), False, like).read(like, fixed)
+        typed = _DistinctTexts(cells.cast(pl.String), False, like).read(like, fixed)
     if like.kind == "number" and not like.whole:
         return replace(typed, values=typed.values.cast(pl.Float64))
     return typed
 
 
-def _without_parsing(cells: pl.Series) -> Typed | None:
+def _without_parsing(cells: pl.Series) -> TypedColumn | None:
     """A column that came with a type, or holds nothing but plain numbers."""
     if cells.dtype.is_float():
         return _finite(cells)
     if cells.dtype.is_integer():
-        return Typed("number", cells)
+        return TypedColumn("number", cells)
     if cells.dtype in (pl.Boolean, DATETIME):
-        return Typed("boolean" if cells.dtype == pl.Boolean else "date", cells)
+        return TypedColumn("boolean" if cells.dtype == pl.Boolean else "date", cells)
     if cells.dtype != pl.String or not (plain := plain_numbers(cells)):
         return None
     if plain.values.null_count() == len(cells):
         return _empty(cells)
-    return Typed("number", whole_as_integers(plain.values), plain.shown)
+    return TypedColumn("number", whole_as_integers(plain.values), plain.shown)
 
 
-def _empty(cells: pl.Series, kind: Kind = "number") -> Typed:
+def _empty(cells: pl.Series, kind: Kind = "number") -> TypedColumn:
     dtype = _DTYPES.get(kind, pl.String())
-    return Typed("empty", pl.Series(cells.name, dtype=dtype).clear(len(cells)))
+    return TypedColumn("empty", pl.Series(cells.name, dtype=dtype).clear(len(cells)))
 
 
 def _native(cells: pl.Series) -> pl.Series:
@@ -130,21 +130,21 @@ def _native(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, texts, pl.String)
 
 
-def _finite(values: pl.Series) -> Typed:
+def _finite(values: pl.Series) -> TypedColumn:
     """NaN is missing; infinity is a stray value, which the user will hear about."""
     if is_finite(values):
-        return Typed("number", whole_as_integers(values))
+        return TypedColumn("number", whole_as_integers(values))
     written = values.fill_nan(None)
     if written.null_count() == len(written):
         return _empty(values)
     infinite = written.is_infinite().fill_null(False)
     if not infinite.any():
-        return Typed("number", whole_as_integers(written))
+        return TypedColumn("number", whole_as_integers(written))
     values = whole_as_integers(written.set(infinite, None))
-    return Typed("number", values, notes={"stray_words": infinite}, written=written)
+    return TypedColumn("number", values, notes={"stray_words": infinite}, written=written)
 
 
-class _Text:
+class _DistinctTexts:
     """A column of text, worked on through its distinct values."""
 
     def __init__(self, cells: pl.Series, compact: bool, like: ColumnType | None = None) -> None:
@@ -157,46 +157,46 @@ class _Text:
         self.text = without_missing(self.tidied, like.levels if like else None)
         self._codes: pl.Series | None = None
 
-    def inferred(self, style: Style) -> Typed:
+    def inferred(self, notation: Notation) -> TypedColumn:
         if self.text.null_count() == len(self.text):
             return replace(_empty(self.cells), notes=self._notes({}))
-        if reading := next(filter(self._mostly_read, self._readings(style)), None):
-            return self.as_values(reading)
+        if parsed := next(filter(self._mostly_read, self._attempts(notation)), None):
+            return self.as_values(parsed)
         if self.text.n_unique() > max(_FEW_VALUES, self.cells.count() / 2):
             return self._as_words("text", self.text)  # IDs may differ by case alone
         merged, apart = find_spellings(self._rows())
         text = self.text.replace(merged) if merged else self.text
         return self._as_words("category", text, {"spellings_apart": self.text.is_in(apart)})
 
-    def read(self, like: ColumnType, fixed: bool) -> Typed:
+    def read(self, like: ColumnType, fixed: bool) -> TypedColumn:
         if self.text.null_count() == len(self.text):
             return _empty(self.cells, like.kind)
         if like.kind in ("category", "text"):
             return self._as_words(like.kind, self._spelt_like(like))
         if like.kind == "date":
-            reading = read_dates(self.text, like.style, fixed=fixed)
+            parsed = read_dates(self.text, like.notation, fixed=fixed)
         else:
             words = _TRUTH | _ANSWERS if like.kind == "boolean" else _TRUTH
-            reading = read_numbers(self._as_digits(words), like.style, fixed=fixed)
+            parsed = read_numbers(self._as_digits(words), like.notation, fixed=fixed)
         if like.kind == "boolean":
-            values = reading.values.set(~reading.values.is_between(0, 1).fill_null(True), None)
-            reading = Reading("boolean", values.cast(pl.Boolean))
-        strays = self._strays(reading.values)
+            values = parsed.values.set(~parsed.values.is_between(0, 1).fill_null(True), None)
+            parsed = Parsed("boolean", values.cast(pl.Boolean))
+        strays = self._strays(parsed.values)
         rows = self.counts.filter(strays).sum()
         # A few rows that are scored alone must fare as they would among others.
         many = strays.sum() > _FEW_STRAY_WORDS or rows >= _FEW_STRAY_ROWS
         if many and 2 * rows > self.counts.sum():
-            reading = replace(reading, doubt=f"tables.unlike_{like.kind}", doubtful=strays)
-        return self.as_values(reading)
+            parsed = replace(parsed, doubt=f"tables.unlike_{like.kind}", doubtful=strays)
+        return self.as_values(parsed)
 
-    def as_values(self, reading: Reading) -> Typed:
-        strays = self._strays(reading.values)
-        notes = self._notes(reading.notes | ({} if reading.doubt else {"stray_words": strays}))
-        values = self._spread(whole_as_integers(reading.values))
-        doubtful = None if reading.doubt is None else self._rows_of(reading.doubtful)
-        lost = (reading.values.is_null() & self.text.is_not_null()).any()
+    def as_values(self, parsed: Parsed) -> TypedColumn:
+        strays = self._strays(parsed.values)
+        notes = self._notes(parsed.notes | ({} if parsed.doubt else {"stray_words": strays}))
+        values = self._spread(whole_as_integers(parsed.values))
+        doubtful = None if parsed.doubt is None else self._rows_of(parsed.doubtful)
+        lost = (parsed.values.is_null() & self.text.is_not_null()).any()
         written = None
-        if lost or reading.doubt or "detection_limits" in notes:
+        if lost or parsed.doubt or "detection_limits" in notes:
             # The column may yet serve as classes or groups, among which "None" is a value.
             written = self._spread(self.text.replace(find_spellings(self._rows()).merged))
         # As predictions, 1.10 may yet stand for a class that 1.1 does not.
@@ -205,22 +205,22 @@ class _Text:
         verbatim = None
         if may_be_codes or errors.any():
             verbatim = self._column(self.tidied.zip_with(errors, self.text), True)
-        return Typed(
-            reading.kind, values, reading.shown, reading.doubt, doubtful, notes, written, verbatim
+        return TypedColumn(
+            parsed.kind, values, parsed.shown, parsed.doubt, doubtful, notes, written, verbatim
         )
 
-    def _readings(self, style: Style) -> Iterator[Reading]:
+    def _attempts(self, notation: Notation) -> Iterator[Parsed]:
         """The readings worth trying; a look at a few values spares most columns all of them."""
         sample = self.text.drop_nulls().head(_SAMPLE).to_list()
         if any(may_be_number(c) or fold_text(c) in _TRUTH for c in sample) and not self._codes_only:
             digits = self._as_digits(_TRUTH)
-            reading = read_numbers(digits, style)
-            if (reading.values.is_not_null() & (digits == self.text)).any():
-                yield reading
+            parsed = read_numbers(digits, notation)
+            if (parsed.values.is_not_null() & (digits == self.text)).any():
+                yield parsed
             else:
-                yield Reading("boolean", reading.values.cast(pl.Boolean))
+                yield Parsed("boolean", parsed.values.cast(pl.Boolean))
         if any(map(may_be_date, sample)):
-            yield read_dates(self.text, style)
+            yield read_dates(self.text, notation)
 
     @property
     def _codes_only(self) -> bool:
@@ -237,9 +237,9 @@ class _Text:
         unread = values.is_null() & ~self.text.str.to_lowercase().is_in(NO_VALUE)
         return unread.fill_null(False)
 
-    def _mostly_read(self, reading: Reading) -> bool:
+    def _mostly_read(self, parsed: Parsed) -> bool:
         """Whether what failed to read is a few stray words, rather than categories like "3+"."""
-        values, limits = reading.values, reading.notes.get("detection_limits")
+        values, limits = parsed.values, parsed.notes.get("detection_limits")
         if limits is not None and limits.any():
             exact = values.filter(~limits).drop_nulls()
             if len(exact) <= _FEW_VALUES // 2 or exact.len() < 2 * limits.sum():
@@ -264,14 +264,14 @@ class _Text:
 
     def _as_words(
         self, kind: Kind, text: pl.Series, notes: dict[str, pl.Series] | None = None
-    ) -> Typed:
+    ) -> TypedColumn:
         compact = self.compact and kind == "category"
         if text is self.distinct and not compact:
-            return Typed(kind, self.cells.cast(pl.String), notes=self._notes(notes or {}))
+            return TypedColumn(kind, self.cells.cast(pl.String), notes=self._notes(notes or {}))
         respelt = text.str.replace_all(r"\s", "") != self.text.str.replace_all(r"\s", "")
         markers = frozenset(self.tidied.filter(self.text.is_null())) - {""}
         verbatim = self.tidied.replace("", None)
-        return Typed(
+        return TypedColumn(
             kind,
             self._column(text, compact),
             notes=self._notes({"spellings_merged": respelt, **(notes or {})}),

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import polars as pl
 
-from mlaudit.tables.reading import Reading, Style
+from mlaudit.tables.parsed import Notation, Parsed
 
 DATETIME = pl.Datetime("us")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
@@ -42,7 +42,7 @@ def may_be_serial_dates(numbers: pl.Series, written: pl.Series | None) -> bool:
     if named or written is None:
         return True
     others = written.filter(numbers.is_null()).drop_nulls().cast(pl.String)
-    return len(others) > 1 and not read_dates(others, Style()).values.has_nulls()
+    return len(others) > 1 and not read_dates(others, Notation()).values.has_nulls()
 
 
 def resemble_serial_dates(numbers: pl.Series) -> bool:
@@ -53,19 +53,19 @@ def resemble_serial_dates(numbers: pl.Series) -> bool:
     return numbers.cast(pl.Float64).is_between(first, last).all() and numbers.n_unique() > 10
 
 
-def read_dates(text: pl.Series, style: Style, *, fixed: bool = False) -> Reading:
-    """Read trimmed text as moments, in UTC if they name a zone. ``fixed`` keeps to ``style``."""
+def read_dates(text: pl.Series, notation: Notation, *, fixed: bool = False) -> Parsed:
+    """Read trimmed text as moments, in UTC if they name a zone. ``fixed`` keeps to ``notation``."""
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
     parts = tidy.str.extract_groups(_DATE_AND_TIME).struct.unnest()
     dates = _with_dashes(parts.get_column("date"))
     certain = _certain_dates(dates)
-    orders = filter(None, [*_possible_orders(dates), style.date_order])
+    orders = filter(None, [*_possible_orders(dates), notation.date_order])
     readings = {order: _with_either_year(dates, _ORDERS[order]) for order in orders}
     fewest_failures = min(days.null_count() for days in readings.values())
     fitting = [order for order, days in readings.items() if days.null_count() == fewest_failures]
     shown = fitting[0] if len(fitting) == 1 else None
-    order = shown or (style.date_order if style.date_order in fitting else None)
-    order = style.date_order if fixed and style.date_order else order
+    order = shown or (notation.date_order if notation.date_order in fitting else None)
+    order = notation.date_order if fixed and notation.date_order else order
     days = readings[order or fitting[0]]
     # 13/01 beside 01/13 means that the column mixes orders, and then 01/02 may be either.
     rivals = [
@@ -81,7 +81,7 @@ def read_dates(text: pl.Series, style: Style, *, fixed: bool = False) -> Reading
     doubt = "tables.ambiguous_date" if differs.any() else None
     serial = _serial_dates(text)
     notes = {"serial_dates": serial.is_not_null()}
-    return Reading("date", serial.fill_null(values), Style(None, shown), doubt, differs, notes)
+    return Parsed("date", serial.fill_null(values), Notation(None, shown), doubt, differs, notes)
 
 
 def _serial_dates(text: pl.Series) -> pl.Series:

@@ -10,13 +10,13 @@ from typing import IO
 
 import polars as pl
 
+from mlaudit.core.records import Source
 from mlaudit.messages import InputError
 from mlaudit.tables.blocks import BLOCK_CHARACTERS, Blocks, lines_of, split_rows
 from mlaudit.tables.decoding import open_text
 from mlaudit.tables.delimiter import find_delimiter
 from mlaudit.tables.grid import HEAD_ROWS, Body, Extent, Row
 from mlaudit.tables.numbers import plain_numbers
-from mlaudit.tables.table import Origin
 
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _FEWEST_HEAD_LINES = 30
@@ -47,7 +47,7 @@ class DelimitedText:
             raise InputError("tables.not_text", source=name) from None
         whole = rows[: -1 if has_more and len(rows) > 2 else None]  # the last may be cut off
         self.head: list[Row] = [[cell.strip() for cell in row] for row in whole[:HEAD_ROWS]]
-        self.origin = Origin(name, "text", encoding=encoding, delimiter=self.delimiter)
+        self.source = Source(name, "text", encoding=encoding, delimiter=self.delimiter)
         # With commas, rows wider than the header may instead have unquoted decimal commas.
         self.may_name_rows = self.delimiter != "," or any(x.startswith('"') for x in lines[1:3])
 
@@ -57,8 +57,8 @@ class DelimitedText:
         """In a long file, plain numbers are converted block by block, which saves memory."""
         schema = {str(place): pl.String for place in range(extent.width)}
         parts: list[list[pl.Series]] = [[] for _ in places]
-        with open_text(self.file, self.origin.name, self.encoding) as text:
-            blocks = Blocks(text, self.origin.name, self.delimiter, extent)
+        with open_text(self.file, self.source.name, self.encoding) as text:
+            blocks = Blocks(text, self.source.name, self.delimiter, extent)
             for count, block in enumerate(blocks):
                 frame = pl.read_csv(
                     block,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,37 +9,29 @@ import numpy as np
 import polars as pl
 
 from mlaudit.core.arrays import comes_from
+from mlaudit.core.records import Source
 from mlaudit.core.types import Flags
 from mlaudit.messages import InputError
-from mlaudit.tables.build import RawTable, Request, build_table
+from mlaudit.tables.build import RawTable, ReadOptions, build_table
 from mlaudit.tables.names import unique_names
 from mlaudit.tables.nested import as_text
-from mlaudit.tables.schema import Schema
-from mlaudit.tables.table import Origin, Table
+from mlaudit.tables.table import Table
 
 
-def from_frame(
-    frame: Any,
-    *,
-    name: str = "table",
-    named: Sequence[str] = (),
-    only_named: bool = False,
-    like: Schema | None = None,
-    first_row: int = 0,
-) -> Table:
+def from_frame(frame: Any, *, name: str = "table", first_row: int = 0, **reading: Any) -> Table:
     """A table from a pandas or polars frame, or any other that narwhals knows.
 
-    Errors count rows from ``first_row``. The other options are those of ``read_table``.
+    Errors count rows from ``first_row``. The other keywords are the fields of ``ReadOptions``.
     """
-    request = Request(named, only_named, like)
+    options = ReadOptions(**reading)
     is_pandas = comes_from("pandas", frame, "DataFrame")
     frame = frame if is_pandas else _as_polars(frame)
-    chosen = request.choose(name, unique_names([str(column) for column in frame.columns]))
+    chosen = options.choose(name, unique_names([str(column) for column in frame.columns]))
     columns = [
         (_from_pandas(frame.iloc[:, place]) if is_pandas else frame.to_series(place)).alias(column)
         for place, column in chosen.items()
     ]
-    return build_table(RawTable(Origin(name, "frame", first_row), columns), request)
+    return build_table(RawTable(Source(name, "frame"), columns, first_row), options)
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 import polars as pl
 
-from mlaudit.tables.table import Origin
+from mlaudit.core.records import Source
 
 Row = Sequence[str]
 HEAD_ROWS = 200
@@ -40,7 +40,7 @@ class Body:
 
 
 class Grid(Protocol):
-    origin: Origin
+    source: Source
     head: list[Row]
     """The first rows, with their cells trimmed."""
     may_name_rows: bool

@@ -7,33 +7,33 @@ from typing import IO, Any
 
 import polars as pl
 
+from mlaudit.core.records import Source
 from mlaudit.messages import InputError
 from mlaudit.tables.blocks import lines_of
-from mlaudit.tables.build import RawTable, Request
+from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.decoding import open_text
-from mlaudit.tables.table import Origin
 
 _CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 
 
-def read_json_lines(file: IO[bytes], name: str, encoding: str, request: Request) -> RawTable:
+def read_json_lines(file: IO[bytes], name: str, encoding: str, options: ReadOptions) -> RawTable:
     with open_text(file, name, encoding) as text:
         # Polars skips blank lines, which would put the row numbers out.
         data = b"".join(b"{}\n" if x.isspace() else x.encode() for x in lines_of(text, name))
     if (frame := _parse(data)) is not None:
-        chosen = request.choose(name, frame.columns)
+        chosen = options.choose(name, frame.columns)
         columns = [frame.to_series(place) for place in chosen]
     else:
         records = _parse_slowly(data, name)
         keys = list(dict.fromkeys(key for record in records for key in record))
-        chosen = request.choose(name, [_encodable(key) for key in keys])
+        chosen = options.choose(name, [_encodable(key) for key in keys])
         columns = [_column([record.get(keys[place]) for record in records]) for place in chosen]
     columns = [
         # As in a text file, whole numbers too long for 64 bits stay as written.
         (cells.cast(pl.String) if cells.dtype == pl.Int128 else cells).alias(column)
         for cells, column in zip(columns, chosen.values(), strict=True)
     ]
-    return RawTable(Origin(name, "jsonl", 1, encoding), columns)
+    return RawTable(Source(name, "jsonl", encoding=encoding), columns, 1)
 
 
 def _parse(data: bytes) -> pl.DataFrame | None:

@@ -11,24 +11,24 @@ import polars as pl
 
 from mlaudit.core.records import Finding
 from mlaudit.messages import InputError
-from mlaudit.tables.build import RawTable, Request
+from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.footer import find_footer
 from mlaudit.tables.grid import Extent, Grid
 from mlaudit.tables.header import Head, is_figure
 from mlaudit.tables.names import unique_names
 from mlaudit.tables.numbers import decimal_mark
-from mlaudit.tables.reading import Style
+from mlaudit.tables.parsed import Notation
 from mlaudit.tables.write import FORMULA_START
 
 _GUARD = re.compile(f"^'(?={FORMULA_START})")
 
 
-def lay_out(grid: Grid, request: Request) -> RawTable:
-    source = grid.origin.name
+def extract_table(grid: Grid, options: ReadOptions) -> RawTable:
+    source = grid.source.name
     if not any(map(any, grid.head)):
         raise InputError("tables.empty", source=source)
     head = Head(grid.head)
-    header, titles, findings = _titles(grid, head, request)
+    header, titles, findings = _titles(grid, head, options)
     start = head.first_data_row() if header is None else header + 1
     if header is not None and (units := head.rows_of_units(header)):
         start = units[-1] + 1
@@ -39,7 +39,7 @@ def lay_out(grid: Grid, request: Request) -> RawTable:
     extent = Extent(start, head.width if spare else len(titles), least)
 
     names = unique_names([title or f"column {place + 1}" for place, title in enumerate(titles)])
-    chosen = request.choose(source, names)
+    chosen = options.choose(source, names)
     body = grid.read(extent, list(chosen))
     footer = find_footer(body, extent, grid.head[start:])
     rows = len(body.columns[0])
@@ -55,26 +55,28 @@ def lay_out(grid: Grid, request: Request) -> RawTable:
     columns = [
         cells.alias(name)
         for (place, name), cells in zip(chosen.items(), body.columns, strict=True)
-        if titles[place] or name in request.named or not _is_filler(cells, place, titles)
+        if titles[place] or name in options.named or not _is_filler(cells, place, titles)
     ]
     header_row = None if header is None else header + 1
-    origin = replace(grid.origin, first_row=start + 1, header_row=header_row)
+    found = replace(grid.source, header_row=header_row)
     mark = decimal_mark(cell for row in grid.head[start:] for cell in row)
-    return RawTable(origin, columns, findings, footer, Style(mark or _usual_mark(grid, start)))
+    return RawTable(
+        found, columns, start + 1, findings, footer, Notation(mark or _usual_mark(grid, start))
+    )
 
 
 def _titles(
-    grid: Grid, head: Head, request: Request
+    grid: Grid, head: Head, options: ReadOptions
 ) -> tuple[int | None, list[str], list[Finding]]:
     """The header's row and the columns' titles, of which some may be empty."""
-    source, known = grid.origin.name, request.known_columns
-    if request.no_header and not request.may_have_header:
+    source, known = grid.source.name, options.known_columns
+    if options.no_header and not options.may_have_header:
         return None, _numbered(grid, head), []
-    header = head.find_header(request.named)
+    header = head.find_header(options.named)
     if header is None:
         if len(known) == len(_numbered(grid, head)):
             finding = Finding("columns_by_position", "note", evidence={"source": source})
-            return None, known, [] if request.no_header else [finding]
+            return None, known, [] if options.no_header else [finding]
         at = head.first_data_row()
         raise InputError("tables.no_header", source=source, row=at + 1, cells=grid.head[at][:3])
     titles = [_tidy_title(cell) for cell in grid.head[header]]
@@ -100,7 +102,7 @@ def _tidy_title(cell: str) -> str:
 
 def _usual_mark(grid: Grid, start: int) -> str | None:
     """Where 1,234 or 1.234 is all the evidence there is, go by who writes such files."""
-    delimiter = grid.origin.delimiter
+    delimiter = grid.source.delimiter
     if delimiter in (None, ","):
         return "."
     has_commas = any("," in cell and is_figure(cell) for row in grid.head[start:] for cell in row)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
-from mlaudit.tables.reading import Reading, Style
+from mlaudit.tables.parsed import Notation, Parsed
 from mlaudit.tables.words import MISSING
 
 _LARGEST_EXACT = 2**53
@@ -46,7 +46,7 @@ def may_be_number(cell: str) -> bool:
     return not cell[0].isalpha() and cell.rstrip("%％)$€£¥元+. ")[-1:].isdecimal()
 
 
-def plain_numbers(text: pl.Series) -> Reading | None:
+def plain_numbers(text: pl.Series) -> Parsed | None:
     """The quick route, for a column of nothing but missing cells and numbers beyond doubt."""
     sample = [cell.strip() for cell in text.head(_SAMPLE).to_list() if cell]
     if not all(cell[-1:].isdecimal() or cell in MISSING for cell in sample):
@@ -55,7 +55,7 @@ def plain_numbers(text: pl.Series) -> Reading | None:
         values = _cast_all(text, pl.Int64)
         if values is None or text.str.contains(r"^\s*0[0-9]").any():
             return None
-        return Reading("number", values)
+        return Parsed("number", values)
     if mark == ",":
         if text.str.contains(".", literal=True).any():
             return None
@@ -63,7 +63,7 @@ def plain_numbers(text: pl.Series) -> Reading | None:
     values = _cast_all(text, pl.Float64)
     if values is None or not is_finite(values) or _may_be_codes(text, sample):
         return None
-    return Reading("number", values, Style(decimal=mark))
+    return Parsed("number", values, Notation(decimal=mark))
 
 
 def _may_be_codes(text: pl.Series, sample: list[str]) -> bool:
@@ -106,8 +106,8 @@ def holds_codes(text: pl.Series) -> bool:
     return bool(lossy.any()) and not text.str.contains(r"^[+-]?[0-9]*[.,][0-9]+$").any()
 
 
-def read_numbers(text: pl.Series, style: Style, *, fixed: bool = False) -> Reading:
-    """Read trimmed text in the convention that it proves or, if ``fixed``, only in ``style``."""
+def read_numbers(text: pl.Series, notation: Notation, *, fixed: bool = False) -> Parsed:
+    """Read trimmed text in the convention that it proves or, if ``fixed``, only in ``notation``."""
     text = text.str.normalize("NFKC").str.replace_many(["−", "–", " %"], ["-", "-", "%"])
     limited = text.str.contains(_LIMIT)
     side = text.str.contains("^>[^=]").cast(pl.Int8) - text.str.contains("^<[^=]").cast(pl.Int8)
@@ -121,18 +121,18 @@ def read_numbers(text: pl.Series, style: Style, *, fixed: bool = False) -> Readi
     points = (point.is_not_null() & comma.is_null()).sum()
     commas = (comma.is_not_null() & point.is_null()).sum()
     shown = None if points == commas else "." if points > commas else ","
-    decimal = shown or style.decimal
+    decimal = shown or notation.decimal
     first, second = (comma, point) if decimal == "," else (point, comma)
     values = first.fill_null(second)
     read = values.is_not_null()
 
     percent = text.str.ends_with("%") & read
-    unsettled = decimal is None or (fixed and style.decimal not in (None, decimal))
+    unsettled = decimal is None or (fixed and notation.decimal not in (None, decimal))
     doubts = {
         "tables.ambiguous_number": (point != comma) & unsettled,
         "tables.ambiguous_percent": ~percent
         & (values.abs() > 1)
-        & (style.percent or percent.any()),
+        & (notation.percent or percent.any()),
         "tables.mixed_currencies": read & (currency != currency.filter(read).min()) & (not fixed)
         if currency.count()
         else read.clear(),
@@ -147,8 +147,8 @@ def read_numbers(text: pl.Series, style: Style, *, fixed: bool = False) -> Readi
     elif integers.null_count() == values.null_count():
         values = integers  # exact beyond 2 ** 53
     notes = {"detection_limits": (limited & read).fill_null(False)}
-    found = Style(shown, percent=bool(percent.any()))
-    return Reading("number", values, found, doubt, doubts.get(doubt or ""), notes)
+    found = Notation(shown, percent=bool(percent.any()))
+    return Parsed("number", values, found, doubt, doubts.get(doubt or ""), notes)
 
 
 def _convert(text: pl.Series, decimal: str) -> pl.Series:

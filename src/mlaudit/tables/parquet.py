@@ -15,14 +15,14 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from mlaudit.core.records import Finding
+from mlaudit.core.records import Finding, Source
 from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
-from mlaudit.tables.build import RawTable, Request, build_table
+from mlaudit.tables.build import RawTable, ReadOptions, build_table
 from mlaudit.tables.names import Header
 from mlaudit.tables.parquet_folder import files_in, partition_keys, refuse_logged_table
 from mlaudit.tables.source import source_name
-from mlaudit.tables.table import Origin, Table
+from mlaudit.tables.table import Table
 
 # With the first byte of the first page, so that a column called PAR1 is not taken for it.
 MAGIC = b"PAR1\x15"
@@ -76,25 +76,25 @@ def _is_parquet(path: Path) -> bool:
 
 
 def read_parquet(
-    files: Sequence[Path] | IO[bytes], name: str, request: Request, rows: range | None = None
+    files: Sequence[Path] | IO[bytes], name: str, options: ReadOptions, rows: range | None = None
 ) -> RawTable:
     with _refusing_damage(name):
         parts, optional = _open(files, name)
         names = list(dict.fromkeys(column for part in parts for column in part.types))
         header = Header(name, names)
-        named = {column for wanted in request.named for column in header.matches(wanted)}
+        named = {column for wanted in options.named for column in header.matches(wanted)}
         optional.update(filter(_UNNAMED_INDEX.fullmatch, names))
         if optional:
-            optional -= named.union(*map(header.matches, request.known_columns))
+            optional -= named.union(*map(header.matches, options.known_columns))
         names = [column for column in names if column not in optional]
-        chosen = request.choose(name, names)
+        chosen = options.choose(name, names)
         read = [names[place] for place in chosen]
         findings = _check_columns(parts, name, read, named)
         scan = _join(parts, name, read)
         scan = scan if rows is None else scan.slice(rows.start, len(rows))
-        columns = _stream(scan) if request.only_named else scan.collect().get_columns()
+        columns = _stream(scan) if options.only_named else scan.collect().get_columns()
     columns = [cells.alias(column) for cells, column in zip(columns, chosen.values(), strict=True)]
-    return RawTable(Origin(name, "parquet", rows.start if rows else 0), columns, findings)
+    return RawTable(Source(name, "parquet"), columns, rows.start if rows else 0, findings)
 
 
 def count_rows(parts: Sequence[Path], name: str) -> int:
@@ -104,8 +104,8 @@ def count_rows(parts: Sequence[Path], name: str) -> int:
 
 def read_rows(parts: Sequence[Path], name: str, named: Sequence[str], rows: range) -> Table:
     """The named columns of a stretch of rows, which errors number as in the whole table."""
-    request = Request(named, only_named=True)
-    return build_table(read_parquet(parts, name, request, rows), request)
+    options = ReadOptions(named, only_named=True)
+    return build_table(read_parquet(parts, name, options, rows), options)
 
 
 @contextmanager

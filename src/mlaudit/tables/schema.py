@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from mlaudit.tables.reading import Kind, Style
+from mlaudit.tables.parsed import Kind, Notation
 from mlaudit.tables.words import MISSING
 
 
 @dataclass(frozen=True)
 class ColumnType:
     kind: Kind
-    style: Style = field(default_factory=Style)
+    notation: Notation = field(default_factory=Notation)
     whole: bool = False
     """The numbers were all integers."""
     levels: tuple[str, ...] = ()
@@ -23,9 +23,9 @@ class ColumnType:
     """The length of codes that are all digits, which other programs strip of leading zeros."""
 
     @classmethod
-    def of(cls, values: pl.Series, kind: Kind, style: Style) -> ColumnType:
+    def of(cls, values: pl.Series, kind: Kind, notation: Notation) -> ColumnType:
         if kind not in ("category", "text"):
-            return cls(kind, style, values.dtype.is_integer())
+            return cls(kind, notation, values.dtype.is_integer())
         words = values.drop_nulls().unique().cast(pl.String).sort()
         lengths = words.str.len_chars().unique()
         digits = lengths[0] if len(lengths) == 1 and words.str.contains("^[0-9]+$").all() else 0

@@ -15,35 +15,25 @@ from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
 from mlaudit.tables.classes import as_classes, as_codes, fractions, markers_that_are_classes
 from mlaudit.tables.names import Header
-from mlaudit.tables.reading import Style
+from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import ColumnType, Schema
 from mlaudit.tables.words import MISSING
 
 
-@dataclass(frozen=True)
-class Origin:
-    name: str
-    format: str
-    first_row: int = 0
-    """The number that the user's editor shows beside the first data row."""
-    encoding: str | None = None
-    delimiter: str | None = None
-    sheet: str | None = None
-    header_row: int | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
-    origin: Origin
+    source: Source
+    """How it was read. ``record`` adds its rows and columns."""
     frame: pl.DataFrame
     """Numbers, Boolean, Datetime and String (Enum with ``only_named``). Null is missing."""
     types: dict[str, Any]
     """The ``Column.type`` of each column."""
+    first_row: int = 0
+    """The number that the user's editor shows beside the first data row."""
     positions: Ints | None = None
     """Each kept row's position among the data rows as given; None when all are kept."""
     findings: list[Finding] = field(default_factory=list)
-    left_out: dict[str, int] = field(default_factory=dict)
-    styles: dict[str, Style] = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
     written: dict[str, pl.Series] = field(default_factory=dict)
     """The cells as written, for the columns that lost something in being typed."""
     doubts: dict[str, Message] = field(default_factory=dict)
@@ -59,7 +49,12 @@ class Table:
 
     @property
     def name(self) -> str:
-        return self.origin.name
+        return self.source.name
+
+    @property
+    def given_rows(self) -> int:
+        """Counting those that were left out."""
+        return len(self) + sum(self.source.left_out.values())
 
     def __len__(self) -> int:
         return self.frame.height
@@ -76,28 +71,29 @@ class Table:
     @cached_property
     def schema(self) -> Schema:
         columns = {
-            cells.name: ColumnType.of(cells, self.types[cells.name], self.styles[cells.name])
+            cells.name: ColumnType.of(cells, self.types[cells.name], self.notations[cells.name])
             for cells in self.frame
         }
-        has_header = self.origin.header_row is not None
-        return Schema(columns, self.stored.columns, self.parts, has_header, self.origin.delimiter)
+        has_header = self.source.header_row is not None
+        return Schema(columns, self.stored.columns, self.parts, has_header, self.source.delimiter)
 
     def row_number(self, index: int) -> int:
         """The number that the user's editor shows beside a kept row."""
         position = index if self.positions is None else self.positions[index]
-        return self.origin.first_row + int(position)
+        return self.first_row + int(position)
 
     def keep(self, mask: Flags, cause: str) -> Table:
         """The rows where ``mask`` holds. The others are counted under ``cause``."""
         dropped = len(mask) - int(np.count_nonzero(mask))
         if not dropped:
             return self
-        kept = pl.Series(mask)
+        kept, left_out = pl.Series(mask), dict(self.source.left_out)
+        left_out[cause] = left_out.get(cause, 0) + dropped
         return replace(
             self,
             frame=self.frame.filter(kept),
             positions=np.flatnonzero(mask) if self.positions is None else self.positions[mask],
-            left_out={**self.left_out, cause: self.left_out.get(cause, 0) + dropped},
+            source=replace(self.source, left_out=left_out),
             written={name: cells.filter(kept) for name, cells in self.written.items()},
             verbatim={name: cells.filter(kept) for name, cells in self.verbatim.items()},
         )
@@ -110,10 +106,10 @@ class Table:
         target = self.column(target)
         if not (markers := self.markers.get(target)):
             return self
-        cells, origin = self.verbatim[target], self.origin
+        cells = self.verbatim[target]
         if binary and self._cells(target).drop_nulls().n_unique() > 1:
             return self
-        certain = origin.format in ("parquet", "jsonl", "frame")
+        certain = self.source.format in ("parquet", "jsonl", "frame")
         numbers = [n for n in self.stored.columns if self.types.get(n) in ("number", "date")]
         # A file that writes its missing numbers as NA does so with its missing classes.
         text = (self.stored[name] for name in numbers if self.stored[name].dtype == pl.String)
@@ -134,21 +130,11 @@ class Table:
         """The rows that have a target."""
         target = self.column(target)
         cells = self._cells(target)
-        # A word among numeric classes is a class of its own, not a missing number.
-        findings = [f for f in self.findings if (f.code, f.columns) != ("stray_words", [target])]
-        findings = [
-            replace(f, severity="warning")
-            if (f.code, f.columns) == ("spellings_apart", [target])
-            else f
-            for f in findings
-        ]
         if not (missing := cells.null_count()):
-            return replace(self, findings=findings)
-        if missing == len(self):
-            raise InputError("tables.empty_column", source=self.name, column=target)
+            return self
         labelled = cells.is_not_null().to_numpy()
         evidence = {"source": self.name, "rows": missing, "row": self._first_row(~labelled)}
-        findings.append(Finding("no_target", "note", [target], evidence=evidence))
+        findings = [*self.findings, Finding("no_target", "note", [target], evidence=evidence)]
         return replace(self, findings=findings).keep(labelled, "no_target")
 
     def labels(self, name: str, *, like: Sequence[Label] = ()) -> Labels:
@@ -204,18 +190,7 @@ class Table:
             else Column(name, kind, "feature", self.frame.get_column(name).null_count())
             for name, kind in self.types.items()
         ]
-        origin = self.origin
-        return Source(
-            origin.name,
-            origin.format,
-            len(self),
-            columns,
-            origin.encoding,
-            origin.delimiter,
-            origin.sheet,
-            origin.header_row,
-            dict(self.left_out),
-        )
+        return replace(self.source, rows=len(self), columns=columns)
 
     @cached_property
     def _header(self) -> Header:

@@ -14,7 +14,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from mlaudit.core.records import Finding
+from mlaudit.core.records import Finding, Source
 from mlaudit.core.text import fold_text
 from mlaudit.core.types import Ints
 from mlaudit.messages import InputError
@@ -22,7 +22,6 @@ from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Row, filled
 from mlaudit.tables.limits import MOST_SHEET_CELLS
 from mlaudit.tables.sheet_details import SheetDetails, address_of, column_number, read_details
 from mlaudit.tables.source import check_unpacked_size
-from mlaudit.tables.table import Origin
 
 _DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
@@ -33,7 +32,7 @@ class Worksheet:
 
     def __init__(self, book: fastexcel.ExcelReader, content: bytes, name: str, sheet: str) -> None:
         self.book, self.sheet = book, sheet
-        self.origin = Origin(name, "excel", sheet=sheet)
+        self.source = Source(name, "excel", sheet=sheet)
         loaded = self._load("string")
         self.is_visible = loaded.visible == "visible"
         self.text = loaded.to_polars() if loaded.width else pl.DataFrame()
@@ -85,7 +84,7 @@ class Worksheet:
         try:
             return self.book.load_sheet(self.sheet, header_row=None, skip_rows=0, dtypes=dtype)
         except fastexcel.FastExcelError:
-            raise InputError("tables.bad_workbook", source=self.origin.name) from None
+            raise InputError("tables.bad_workbook", source=self.source.name) from None
 
 
 def open_sheet(

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 FEWEST_ROWS_A_PIECE = 1_000_000
 _MOST_ROWS_A_PIECE = 8_000_000
 _PIECES = 50
+_COLUMNS = ("label", "fold", "groups", "weight", "by", "predictions", "score", "pred", "proba")
 
 
 def is_dask(value: Any) -> bool:
@@ -27,8 +28,9 @@ def is_dask(value: Any) -> bool:
     return frames is not None and isinstance(value, frames.DataFrame | frames.Series)
 
 
-def name_series(data: Any, arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """Make each Dask series among the arguments a column of one frame, and refer to it by name."""
+def name_series(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Make each Dask series among the arguments a column of ``data``, and refer to it by name."""
+    data, arguments = arguments["data"], dict(arguments)
     if data.ndim == 1:
         arguments = arguments | {"label": data}
         data = data.to_frame()[[]]
@@ -45,8 +47,8 @@ def name_series(data: Any, arguments: dict[str, Any]) -> tuple[Any, dict[str, An
             return value
         raise InputError("scores.dask_values")
 
-    arguments = {what: by_name(value, what) for what, value in arguments.items()}
-    return data.assign(**added), arguments
+    arguments |= {what: by_name(arguments[what], what) for what in _COLUMNS}
+    return arguments | {"data": data.assign(**added)}
 
 
 def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:

@@ -15,17 +15,18 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from mlaudit.execution.workers import Fault, LocalWorker, Worker
+from mlaudit.execution.workers import LocalWorker, Worker
+from mlaudit.fitting.errors import describe
 from mlaudit.fitting.payloads import Payload
 from mlaudit.messages import InputError
 
 _WAIT_FOR_WORKERS_SECONDS = 60
 # An adaptive cluster's workers may first have to get through a queue, or have a machine started.
 _WAIT_FOR_ADAPTIVE_SECONDS = 600
-_MOST_ADAPTIVE_LANES = 16
+_MOST_ADAPTIVE_SLOTS = 16
 _POLL_SECONDS = 2
 
-# On a Dask worker: the child process of each of the audit's lanes.
+# On a Dask worker: the child process of each of the audit's slots.
 _children: dict[str, LocalWorker] = {}
 
 
@@ -41,13 +42,13 @@ def remote_workers(client: Any) -> Iterator[list[Callable[[], Worker]]]:
     threads = sorted(client.nthreads().items())
     addresses = [address for address, count in threads for _ in range(count)]
     # And it grows only while more tasks wait than its workers can run.
-    lanes = min(getattr(_adaptive(client), "maximum", 1), _MOST_ADAPTIVE_LANES)
-    addresses += [None] * (int(lanes) - len(addresses))
-    depot = _Depot(client)
+    slots = min(getattr(_adaptive(client), "maximum", 1), _MOST_ADAPTIVE_SLOTS)
+    addresses += [None] * (int(slots) - len(addresses))
+    store = _PayloadStore(client)
     try:
-        yield [partial(_RemoteWorker, depot, address) for address in addresses]
+        yield [partial(_RemoteWorker, store, address) for address in addresses]
     finally:
-        depot.empty()
+        store.empty()
 
 
 def _adaptive(client: Any) -> Any:
@@ -70,7 +71,7 @@ def _result(client: Any, future: Any) -> Any:
                 raise InputError("fit.no_workers", seconds=seconds) from None
 
 
-class _Depot:
+class _PayloadStore:
     """The payloads that the cluster holds. Each leaves this machine once."""
 
     def __init__(self, client: Any) -> None:
@@ -101,44 +102,38 @@ class _Depot:
 
 
 class _RemoteWorker:
-    def __init__(self, depot: _Depot, address: str | None) -> None:
-        self._depot = depot
+    def __init__(self, store: _PayloadStore, address: str | None) -> None:
+        self._store = store
         self._address = address
-        self._lane = uuid.uuid4().hex
+        self._slot = uuid.uuid4().hex
         self._future: Any = None
 
     def call(
         self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
     ) -> Any:
-        task = partial(_relay, self._lane, function, args, seconds)
+        task = partial(_call_in_child, self._slot, function, args, seconds)
         try:
-            self._future = self._depot.submit(task, payloads, self._address)
-            answer = _result(self._depot.client, self._future)
+            self._future = self._store.submit(task, payloads, self._address)
+            return _result(self._store.client, self._future)
         except InputError:
             raise
         except Exception as error:  # A model's own errors come back as values.
-            raise InputError("fit.cluster_failed", cause=Fault.of(error).cause) from error
-        if isinstance(answer, Fault):
-            raise answer
-        return answer
+            raise InputError("fit.cluster_failed", cause=describe(error)) from error
 
     def close(self) -> None:
-        client = self._depot.client
+        client = self._store.client
         if self._future is not None and client.status == "running":
             self._future.cancel()
             self._future = None
-            client.run(_dismiss, self._lane, on_error="ignore")
+            client.run(_close_child, self._slot, on_error="ignore")
 
 
-def _relay(
-    lane: str, function: Callable[..., Any], args: Any, seconds: float, *payloads: Payload
+def _call_in_child(
+    slot: str, function: Callable[..., Any], args: Any, seconds: float, *payloads: Payload
 ) -> Any:
-    try:
-        return _children.setdefault(lane, LocalWorker()).call(function, payloads, args, seconds)
-    except Fault as fault:
-        return fault
+    return _children.setdefault(slot, LocalWorker()).call(function, payloads, args, seconds)
 
 
-def _dismiss(lane: str) -> None:
-    if lane in _children:
-        _children.pop(lane).close()
+def _close_child(slot: str) -> None:
+    if slot in _children:
+        _children.pop(slot).close()

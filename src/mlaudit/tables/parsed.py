@@ -1,4 +1,4 @@
-"""What comes of reading a column's text one way or another."""
+"""A column's text parsed as one kind of value."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Kind = Literal["number", "category", "text", "date", "boolean", "empty"]
 
 
 @dataclass(frozen=True)
-class Style:
+class Notation:
     """How a table writes what could be read in two ways; None where it gives no sign."""
 
     decimal: str | None = None
@@ -21,19 +21,19 @@ class Style:
     percent: bool = False
     """Of one column: its numbers carry a percent sign."""
 
-    def otherwise(self, other: Style) -> Style:
+    def otherwise(self, other: Notation) -> Notation:
         decimal, order = self.decimal or other.decimal, self.date_order or other.date_order
-        return Style(decimal, order, self.percent or other.percent)
+        return Notation(decimal, order, self.percent or other.percent)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Parsed:
     """Text read as numbers, dates or truth values: null where it is not one."""
 
     kind: Kind
     values: pl.Series
-    shown: Style = Style()
-    """What these cells prove about the table's style."""
+    shown: Notation = Notation()
+    """What these cells prove about the table's notation."""
     doubt: str | None = None
     """The catalog key of an error, if ``values`` is only a guess."""
     doubtful: pl.Series | None = None

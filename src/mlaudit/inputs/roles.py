@@ -1,0 +1,142 @@
+"""Which column plays which role. Each is given by its name, or as the values themselves."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from mlaudit.core.options import Arguments, options_for
+from mlaudit.inputs.frames import is_frame
+from mlaudit.messages import InputError
+
+MOST_MODELS = 200
+# An equals sign inside brackets, or after < or >, is part of a column's name: P(y=1), p>=0.5.
+_NAME_AND_COLUMN = re.compile(
+    r"(=?[^=(\[]+(?:[(\[][^)\]]*[)\]][^=(\[]*)*(?<![<>])|\[[^\]]*\][^=]*)=(.+)", re.S
+)
+_KINDS = ("predictions", "score", "pred", "proba")
+
+
+class ColumnNames(list[str]):
+    """Names of a model's columns, as opposed to values that happen to be text."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    target: Any
+    positive: Any = None
+    labels: Any = None
+    """The classes, in the order of a matrix's columns."""
+    groups: Any = None
+    group_pattern: str | None = None
+    weight: Any = None
+    time: Any = None
+    fold: Any = None
+    by: dict[str, Any] = field(default_factory=dict)
+    drop: list[str] = field(default_factory=list)
+    allow: list[str] = field(default_factory=list)
+    outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For predictions made elsewhere, each model's columns by the argument that gave them."""
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Every column that has a value for each row, under the name that errors call it by."""
+        columns = {"target": self.target}
+        for model, kinds in self.outputs.items():
+            columns |= {f"{kind}[{model}]": column for kind, column in kinds.items()}
+        columns |= {role: getattr(self, role) for role in ("fold", "groups", "time", "weight")}
+        columns |= {f"by[{name}]": column for name, column in self.by.items()}
+        return {what: column for what, column in columns.items() if column is not None}
+
+    @property
+    def named(self) -> list[str]:
+        """The table's columns that are referred to."""
+        return list(dict.fromkeys(n for column in self.columns.values() for n in names_in(column)))
+
+
+def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
+    # Tables call their columns by text, also where pandas or ``no_header`` numbers them.
+    options: dict[str, Any] = {
+        name: str(value) if isinstance(value, Integral) and name != "positive" else value
+        for name, value in options_for(Roles, arguments).items()
+    }
+    options["by"] = _subgroup_columns(options.get("by"), has_table)
+    for name in ("drop", "allow"):
+        given = options.get(name)
+        options[name] = [given] if isinstance(given, str) else list(map(str, _or_empty(given)))
+    if "predictions" in arguments:
+        options["outputs"] = _model_columns(arguments, has_table)
+    return Roles(**options)
+
+
+def names_in(column: Any) -> list[str]:
+    """Empty for a column that came as values."""
+    if isinstance(column, str):
+        return [column]
+    return column if isinstance(column, ColumnNames) else []
+
+
+def _or_empty(columns: Any) -> Any:
+    return () if columns is None else columns
+
+
+def _subgroup_columns(by: Any, has_table: bool) -> dict[str, Any]:
+    """``by`` may be one column, or a list, a mapping or a frame of them."""
+    if is_frame(by):
+        by = {name: by[name] for name in by.columns}
+    if isinstance(by, Mapping):
+        return {str(name): values for name, values in by.items()}
+    if by is None or isinstance(by, str):
+        return {} if by is None else {by: by}
+    several = isinstance(by, list | tuple) and all(
+        has_table if isinstance(item, str) else getattr(item, "shape", ()) for item in by
+    )
+    columns: dict[str, Any] = {}
+    for place, column in enumerate(by if several else [by], 1):
+        if isinstance(column, str):
+            columns[column] = column
+        else:
+            name = str(getattr(column, "name", None) or "by")
+            columns[f"{name} {place}" if name in columns else name] = column
+    return columns
+
+
+def _model_columns(arguments: Arguments, has_table: bool) -> dict[str, dict[str, Any]]:
+    models: dict[str, dict[str, Any]] = {}
+    for kind in _KINDS:
+        for name, column in _by_model(kind, arguments[kind], has_table):
+            if kind in models.setdefault(name, {}):
+                raise InputError("scores.name_twice", name=name)
+            models[name][kind] = column
+    if not models:
+        raise InputError("scores.no_predictions")
+    if len(models) > MOST_MODELS:
+        raise InputError("scores.many_models", count=len(models), most=MOST_MODELS)
+    return models
+
+
+def _by_model(kind: str, given: Any, has_table: bool) -> Iterator[tuple[str, Any]]:
+    def split(text: str) -> ColumnNames:
+        return ColumnNames(re.split("[,，]", text) if kind == "proba" else [text])
+
+    def are_names(items: Any) -> bool:
+        listed = has_table and isinstance(items, list | tuple)
+        return listed and all(isinstance(item, str) for item in items)
+
+    if isinstance(given, Mapping):
+        for name, column in given.items():
+            if kind == "proba" and are_names(column):
+                column = ColumnNames(column)
+            yield str(name), split(column) if isinstance(column, str) else column
+    elif isinstance(given, str) or are_names(given):
+        for text in [given] if isinstance(given, str) else given:
+            found = _NAME_AND_COLUMN.fullmatch(text)
+            names = split(found[2] if found else text)
+            default = names[0] if len(names) == 1 else "model"
+            yield found[1].strip() if found else default, names
+    elif given is not None:
+        name = getattr(given, "name", None)
+        yield name if name and isinstance(name, str) else "model", given
