@@ -12,6 +12,9 @@ import numpy as np
 
 from mlaudit.core.types import Floats, Ints, Values
 
+ByClass = tuple[Values, Values]
+"""Something for the negatives, then for the positives."""
+
 
 class Confusion(NamedTuple):
     """Hits, false alarms and misses of each class against the rest.
@@ -65,8 +68,8 @@ class Ranking(NamedTuple):
     """Rows tallied into cells of equal score, from the highest score down.
 
     A cell without a positive may be left out, since ``fp`` still counts its rows; a *complete*
-    ranking leaves none out. A ranking may also be one stretch of a longer one, with the whole's
-    running and grand totals. The areas of the stretches then add up to the area of the whole.
+    ranking leaves none out. A ranking may also be one score range of a longer one, with the
+    whole's running and grand totals. The areas of the ranges then add up to the area of the whole.
     """
 
     pos: Values

@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from mlaudit.core.counts import Confusion, Forecast, Ranking
+from mlaudit.core.counts import ByClass, Confusion, Forecast, Ranking
 from mlaudit.core.types import Values
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
@@ -23,23 +23,66 @@ _TINY, _EPSILON = sys.float_info.min, sys.float_info.epsilon
 
 
 class Metric(NamedTuple):
-    """A formula and what is known about it."""
+    """A formula and all that is known about it. Nothing else tells metrics apart by name."""
 
     key: str
     formula: Callable[..., Values]
     needs: type
+    """Its input: ``Confusion``, ``Ranking`` or ``Forecast``."""
+    aliases: tuple[str, ...] = ()
+    rates: tuple[str, ...] = ()
+    """The formula's options that must be above 0 and at most 1."""
     higher_is_better: bool = True
     lowest: float = 0.0
     highest: float = 1.0
-    per_class: bool = False
-    """The formula gives a value for each class against the rest."""
     binary_only: bool = False
-    trials: Callable[[Confusion], Values] | None = None
-    """For a plain proportion, its denominator."""
     chance: Callable[[Sequence[float]], float] | None = None
     """From the classes' sizes, what guessing scores, where that is one number."""
     can_rank: bool = True
     """It has a paired test, and is defined for the very best models."""
+    method: Literal["delong", "kolmogorov", "mcnemar"] | None = None
+    """The classical interval or test that ``stats`` has for it."""
+    prior_size: Callable[[Values], float] | None = None
+    """From the classes' sizes, the trials of a proportion that is typically as noisy. The
+    constants are set by simulation; see docs/methods.md."""
+    fewest_positives_a_fold: int = 0
+    """With fewer, the mean of the folds is biased, so their rows are pooled."""
+
+    # Of confusion metrics.
+    per_class: bool = False
+    """The formula gives a value for each class against the rest."""
+    in_class_table: bool = False
+    """A multiclass audit lists those values."""
+    macro_of: str | None = None
+    """The per-class metric that it is the mean of, which stands in for it with many classes."""
+    trials: Callable[[Confusion], Values] | None = None
+    """For a plain proportion, its denominator."""
+    needs_every_class: bool = True
+    """It means something else on a fold that lacks a class."""
+    needs_flagged: bool = False
+    """It is undefined for a class that is never predicted."""
+
+    # Of ranking metrics.
+    influence: Callable[[Ranking, float, Values], ByClass] | None = None
+    """``influence(ranks, value, below)``: the derivative in the weight of a negative, and of a
+    positive, in each cell, times all positives. The formula must add up over score ranges."""
+    cell_slopes: Callable[[Ranking], ByClass] | None = None
+    """``below`` is the sums of these two over all lower score ranges."""
+    optimism: Callable[[float, float], float] | None = None
+    """How far a value tends to flatter, given one negative's weight over all positives'."""
+    rescales: str | None = None
+    """The metric from 0 to 1 that it is, mapped onto its own range."""
+    roc_only: bool = False
+    """It depends on the shape of the ROC curve alone, which makes it quicker to bootstrap."""
+
+    @property
+    def span(self) -> float:
+        return self.highest - self.lowest
+
+    @property
+    def closed_form(self) -> bool:
+        """Its interval needs no bootstrap, so audits report it."""
+        return self.needs is not Ranking or bool(self.influence or self.method or self.rescales)
 
     def of(self, counts: Any, **options: Any) -> Values:
         """The one figure that an audit reports: the positive class's, or the macro average."""
@@ -68,6 +111,11 @@ def _share_of_positives(sizes: Sequence[float]) -> float:
     return sizes[1] / sum(sizes) if len(sizes) == 2 else _one_class_in(sizes)
 
 
+def _outside_largest_class(sizes: Values) -> float:
+    """What the largest class holds says little about agreement."""
+    return float(1.65 * max(sizes.sum() - sizes.max(), 1))
+
+
 def ratio(top: Any, bottom: Any) -> Values:
     """``top / bottom``, and NaN where that is undefined."""
     if not (isinstance(bottom, np.ndarray) and bottom.ndim):
@@ -84,7 +132,14 @@ def weighted_sum(weights: Values, values: Values) -> Values:
     return np.einsum("...i,...i->...", weights, values, dtype=dtype)
 
 
-@metric(needs=Ranking, chance=lambda _: 0.5)
+@metric(
+    needs=Ranking,
+    aliases=("auc",),
+    chance=lambda _: 0.5,
+    method="delong",
+    prior_size=lambda sizes: 1.8 * min(sizes),
+    roc_only=True,
+)
 def roc_auc(ranks: Ranking) -> Values:
     """Share of positive-negative pairs in the right order; a tie counts one half."""
     pos, neg, _, fp, positives, negatives, _ = ranks
@@ -99,20 +154,57 @@ def roc_auc(ranks: Ranking) -> Values:
     return ratio(pairs - misranked, 2 * negatives * positives)
 
 
-@metric(needs=Ranking, chance=_share_of_positives)
+def _precision_slopes(ranks: Ranking) -> ByClass:
+    """What one more negative or positive above a cell does to the precision of its positives."""
+    step = ranks.pos / np.square(ranks.tp + ranks.fp, dtype=float)
+    return -step * ranks.tp, step * ranks.fp
+
+
+def _precision_influence(ranks: Ranking, value: float, below: Values) -> ByClass:
+    """A row changes the precision of every positive under it, and a positive adds its own."""
+    of_negative, of_positive = (slope[::-1].cumsum()[::-1] for slope in _precision_slopes(ranks))
+    of_positive += ranks.tp / (ranks.tp + ranks.fp)
+    return of_negative + below[0], of_positive + (below[1] - value)
+
+
+@metric(
+    needs=Ranking,
+    aliases=("ap", "pr_auc"),
+    chance=_share_of_positives,
+    influence=_precision_influence,
+    cell_slopes=_precision_slopes,
+    # A third of what one negative at the very top would cost; a sample often has none there.
+    optimism=lambda value, share: 0.33 * value * share * math.log1p(1 / share),
+    fewest_positives_a_fold=25,
+)
 def average_precision(ranks: Ranking) -> Values:
     """Precision at each positive, averaged: a sum of steps, with no interpolation."""
     flagged = ranks.tp + ranks.fp + _TINY  # a replicate may draw none
     return ratio(weighted_sum(ranks.pos, ranks.tp / flagged), ranks.positives)
 
 
-@metric(needs=Ranking, lowest=-1.0, binary_only=True, chance=lambda _: 0.0)
+@metric(
+    needs=Ranking,
+    lowest=-1.0,
+    binary_only=True,
+    chance=lambda _: 0.0,
+    method="delong",
+    rescales="roc_auc",
+    roc_only=True,
+)
 def gini(ranks: Ranking) -> Values:
     """Right pairs less wrong pairs, as a share of all pairs."""
     return 2 * roc_auc(ranks) - 1
 
 
-@metric(needs=Ranking, binary_only=True, can_rank=False)
+@metric(
+    needs=Ranking,
+    binary_only=True,
+    can_rank=False,
+    method="kolmogorov",
+    prior_size=lambda sizes: 1 / (1 / sizes[1] + 1 / sizes[0]),
+    roc_only=True,
+)
 def ks(ranks: Ranking) -> Values:
     """The largest TPR - FPR at any threshold, so scores that point the wrong way get 0."""
     positives, negatives = ranks.positives[..., None], ranks.negatives[..., None]
@@ -120,7 +212,7 @@ def ks(ranks: Ranking) -> Values:
     return ahead.max(axis=-1, initial=0.0)
 
 
-@metric(needs=Ranking, binary_only=True)
+@metric(needs=Ranking, binary_only=True, rates=("max_fpr",), roc_only=True)
 def partial_auc(ranks: Ranking, *, max_fpr: float, standardized: bool = True) -> Values:
     """Area under the ROC curve up to ``max_fpr``; standardized, chance is 0.5 (McClish 1989)."""
     negatives = ranks.negatives[..., None]
@@ -135,7 +227,7 @@ def partial_auc(ranks: Ranking, *, max_fpr: float, standardized: bool = True) ->
     return (1 + (area - chance) / (max_fpr - chance)) / 2
 
 
-@metric(needs=Ranking, binary_only=True)
+@metric(needs=Ranking, binary_only=True, rates=("specificity",), roc_only=True)
 def sensitivity_at_specificity(ranks: Ranking, *, specificity: float) -> Values:
     """The highest recall among the thresholds that keep ``specificity``."""
     negatives = ranks.negatives[..., None]
@@ -144,25 +236,43 @@ def sensitivity_at_specificity(ranks: Ranking, *, specificity: float) -> Values:
     return ratio(caught, ranks.positives * (ranks.negatives > 0))
 
 
-@metric(needs=Confusion, trials=lambda counts: counts.actual.sum(axis=-1))
+@metric(
+    needs=Confusion,
+    trials=lambda counts: counts.actual.sum(axis=-1),
+    method="mcnemar",
+    needs_every_class=False,
+)
 def accuracy(counts: Confusion) -> Values:
     """Share of all rows classified rightly."""
     return ratio(counts.tp.sum(axis=-1), counts.actual.sum(axis=-1))
 
 
-@metric(needs=Confusion, chance=_one_class_in)
+@metric(needs=Confusion, chance=_one_class_in, macro_of="recall")
 def balanced_accuracy(counts: Confusion) -> Values:
     """Mean recall of the classes."""
     return recall(counts).mean(axis=-1)
 
 
-@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.flagged)
+@metric(
+    needs=Confusion,
+    aliases=("ppv",),
+    per_class=True,
+    in_class_table=True,
+    trials=lambda counts: counts.flagged,
+    needs_flagged=True,
+)
 def precision(counts: Confusion) -> Values:
     """Share of the flagged rows that are positive."""
     return ratio(counts.tp, counts.flagged)
 
 
-@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.actual)
+@metric(
+    needs=Confusion,
+    aliases=("sensitivity",),
+    per_class=True,
+    in_class_table=True,
+    trials=lambda counts: counts.actual,
+)
 def recall(counts: Confusion) -> Values:
     """Share of the positives that were flagged."""
     return ratio(counts.tp, counts.actual)
@@ -187,13 +297,13 @@ def fbeta(counts: Confusion, beta: float) -> Values:
     return ratio((1.0 + beta**2) * counts.tp, beta**2 * 1.0 * counts.actual + counts.flagged)
 
 
-@metric(needs=Confusion, per_class=True)
+@metric(needs=Confusion, per_class=True, in_class_table=True)
 def f1(counts: Confusion) -> Values:
     """Harmonic mean of precision and recall."""
     return fbeta(counts, 1)
 
 
-@metric(needs=Confusion, binary_only=True)
+@metric(needs=Confusion, aliases=("f1_macro",), binary_only=True, macro_of="f1")
 def macro_f1(counts: Confusion) -> Values:
     """Mean F1 of the two classes. With more classes, ``f1`` is this already."""
     return f1(counts).mean(axis=-1)
@@ -209,7 +319,13 @@ def _disagreements(counts: Confusion) -> tuple[Values, Values]:
     return made, weighted_sum(actual, counts.unflagged)
 
 
-@metric(needs=Confusion, lowest=-1.0, chance=lambda _: 0.0)
+@metric(
+    needs=Confusion,
+    aliases=("matthews_corrcoef",),
+    lowest=-1.0,
+    chance=lambda _: 0.0,
+    prior_size=_outside_largest_class,
+)
 def mcc(counts: Confusion) -> Values:
     """Correlation of the true and predicted classes (Matthews 1975; Gorodkin 2004)."""
     made, expected = _disagreements(counts)
@@ -219,7 +335,13 @@ def mcc(counts: Confusion) -> Values:
     return ratio(expected - made, true_spread * np.sqrt(ratio(predicted_spread, true_spread)))
 
 
-@metric(needs=Confusion, lowest=-1.0, chance=lambda _: 0.0)
+@metric(
+    needs=Confusion,
+    aliases=("cohen_kappa",),
+    lowest=-1.0,
+    chance=lambda _: 0.0,
+    prior_size=_outside_largest_class,
+)
 def kappa(counts: Confusion) -> Values:
     """Share of the disagreement expected by chance that was avoided (Cohen 1960)."""
     return 1 - ratio(*_disagreements(counts))
@@ -251,7 +373,7 @@ def _chance_of_truth(forecast: Forecast) -> Values:
     return probabilities[np.arange(len(truth)), truth]
 
 
-@metric(needs=Forecast, higher_is_better=False, highest=2.0)
+@metric(needs=Forecast, aliases=("brier_score_loss",), higher_is_better=False, highest=2.0)
 def brier(forecast: Forecast) -> Values:
     """Each row's squared error, summed over the class columns if there are any."""
     truth, probabilities = forecast

@@ -105,10 +105,10 @@ def tally_ranking(
     return ranks._replace(thresholds=thresholds)
 
 
-def tally_stretches(
+def tally_score_ranges(
     is_positive: Flags, scores: Values, weight: Floats | None = None
 ) -> Iterator[Ranking]:
-    """The incomplete ranking in stretches that fit the processor's cache; their areas add up."""
+    """The incomplete ranking in ranges that fit the processor's cache; their areas add up."""
     packed = _keys_if_quicker(is_positive, scores, weight)
     if packed is None:
         yield _only_positive(_tally_in_order(is_positive, scores, weight))
@@ -189,7 +189,7 @@ def tally_pairs(
     cells = np.add.accumulate(run_edges(scores[order])[:-1], dtype=np.intp)
     has_positive = np.zeros(cells[-1] + 1, np.intp)
     has_positive[cells[truth == positive]] = 1
-    # Odd slots are the cells with a positive, and even slots the stretches between them.
+    # Odd slots are the cells with a positive, and even slots the gaps between them.
     slots = 2 * np.add.accumulate(has_positive) - has_positive
     width = int(slots[-1]) + 1
     weight = None if weight is None else weight[order]

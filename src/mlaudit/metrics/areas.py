@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from mlaudit.core import formulas
 from mlaudit.core.arrays import check_probabilities
 from mlaudit.core.counts import Ranking
-from mlaudit.core.sorting import tally_pairs, tally_ranking, tally_stretches
+from mlaudit.core.sorting import tally_pairs, tally_ranking, tally_score_ranges
 from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError
 from mlaudit.metrics.averages import counted, mean_over_classes
@@ -111,7 +111,7 @@ def _share(area: Values) -> float:
 def _whole_area(
     formula: Callable[[Ranking], Values], is_positive: Flags, scores: Values, weight: Floats | None
 ) -> float:
-    return _share(math.fsum(map(formula, tally_stretches(is_positive, scores, weight))))
+    return _share(math.fsum(map(formula, tally_score_ranges(is_positive, scores, weight))))
 
 
 _roc_auc = partial(_whole_area, formulas.roc_auc)

@@ -59,7 +59,7 @@ def precision_recall_curve(
 ) -> tuple[Floats, Floats, Values]:
     """Precisions, recalls and rising thresholds. A last point, (1, 0), has no threshold.
 
-    ``drop_intermediate`` keeps only the ends of each stretch of equal recall.
+    ``drop_intermediate`` keeps only the ends of each run of equal recall.
 
     >>> precision, recall, thresholds = precision_recall_curve([0, 1, 1], [0.5, 0.5, 0.9])
     >>> recall.tolist(), thresholds.tolist()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,13 +11,18 @@ import numpy as np
 from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS, ratio, weighted_sum
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.records import Estimate
 from mlaudit.core.shards import Shards
 from mlaudit.core.sorting import sort_order
 from mlaudit.core.types import Floats, Ints, Values
-from mlaudit.stats.confusion_readings import confusion_value
+from mlaudit.messages import warn
+from mlaudit.stats.confusion import confusion_value
+from mlaudit.stats.intervals import Measurement, undefined
 from mlaudit.stats.measure import losses
+from mlaudit.stats.question import MetricLike, ValidatedInput, check_count, check_seed
 from mlaudit.stats.sample import Sample
 
+_MOST_REPLICATES = 10**7
 _DRAWS_A_BLOCK = 1 << 15
 _DRAWS_WORTH_THREADS = 1 << 22
 # Drawing a cell's count outright costs about as much as drawing this many of its rows.
@@ -34,7 +40,74 @@ class Statistic(NamedTuple):
     """False when ``of`` wants plain counts, and applies the weights itself."""
 
 
-def metric_statistic(
+def replicate(
+    metric: MetricLike,
+    data: ValidatedInput,
+    y_true: Any,
+    given: dict[str, Any],
+    options: dict[str, Any],
+    replicates: int,
+    seed: int,
+) -> tuple[list[float], Floats]:
+    """Each model's value, and its replicates on the resamples where all models have one."""
+    rows, sample = data.rows, data.sample
+    count, seed = check_count(replicates, "replicates", 20, _MOST_REPLICATES), check_seed(seed)
+    statistics: Sequence[Statistic]
+    if not isinstance(metric, str):
+        calls = [_on_rows(metric, data, y_true, *each, options) for each in given.items()]
+        statistics = [_callable_statistic(call, len(rows)) for call in calls]
+    elif METRICS[metric].needs is Ranking and len(sample.present) < 2:
+        return [math.nan] * len(given), np.empty((len(given), 0))
+    else:
+        statistics = [_metric_statistic(rows, sample, n, metric, options) for n in given]
+    values = [_observed(statistic, rows) for statistic in statistics]
+    if sample.groups == 1:  # every resample would be the sample itself
+        return values, np.empty((len(given), 0))
+    draws = _resample(statistics, rows, count, seed)
+    defined = np.isfinite(draws).all(axis=0)
+    if not defined.all() and np.isfinite(values).all():
+        warn("stats.replicates_lost", stacklevel=4, lost=count - int(defined.sum()), count=count)
+    return values, draws[:, defined]
+
+
+def _on_rows(
+    metric: Callable[..., float],
+    data: ValidatedInput,
+    y_true: Any,
+    name: str,
+    y_pred: Any,
+    options: Any,
+) -> Callable[[Ints], float]:
+    columns = [np.asarray(column) for column in (y_true, y_pred)]
+    truth, predicted = columns if data.kept is None else (c[data.kept] for c in columns)
+    if name in data.rows.outputs:  # a threshold has turned the scores into classes
+        predicted = np.array(data.classes)[data.rows.outputs[name].predicted]
+    weight = data.rows.weight
+
+    def call(rows: Ints) -> float:
+        weighing = {} if weight is None else {"sample_weight": weight[rows]}
+        return metric(truth[rows], predicted[rows], **weighing, **options)
+
+    return call
+
+
+def percentiles(value: float, draws: Floats, level: float) -> Estimate:
+    if math.isnan(value) or len(draws) < 2:
+        return Estimate(value, math.nan, math.nan, "none", reason="not_computable")
+    places = np.array([1 - level, 1 + level]) / 2 * (len(draws) - 1)
+    low, high = np.interp(places, np.arange(len(draws)), np.sort(draws)).tolist()
+    return Estimate(value, low, high, "bootstrap", se=float(draws.std(ddof=1)))
+
+
+def score_measurement(value: float, draws: Floats, sample: Sample) -> Measurement:
+    """Percentiles have no width on perfectly separated scores; a score interval has."""
+    if math.isnan(value) or len(draws) < 2:
+        return undefined("one_class" if math.isnan(value) else "not_computable")
+    size = float(sample.class_units.min())
+    return Measurement(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=sample.df)
+
+
+def _metric_statistic(
     rows: Predictions, sample: Sample, name: str, key: str, options: dict[str, Any]
 ) -> Statistic:
     metric, output = METRICS[key], rows.outputs[name]
@@ -59,7 +132,7 @@ def metric_statistic(
         return _ranking_statistic(rows.truth == 1, scores, key, options)
     each = [
         _ranking_statistic(rows.truth == code, scores[:, code], key, options)
-        for code in sample.judged
+        for code in sample.averaged
     ]
     return Statistic(
         np.arange(len(rows)),
@@ -68,7 +141,7 @@ def metric_statistic(
     )
 
 
-def callable_statistic(call: Callable[[Ints], float], rows: int) -> Statistic:
+def _callable_statistic(call: Callable[[Ints], float], rows: int) -> Statistic:
     """``call`` takes the positions of a resample's rows."""
     positions = np.arange(rows)
 
@@ -83,7 +156,7 @@ def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: A
     order = sort_order(scores)[::-1]
     ordered, positive = scores[order], is_positive[order]
     run = np.append(0, (ordered[1:] != ordered[:-1]).cumsum())
-    if key != "average_precision":  # On the ROC curve, positives in a row make one straight rise.
+    if METRICS[key].roc_only:  # On the ROC curve, positives in a row make one straight rise.
         pure = np.bincount(run[~positive], minlength=run[-1] + 1) == 0
         run = np.append(0, ~(pure[1:] & pure[:-1])).cumsum()[run]
     holds_positive = np.bincount(run[positive], minlength=run[-1] + 1) > 0
@@ -115,12 +188,12 @@ def _tally(statistic: Statistic, cells: Ints, amounts: Values | None) -> Values:
     return np.bincount(slots.ravel(), flat, count * statistic.size).reshape(count, -1)
 
 
-def observed(statistic: Statistic, rows: Predictions) -> float:
+def _observed(statistic: Statistic, rows: Predictions) -> float:
     weight = rows.weight[None] if statistic.weighs and rows.weight is not None else None
     return float(statistic.of(_tally(statistic, statistic.cells[None], weight))[0])
 
 
-def resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
+def _resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
     """``count`` replicates of each statistic, all on the same resamples of rows or of groups."""
     only = statistics[0] if len(statistics) == 1 else None
     if (

@@ -25,36 +25,37 @@ _RISKS = np.r_[0.001, 0.002, 0.005, np.arange(1, 100) / 100]
 _GRID = np.arange(101) / 100
 _SLACK = 1 - 1e-12
 
-Landmarks = tuple[Floats, tuple[float, float], int]
 
-
-class Outline(NamedTuple):
-    """The cells of a ranking on either side of every landmark."""
+class ThinnedRanking(NamedTuple):
+    """The cells of a ranking on either side of every point that some chart needs."""
 
     ranks: Ranking
     cells: int
-    """In the whole ranking."""
-    chosen: int | None
-    """Among the kept cells; -1 for flagging nothing."""
+    """Before thinning."""
+    chosen: int | None = None
+    """The cutoff's place among the kept cells; -1 for flagging nothing."""
 
 
-class Mark(NamedTuple):
-    """The operating point: where ``threshold`` falls, or else where ``flagged`` rows are."""
+class Cutoff(NamedTuple):
+    """Where a model operates: at ``threshold``, or else where ``flagged`` rows are above."""
 
     threshold: float = math.nan
     flagged: float = math.nan
 
 
-def outline(parts: Sequence[Landmarks], mark: Mark) -> Outline:
-    threshold, flagged = mark
-    pos, neg, tp, fp, thresholds = np.concatenate([part[0] for part in parts], axis=1)
-    ranks = Ranking(pos, neg, tp, fp, *parts[0][1], thresholds)
+def concatenate(parts: Sequence[ThinnedRanking], cutoff: Cutoff) -> ThinnedRanking:
+    """One ranking from its thinned score ranges."""
+    threshold, flagged = cutoff
+    pos, neg, tp, fp, thresholds = np.concatenate(
+        [(*part.ranks[:4], part.ranks.thresholds) for part in parts], axis=1
+    )
+    ranks = parts[0].ranks._replace(pos=pos, neg=neg, tp=tp, fp=fp, thresholds=thresholds)
     chosen = None
     if not math.isnan(threshold):
         chosen = int(np.count_nonzero(thresholds >= threshold)) - 1
     elif not math.isnan(flagged):
         chosen = int(_reaching(tp + fp, flagged)) if flagged else -1
-    return Outline(ranks, sum(part[2] for part in parts), chosen)
+    return ThinnedRanking(ranks, sum(part.cells for part in parts), chosen)
 
 
 def _reaching(running: Values, targets: Values) -> Values:
@@ -71,28 +72,27 @@ def _chart_cells(ranks: Ranking) -> Values:
     ]
 
 
-def landmarks(mark: Mark, ranks: Ranking) -> Landmarks:
-    """One stretch's part of an outline."""
-    threshold, flagged = mark
-    assert ranks.thresholds is not None
+def thin(cutoff: Cutoff, ranks: Ranking) -> ThinnedRanking:
+    """The cells of one score range that the charts need."""
+    threshold, flagged = cutoff
     count = len(ranks.pos)
     cells = np.arange(min(count, _MOST_CUTS))
     if count > _MOST_CUTS:
         masses = np.r_[_TENTHS * (ranks.positives + ranks.negatives), flagged]
         under = count - np.searchsorted(ranks.thresholds[::-1], np.r_[_RISKS, threshold])
-        marks = np.r_[_chart_cells(ranks), _reaching(ranks.tp + ranks.fp, masses), under]
-        cells = np.unique(np.r_[marks - 1, marks].clip(0, count - 1))
-    columns = np.array([column[cells] for column in (*ranks[:4], ranks.thresholds)], dtype=float)
-    return columns, (float(ranks.positives), float(ranks.negatives)), count
+        needed = np.r_[_chart_cells(ranks), _reaching(ranks.tp + ranks.fp, masses), under]
+        cells = np.unique(np.r_[needed - 1, needed].clip(0, count - 1))
+    pos, neg, tp, fp, scores = (c[cells].astype(float) for c in (*ranks[:4], ranks.thresholds))
+    totals = float(ranks.positives), float(ranks.negatives)
+    return ThinnedRanking(Ranking(pos, neg, tp, fp, *totals, scores), count)
 
 
-def cuts(shape: Outline) -> Cuts:
-    ranks, count, chosen = shape
-    assert ranks.thresholds is not None
+def cuts(thinned: ThinnedRanking) -> Cuts:
+    ranks, count, chosen = thinned
     cells = np.arange(len(ranks.pos))
     if count > _MOST_CUTS:
         cells = _chart_cells(ranks)
-        # A large tie is a straight stretch of the curve, which must start in the right place.
+        # A large tie is a straight piece of the curve, which must start in the right place.
         span = ranks.pos[cells] / ranks.positives + ranks.neg[cells] / ranks.negatives
         starts = cells[(span > _ALONG_ROC[0] / 2) & (ranks.pos[cells] * ranks.neg[cells] > 0)] - 1
         cells = np.unique(np.r_[cells, starts, chosen or 0].clip(0))
@@ -135,10 +135,10 @@ def _banded(
     return Line(x.tolist(), y.tolist(), low.clip(0, 1).tolist(), high.clip(0, 1).tolist())
 
 
-def macro_lines(shapes: Sequence[Outline]) -> tuple[Line, Line]:
+def macro_lines(rankings: Sequence[ThinnedRanking]) -> tuple[Line, Line]:
     """The mean over classes of each one's curves against the rest."""
     recalls, precisions = [], []
-    for points in map(cuts, shapes):
+    for points in map(cuts, rankings):
         fpr, recall, precision, _ = _rates(np.array(points.tp), np.array(points.fp))
         recalls.append(np.interp(_GRID, fpr, recall))
         precisions.append(precision[_reaching(recall, _GRID)])
@@ -148,17 +148,16 @@ def macro_lines(shapes: Sequence[Outline]) -> tuple[Line, Line]:
     )
 
 
-def gains(shape: Outline) -> Gains:
-    ranks = shape.ranks
+def gains(thinned: ThinnedRanking) -> Gains:
+    ranks = thinned.ranks
     flagged = np.r_[0, ranks.tp + ranks.fp]
     captured = np.interp(_TENTHS * flagged[-1], flagged, np.r_[0, ranks.tp]) / ranks.positives
     return Gains(_TENTHS.tolist(), captured.tolist(), (np.diff(captured, prepend=0) * 10).tolist())
 
 
-def decision_curve(shape: Outline) -> DecisionCurve:
+def decision_curve(thinned: ThinnedRanking) -> DecisionCurve:
     """The ranking's scores must be probabilities."""
-    ranks = shape.ranks
-    assert ranks.thresholds is not None
+    ranks = thinned.ranks
     total = ranks.positives + ranks.negatives
     flagged = len(ranks.pos) - np.searchsorted(ranks.thresholds[::-1], _RISKS)
     odds = _RISKS / (1 - _RISKS)

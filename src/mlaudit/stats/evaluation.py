@@ -8,21 +8,22 @@ from functools import partial
 
 import numpy as np
 
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.study import RowSet
 from mlaudit.stats import curves, paired
-from mlaudit.stats.confusion_readings import confusion_matrix
+from mlaudit.stats.confusion import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import Measurement, bounds, estimate
-from mlaudit.stats.measure import Measured, audit_keys, measure, output_kinds
-from mlaudit.stats.ranked import Ranked
+from mlaudit.stats.measure import audit_keys, measure, output_kinds
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Charts, Comparison
-from mlaudit.stats.sample import Sample, realised
+from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
+from mlaudit.stats.sharded_ranking import ShardedRanking
 from mlaudit.stats.thresholds import labels_and_scores
 
 
 class Evaluation:
-    """``thresholds`` marks each model's curves; without it there are no charts."""
+    """``thresholds`` says where each model operates; without it there are no charts."""
 
     def __init__(
         self,
@@ -38,7 +39,7 @@ class Evaluation:
         self.sample = self.cv.first if self.cv else everything
         self.metric, self.level = metric, level
         self.output_kinds = output_kinds(self.sample.rows)
-        self.fixed: dict[str, Measured] = {}
+        self.fixed: dict[str, ModelMeasurements] = {}
         """With the scores taken as fixed, whether or not they come from folds."""
         self.measurements: dict[str, dict[str, Measurement]] = {}
         self.charts: dict[str, Charts] = {}
@@ -47,8 +48,10 @@ class Evaluation:
             self.cv.score(keys)
         for name in self.output_kinds:
             for earlier in list(self.fixed.values())[-1:]:  # in row order it takes less room
-                earlier.influence = earlier.influence and earlier.influence.drain(realised)
-            self._assess(name, keys, None if thresholds is None else thresholds.get(name, math.nan))
+                earlier.influence = earlier.influence and earlier.influence.drain(in_row_order)
+            self._measure(
+                name, keys, None if thresholds is None else thresholds.get(name, math.nan)
+            )
 
     def compare(self, a: str, b: str) -> list[Comparison]:
         """On the deciding metric; hard labels also get McNemar's test of their accuracies."""
@@ -67,9 +70,10 @@ class Evaluation:
 
     def skill_metric(self, name: str) -> tuple[str, float]:
         """A metric that does not move with the classes' shares, and what guessing scores on it."""
-        if self.output_kinds[name].scores:
-            return "roc_auc", 0.5
-        return "balanced_accuracy", 1 / len(self.sample.present)
+        key = "roc_auc" if self.output_kinds[name].scores else "balanced_accuracy"
+        chance = METRICS[key].chance
+        assert chance is not None
+        return key, chance(self.sample.mass[self.sample.present])
 
     def skilled(self, names: list[str]) -> list[str]:
         """Those of the models that beat chance, with Bonferroni's correction for their number."""
@@ -86,32 +90,32 @@ class Evaluation:
 
     def forget_rows(self) -> None:
         """Free the rows' influences, once all comparisons are made."""
-        for measured in self.fixed.values():
-            measured.influence = None
+        for model in self.fixed.values():
+            model.influence = None
 
-    def _compare(self, a: str, b: str, key: str, fixed: dict[str, Measured]) -> Comparison:
+    def _compare(self, a: str, b: str, key: str, fixed: dict[str, ModelMeasurements]) -> Comparison:
         first, second = (
             estimate(self.measurements[n][key], self.level, gated=True) for n in (a, b)
         )
         gap = paired.paired_gap(self.sample, key, fixed[a], fixed[b])
         if self.cv:
             gap = self.cv.gap(a, b, key, gap, first.value - second.value)
-        found = paired.paired_test((a, b), key, gap, (first, second), self.level)
+        found = paired.wald_test((a, b), key, gap, (first, second), self.level)
         if gap.value == 0 and all(self.sample.rows.collect(paired.identical, a, b, key)):
             found = replace(found, difference=replace(found.difference, one_sided=(0.0, 0.0)))
         else:
-            found = paired.gated(found, gap, (first, second), self.level)
+            found = paired.with_one_sided(found, gap, (first, second), self.level)
         found = replace(found, part=self.name)
         return found if self.cv else paired.with_mcnemar(found, self.sample)
 
-    def _assess(self, name: str, keys: list[str], threshold: float | None) -> None:
+    def _measure(self, name: str, keys: list[str], threshold: float | None) -> None:
         sample, has = self.sample, self.output_kinds[name]
         drawn = threshold is not None and has.scores and len(sample.present) > 1
-        mark = curves.Mark(math.nan if threshold is None else threshold)
-        if drawn and sample.binary and math.isnan(mark.threshold):
+        cutoff = curves.Cutoff(math.nan if threshold is None else threshold)
+        if drawn and sample.binary and math.isnan(cutoff.threshold):
             flagged = sample.rows.total(confusion_matrix, name, 2)[:, 1].sum()
-            mark = curves.Mark(flagged=float(flagged))
-        visit = partial(curves.landmarks, mark)
+            cutoff = curves.Cutoff(flagged=float(flagged))
+        summarise = partial(curves.thin, cutoff)
         # Curves are drawn on the scale that thresholds are set on, which may need its own ranking.
         apart = sample.binary and has.finer_scores
         fixed = self.fixed[name] = measure(
@@ -120,29 +124,37 @@ class Evaluation:
             keys,
             paired=self.metric if len(self.output_kinds) > 1 else None,
             by_class=not sample.binary,
-            visit=visit if drawn and not apart else None,
+            summarise=summarise if drawn and not apart else None,
         )
         self.measurements[name] = {
             key: self.cv.across(name, key, measurement) if self.cv else measurement
             for key, measurement in fixed.measurements.items()
         }
         if drawn:
-            visited = fixed.visited
+            summaries = fixed.summaries
             if apart:
-                visited = [Ranked(sample.rows, partial(labels_and_scores, name), visit).visited]
-            self.charts[name] = self._draw(name, [curves.outline(v, mark) for v in visited], mark)
+                summaries = [
+                    ShardedRanking(
+                        sample.rows, partial(labels_and_scores, name), summarise
+                    ).summaries
+                ]
+            self.charts[name] = self._draw(
+                name, [curves.concatenate(v, cutoff) for v in summaries], cutoff
+            )
 
-    def _draw(self, name: str, outlines: list[curves.Outline], mark: curves.Mark) -> Charts:
+    def _draw(
+        self, name: str, rankings: list[curves.ThinnedRanking], cutoff: curves.Cutoff
+    ) -> Charts:
         sample, probabilities = self.sample, self.output_kinds[name].probabilities
         calibration = calibrate(sample, name, self.level) if probabilities else None
         if not sample.binary:
-            roc, pr = curves.macro_lines(outlines)
+            roc, pr = curves.macro_lines(rankings)
             return Charts(roc=roc, pr=pr, calibration=calibration)
-        (shape,) = outlines
-        cuts, matrix = curves.cuts(shape), self.fixed[name].matrix
+        (thinned,) = rankings
+        cuts, matrix = curves.cuts(thinned), self.fixed[name].matrix
         assert cuts.chosen is not None and matrix is not None
         at_cut = cuts.fp[cuts.chosen], cuts.tp[cuts.chosen]
-        if math.isnan(mark.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
+        if math.isnan(cutoff.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
             cuts = replace(cuts, chosen=None)  # predict need not follow the scores
         roc, pr = curves.lines(cuts, sample, self.level)
         return Charts(
@@ -150,6 +162,6 @@ class Evaluation:
             pr=pr,
             cuts=cuts,
             calibration=calibration,
-            gains=curves.gains(shape),
-            decision_curve=curves.decision_curve(shape) if probabilities else None,
+            gains=curves.gains(thinned),
+            decision_curve=curves.decision_curve(thinned) if probabilities else None,
         )

@@ -17,8 +17,6 @@ from mlaudit.stats.intervals import Measurement
 from mlaudit.stats.measure import output_kinds, point_values
 from mlaudit.stats.sample import Sample
 
-# With fewer positives in a fold, the fold's average precision runs far too high.
-FEWEST_POSITIVES_A_FOLD = 25
 _FEWEST_DF = 4
 
 FoldScores = dict[str, list[float]]
@@ -87,8 +85,8 @@ class CrossValidation:
     def _must_pool(self, name: str, key: str) -> bool:
         if len(self.folds) < 2 or np.isnan(self.scores[name][key]).any():
             return True
-        rarest = self.first.counts[self.first.judged].min()
-        return key == "average_precision" and rarest < FEWEST_POSITIVES_A_FOLD * self.width
+        rarest = self.first.counts[self.first.averaged].min()
+        return bool(rarest < METRICS[key].fewest_positives_a_fold * self.width)
 
     def _mean(self, scores: list[float], fixed: Measurement) -> Measurement:
         mean = math.fsum(scores) / len(scores)
@@ -110,4 +108,4 @@ class CrossValidation:
 
 
 def _needs_no_class(key: str) -> bool:
-    return key == "accuracy" or METRICS[key].needs is Forecast
+    return METRICS[key].needs is Forecast or not METRICS[key].needs_every_class

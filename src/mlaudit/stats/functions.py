@@ -11,26 +11,24 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message, warn
-from mlaudit.stats import curves, paired
+from mlaudit.stats import curves, delong, paired
+from mlaudit.stats.bootstrap import percentiles, replicate, score_measurement
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
 from mlaudit.stats.question import (
     MetricLike,
-    Question,
+    ValidatedInput,
     check_level,
     metric_key,
-    pose,
+    validate,
 )
-from mlaudit.stats.ranked import Ranked
-from mlaudit.stats.ranking_readings import RANKING_KEYS
 from mlaudit.stats.reliability import calibrate
-from mlaudit.stats.resampled import percentiles, replicate, score_reading
 from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
+from mlaudit.stats.sharded_ranking import ShardedRanking
 from mlaudit.stats.thresholds import choose, labels_and_scores, parse_rule
 
 
@@ -65,18 +63,18 @@ def interval(
     """
     metric, level = _resolve(metric, options), check_level(level)
     given = {"y_pred": y_pred}
-    question = pose(
+    data = validate(
         metric, y_true, given,
         positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
     )  # fmt: skip
     if method == "bootstrap" or not _closed_form(metric):
-        values, draws = replicate(metric, question, y_true, given, options, replicates, seed)
+        values, draws = replicate(metric, data, y_true, given, options, replicates, seed)
         if isinstance(metric, str) and method is None:
-            return _warned(estimate(score_reading(values[0], draws[0], question), level))
+            return _warned(estimate(score_measurement(values[0], draws[0], data.sample), level))
         _check_method(metric, method, "bootstrap")
         return _warned(percentiles(values[0], draws[0], level))
     assert isinstance(metric, str)
-    measurement = measure(question.sample, "y_pred", [metric]).measurements[metric]
+    measurement = measure(data.sample, "y_pred", [metric]).measurements[metric]
     if measurement.defined and method is not None:
         others = {"delong_score": ["delong"], "wilson": ["wilson", "clopper_pearson"]}
         _check_method(metric, method, *others.get(measurement.method, []), "bootstrap")
@@ -114,15 +112,15 @@ def compare(
     """
     metric, level = _resolve(metric, options), check_level(level)
     given = {"a": a, "b": b}
-    question = pose(
+    data = validate(
         metric, y_true, given,
         positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
     )  # fmt: skip
     key = metric if isinstance(metric, str) else getattr(metric, "__name__", "custom")
-    sample = question.sample
-    if method == "bootstrap" or key == "ks" or not _closed_form(metric):
+    sample = data.sample
+    if method == "bootstrap" or not _closed_form(metric) or METRICS[key].method == "kolmogorov":
         _check_method(metric, method, "bootstrap")
-        values, draws = replicate(metric, question, y_true, given, options, replicates, seed)
+        values, draws = replicate(metric, data, y_true, given, options, replicates, seed)
         gaps = draws[0] - draws[1]
         difference = _warned(percentiles(values[0] - values[1], gaps, level))
         tail = (min(np.sum(gaps <= 0), np.sum(gaps >= 0)) + 1) / (len(gaps) + 1)
@@ -131,7 +129,7 @@ def compare(
     first, second = (measure(sample, name, [key], paired=key) for name in given)
     ends = estimate(first.measurements[key], level), estimate(second.measurements[key], level)
     gap = paired.paired_gap(sample, key, first, second)
-    found = paired.with_mcnemar(paired.paired_test(("a", "b"), key, gap, ends, level), sample)
+    found = paired.with_mcnemar(paired.wald_test(("a", "b"), key, gap, ends, level), sample)
     if gap.defined:
         _check_method(metric, method, found.method.removeprefix("paired_"), "bootstrap")
     if math.isnan(found.p_value):
@@ -162,10 +160,16 @@ def compare_unpaired(
         interval(metric, y, scores, weight=weight, groups=group, level=level, **settings)
         for y, scores, weight, group in sides
     )
-    if "delong" not in first.method or key != "roc_auc" or first.se is None or second.se is None:
+    if (
+        "delong" not in first.method
+        or METRICS[key].rescales
+        or first.se is None
+        or second.se is None
+    ):
         return paired.unpaired_test(("a", "b"), key, first, second, level)
     units = [len(y) if group is None else len(set(group)) for y, _, _, group in sides]
-    found = paired.unpaired_delong((first, second), units, level)
+    gap = delong.unpaired_difference(first, second, units)
+    found = paired.wald_test(("a", "b"), key, gap, (first, second), level)
     if math.isnan(found.p_value):
         _warned(found.difference)
     return found
@@ -181,9 +185,9 @@ def best_threshold(
     >>> best_threshold("recall>=0.9", [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).threshold
     0.4
     """
-    question = _binary("roc_auc", y_true, scores, positive, weight, None)
-    rows, mass = question.rows, question.sample.mass
-    threshold, met = choose(question.sample.rows, "scores", parse_rule(rule))
+    data = _binary("roc_auc", y_true, scores, positive, weight, None)
+    rows, mass = data.rows, data.sample.mass
+    threshold, met = choose(data.sample.rows, "scores", parse_rule(rule))
     is_positive, values = labels_and_scores("scores", rows)
     flagged = values >= threshold
     tp, fp = (float(np.sum(flagged & side if rows.weight is None else rows.weight[flagged & side]))
@@ -209,11 +213,11 @@ def band(
     if curve not in ("roc", "pr"):
         raise InputError("stats.curve", curve=curve)
     sample = _binary("roc_auc", y_true, scores, positive, weight, groups).sample
-    mark = curves.Mark()
-    ranked = Ranked(
-        sample.rows, partial(labels_and_scores, "scores"), partial(curves.landmarks, mark)
+    cutoff = curves.Cutoff()
+    ranking = ShardedRanking(
+        sample.rows, partial(labels_and_scores, "scores"), partial(curves.thin, cutoff)
     )
-    points = curves.cuts(curves.outline(ranked.visited, mark))
+    points = curves.cuts(curves.concatenate(ranking.summaries, cutoff))
     return curves.lines(points, sample, check_level(level))[curve == "pr"]
 
 
@@ -229,21 +233,21 @@ def calibration(
 ) -> Calibration:
     """The reliability curve, and the slope and intercepts of the recalibrating regression."""
     given = {"probabilities": probabilities}
-    question = pose(
+    data = validate(
         "brier", y_true, given, positive=positive, labels=labels, weight=weight, groups=groups
     )
-    return calibrate(question.sample, "probabilities", check_level(level))
+    return calibrate(data.sample, "probabilities", check_level(level))
 
 
 def _binary(
     key: str, y_true: Any, scores: Any, positive: Any, weight: Any, groups: Any
-) -> Question:
-    question = pose(
+) -> ValidatedInput:
+    data = validate(
         key, y_true, {"scores": scores}, positive=positive, weight=weight, groups=groups
     )
-    if len(question.sample.present) != 2:
-        raise InputError("stats.needs_two_classes", count=len(question.sample.present))
-    return question
+    if len(data.sample.present) != 2:
+        raise InputError("stats.needs_two_classes", count=len(data.sample.present))
+    return data
 
 
 def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
@@ -256,16 +260,14 @@ def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
         inspect.signature(METRICS[key].formula).bind(None, **options)
     except TypeError as error:
         raise InputError("stats.options", metric=key, cause=str(error)) from None
-    for name in options.keys() & {"max_fpr", "specificity"}:
+    for name in options.keys() & METRICS[key].rates:
         if not (isinstance(options[name], numbers.Real) and 0 < options[name] <= 1):
             raise InputError("stats.rate", what=name, value=options[name])
     return key
 
 
 def _closed_form(metric: MetricLike) -> bool:
-    return isinstance(metric, str) and (
-        METRICS[metric].needs is not Ranking or metric in RANKING_KEYS
-    )
+    return isinstance(metric, str) and METRICS[metric].closed_form
 
 
 def _check_method(metric: MetricLike, method: str | None, *allowed: str) -> None:

@@ -31,7 +31,7 @@ class Measurement:
     df: float = math.inf
     optimism: float = 0.0
     """How far the value tends to flatter a model; the bound on the worse side allows for it."""
-    hidden: float = 0.0
+    unseen_variance: float = 0.0
     """Variance that the sample cannot show, such as that of a class with a single row."""
     floor: Measurement | None = None
     """Another measurement of the same value, whose interval this one's must contain."""
@@ -50,7 +50,9 @@ class Measurement:
     @property
     def trials(self) -> float:
         span = self.highest - self.lowest
-        return float(effective_trials(self.share, self.variance / span**2 + self.hidden, self.size))
+        return float(
+            effective_trials(self.share, self.variance / span**2 + self.unseen_variance, self.size)
+        )
 
 
 def undefined(reason: str) -> Measurement:
@@ -59,9 +61,11 @@ def undefined(reason: str) -> Measurement:
 
 def of_average(measurement: Measurement, sizes: Values) -> Measurement:
     """The measurement of a mean over classes, given the classes' own sizes."""
-    hidden = float(np.sum(0.25 / (1 + np.square(sizes)))) / len(sizes) ** 2
+    unseen_variance = float(np.sum(0.25 / (1 + np.square(sizes)))) / len(sizes) ** 2
     size = len(sizes) ** 2 / float(np.sum(np.divide(1, sizes)))
-    return replace(measurement, size=size, hidden=hidden if len(sizes) > 2 else 0.0)
+    return replace(
+        measurement, size=size, unseen_variance=unseen_variance if len(sizes) > 2 else 0.0
+    )
 
 
 def effective_trials(share: Values, variance: Values, size: Values) -> Values:
@@ -117,8 +121,8 @@ def _score(measurement: Measurement, tail: float, z: float, strict: bool) -> tup
 def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
     if measurement.value == 0:
         return 0.0, z * z / measurement.size  # the score bound for a Poisson count of zero
-    stretch = math.exp(min(z * math.sqrt(measurement.variance) / measurement.value, 50))
-    return measurement.value / stretch, measurement.value * stretch + measurement.optimism
+    factor = math.exp(min(z * math.sqrt(measurement.variance) / measurement.value, 50))
+    return measurement.value / factor, measurement.value * factor + measurement.optimism
 
 
 def estimate(measurement: Measurement, level: float, *, gated: bool = False) -> Estimate:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from mlaudit.core.formulas import METRICS, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Floats, Values
-from mlaudit.stats.confusion_readings import Tallied, confusion_value
+from mlaudit.stats.confusion import ConfusionStatistics, confusion_value
 from mlaudit.stats.intervals import Measurement, undefined
-from mlaudit.stats.ranked import Visit
-from mlaudit.stats.ranking_readings import RANKING_KEYS, ranking_values, read_ranking
-from mlaudit.stats.sample import Sample, weighted
+from mlaudit.stats.ranking import measure_ranking, ranking_values
+from mlaudit.stats.sample import ModelMeasurements, Sample, weighted
+from mlaudit.stats.score_ranges import Summarise
 
 # Log loss is driven by rare, confident errors, and a small sample often has none.
 _UNSEEN_LOSS = 2.0
@@ -41,23 +41,9 @@ class OutputKinds(NamedTuple):
         return "needs_probabilities" if needs is Forecast and not self.probabilities else None
 
 
-@dataclass
-class Measured:
-    measurements: dict[str, Measurement]
-    matrix: Values | None = None
-    per_class: list[dict[str, Measurement]] = field(default_factory=list)
-    influence: Shards[Floats] | None = None
-    visited: list[list[Any]] = field(default_factory=list)
-
-
 def audit_keys(binary: bool) -> list[str]:
     """The metrics that an audit reports: all that need no setting of their own."""
-    return [
-        key
-        for key, metric in METRICS.items()
-        if (binary or not metric.binary_only)
-        and (metric.needs is not Ranking or key in RANKING_KEYS)
-    ]
+    return [k for k, m in METRICS.items() if m.closed_form and (binary or not m.binary_only)]
 
 
 def output_kinds(rows: Shards[Predictions]) -> dict[str, OutputKinds]:
@@ -71,41 +57,35 @@ def measure(
     *,
     paired: str | None = None,
     by_class: bool = False,
-    visit: Visit | None = None,
-) -> Measured:
-    """Read ``keys``. The influence of ``paired`` is kept, for comparing with other models."""
+    summarise: Summarise | None = None,
+) -> ModelMeasurements:
+    """Measure ``keys``. The influence of ``paired`` is kept, for comparing with other models."""
     has = output_kinds(sample.rows)[name]
     measurements = {key: undefined(reason) for key in keys if (reason := has.lacks(key))}
     wanted = _by_input([key for key in keys if key not in measurements])
-    result = Measured(measurements)
+    result = ModelMeasurements(measurements)
     if wanted[Confusion]:
-        tallied = Tallied(sample, name)
-        result.matrix = tallied.matrix
-        measurements |= {key: tallied.measurement(key) for key in wanted[Confusion]}
-        result.per_class = tallied.per_class() if by_class else []
+        confusion = ConfusionStatistics(sample, name)
+        result.matrix = confusion.matrix
+        measurements |= {key: confusion.measurement(key) for key in wanted[Confusion]}
+        result.per_class = confusion.per_class() if by_class else []
         if paired in wanted[Confusion] and measurements[paired].defined:
-            result.influence = tallied.influence(paired)
+            result.influence = confusion.influence(paired)
     for key in wanted[Forecast]:
-        measurements[key], influence = _read_loss(sample, name, key, key == paired)
+        measurements[key], influence = _measure_loss(sample, name, key, key == paired)
         result.influence = influence if key == paired else result.influence
     if wanted[Ranking]:
-        ranking = read_ranking(sample, name, wanted[Ranking], paired, visit)
-        measurements |= ranking.measurements
-        result.visited = ranking.visited
-        result.influence = ranking.influence if paired in wanted[Ranking] else result.influence
-        absent = dict.fromkeys(wanted[Ranking], undefined("absent_class"))
-        for code, row in enumerate(result.per_class):
-            row |= ranking.per_class.get(code, absent)
+        measure_ranking(result, sample, name, wanted[Ranking], paired, summarise)
     result.measurements = {key: measurements[key] for key in keys}
     return result
 
 
 def point_values(sample: Sample, name: str, keys: Sequence[str]) -> dict[str, float]:
-    """The values of ``keys`` without their variances. The model must offer what they need."""
+    """The values of ``keys``, for which the model must have the outputs, without variances."""
     wanted = _by_input(keys)
     values = ranking_values(sample, name, wanted[Ranking]) if wanted[Ranking] else {}
     if wanted[Confusion]:
-        counts = Tallied(sample, name).counts
+        counts = ConfusionStatistics(sample, name).counts
         values |= {k: float(confusion_value(k, counts, sample)) for k in wanted[Confusion]}
     for key in wanted[Forecast]:
         values[key] = float(sample.rows.total(_loss_moments, name, key)[0] / sample.mass.sum())
@@ -137,7 +117,7 @@ def _output_kinds(rows: Predictions) -> dict[str, OutputKinds]:
     }
 
 
-def _read_loss(
+def _measure_loss(
     sample: Sample, name: str, key: str, paired: bool
 ) -> tuple[Measurement, Shards[Floats] | None]:
     mass = float(sample.mass.sum())

@@ -12,38 +12,43 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Values
+from mlaudit.stats import delong
 from mlaudit.stats.distributions import quantile, sign_test, two_sided_p
 from mlaudit.stats.intervals import Measurement, bounds, estimate
-from mlaudit.stats.measure import Measured
 from mlaudit.stats.results import Comparison
-from mlaudit.stats.sample import Sample
+from mlaudit.stats.sample import ModelMeasurements, Sample
 
 _ROUNDING = 1e-24
 _TEST_NAMES = {"delong": "paired_delong", "wald": "paired_influence"}
 
 
-def paired_gap(sample: Sample, key: str, first: Measured, second: Measured) -> Measurement:
+def paired_gap(
+    sample: Sample, key: str, first: ModelMeasurements, second: ModelMeasurements
+) -> Measurement:
     """The first model's figure less the second's, on the same rows."""
     a, b = first.measurements[key], second.measurements[key]
     if first.influence is None or second.influence is None:
         return Measurement(math.nan, reason=a.reason or b.reason)
+    span = METRICS[key].span
+    if METRICS[key].method == "delong":
+        return delong.paired_difference(sample, key, first, second, span)
     variance = sample.variance(first.influence, less=second.influence)
-    span = METRICS[key].highest - METRICS[key].lowest
-    if key in ("roc_auc", "gini"):
-        return Measurement(a.value - b.value, variance, a.size, "delong", -span, span, a.df)
     # Unlike DeLong's, these variances run low on small samples, so they get Student's t.
     df = min(a.df, max(min(a.size, b.size) - 1, 1))
     return Measurement(a.value - b.value, variance, a.size, "wald", -span, span, df)
 
 
-def paired_test(
+def wald_test(
     names: tuple[str, str],
     key: str,
     gap: Measurement,
     ends: tuple[Estimate, Estimate],
     level: float,
 ) -> Comparison:
-    """``ends`` are the two figures' own estimates, used when the gap shows no variance."""
+    """Test ``gap.value / sqrt(gap.variance)`` against Student's t, or the normal.
+
+    ``ends`` are the two figures' own estimates, used when the gap shows no variance.
+    """
     if not gap.defined:
         return Comparison(*names, key, estimate(gap, level), math.nan, "none")
     method = _TEST_NAMES.get(gap.method, gap.method)
@@ -65,7 +70,7 @@ def paired_test(
 
 def with_mcnemar(comparison: Comparison, sample: Sample) -> Comparison:
     """Accuracies of independent, equally weighted rows have an exact test (McNemar 1947)."""
-    if comparison.metric != "accuracy" or sample.weighted or sample.group_codes:
+    if METRICS[comparison.metric].method != "mcnemar" or sample.weighted or sample.group_codes:
         return comparison
     only_a, only_b = sample.rows.total(_discordant, comparison.a, comparison.b).tolist()
     return replace(
@@ -76,18 +81,6 @@ def with_mcnemar(comparison: Comparison, sample: Sample) -> Comparison:
         df=None,
         discordant=(only_a, only_b),
     )
-
-
-def unpaired_delong(ends: tuple[Estimate, Estimate], units: list[int], level: float) -> Comparison:
-    """AUCs from different rows, with Welch's degrees of freedom as in pROC."""
-    variances = np.square([end.se or 0.0 for end in ends])
-    spread = float((variances**2 / np.maximum(np.subtract(units, 1), 1)).sum())
-    variance = float(variances.sum())
-    df = variance**2 / spread if spread else math.inf
-    gap = Measurement(
-        ends[0].value - ends[1].value, variance, math.nan, "unpaired_delong", -1, 1, df
-    )
-    return paired_test(("a", "b"), "roc_auc", gap, ends, level)
 
 
 def unpaired_test(
@@ -124,7 +117,7 @@ def separate_difference(a: Estimate, b: Estimate, correlation: float = 0.0) -> E
     )
 
 
-def gated(
+def with_one_sided(
     comparison: Comparison, gap: Measurement, ends: tuple[Estimate, Estimate], level: float
 ) -> Comparison:
     """Add the one-sided bounds that the gate reads.
@@ -139,7 +132,7 @@ def gated(
     low, high = bounds(gap, 1 - level)
     spreads = a.se or 0.0, b.se or 0.0
     if (difference.se or 0.0) ** 2 > _ROUNDING or not all(spreads):
-        covariance = (spreads[0] ** 2 + spreads[1] ** 2 - (difference.se or 0.0) ** 2) / 2
+        covariance = delong.covariance(*(se**2 for se in (*spreads, difference.se or 0.0)))
         correlation = np.clip(covariance / math.prod(spreads), -1, 1) if all(spreads) else 0.0
         skewed = separate_difference(a, b, float(correlation)).one_sided or (low, high)
         low, high = min(low, skewed[0]), max(high, skewed[1])

@@ -13,7 +13,7 @@ import numpy as np
 from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
 from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS
-from mlaudit.core.labels import default_positive, drop_absent, encode, recode, unite
+from mlaudit.core.labels import choose_positive, drop_absent, encode, recode, unite
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label, Labels
@@ -21,23 +21,13 @@ from mlaudit.messages import InputError, warn
 from mlaudit.stats.sample import Sample
 
 MetricLike = str | Callable[..., float]
-_ALIASES = {
-    "auc": "roc_auc",
-    "ap": "average_precision",
-    "pr_auc": "average_precision",
-    "sensitivity": "recall",
-    "ppv": "precision",
-    "f1_macro": "macro_f1",
-    "matthews_corrcoef": "mcc",
-    "cohen_kappa": "kappa",
-    "brier_score_loss": "brier",
-}
 
 
 def metric_key(name: str, known: Any = METRICS) -> str:
     """Our key for a metric's name, as this package or scikit-learn spells it."""
     key = str(name).strip().lower().replace("-", "_").replace(" ", "_").removesuffix("_score")
-    key = _ALIASES.get(key, key)
+    if key not in METRICS:
+        key = next((metric.key for metric in METRICS.values() if key in metric.aliases), key)
     if key not in known:
         raise InputError("stats.metric_unknown", name=name, known=", ".join(known))
     return key
@@ -60,7 +50,7 @@ def check_seed(seed: Any) -> int:
 
 
 @dataclass(frozen=True)
-class Question:
+class ValidatedInput:
     """Rows of one or two models, ready to be measured."""
 
     rows: Predictions
@@ -70,7 +60,7 @@ class Question:
     classes: tuple[Label, ...]
 
 
-def pose(
+def validate(
     metric: MetricLike,
     y_true: Any,
     given: dict[str, Any],
@@ -80,7 +70,7 @@ def pose(
     threshold: float | None = None,
     weight: Any = None,
     groups: Any = None,
-) -> Question:
+) -> ValidatedInput:
     """``given`` maps each model's argument name to its labels, scores or probabilities."""
     check_aligned(y_true=y_true, **given, weight=weight, groups=groups)
     if threshold is not None and (not isinstance(threshold, numbers.Real) or math.isnan(threshold)):
@@ -124,7 +114,7 @@ def pose(
             "stats.function_setting", name="labels" if positive is None else "positive"
         )
     rows = Predictions(recode(truth, classes).codes, outputs, keep(weights), group)
-    return Question(rows, Sample(Shards([rows]), max(len(classes), 2)), kept, classes)
+    return ValidatedInput(rows, Sample(Shards([rows]), max(len(classes), 2)), kept, classes)
 
 
 def _listed(labels: Any) -> tuple[Label, ...]:
@@ -143,13 +133,14 @@ def _order(
         if positive is not None or binary_only:
             raise InputError("stats.two_classes", classes=classes)
         return classes
-    if positive is None:
-        positive = default_positive(sorted(classes))
+    chosen = choose_positive(sorted(classes), positive)
+    if chosen is None and len(classes) < 2:  # the one class present may be the negative one
+        chosen = positive
+    if chosen is not None:
+        return next((label for label in classes if label != chosen), math.nan), chosen
     if positive is None and symmetric:
         return classes
-    if positive is None or (len(classes) == 2 and positive not in classes):
-        raise InputError("stats.positive", classes=classes, positive=positive)
-    return (next((label for label in classes if label != positive), math.nan), positive)
+    raise InputError("stats.positive", classes=classes, positive=positive)
 
 
 def _scored(

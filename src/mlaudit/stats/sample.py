@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.messages import InputError
+from mlaudit.stats.intervals import Measurement
 
 # Variances take the fourth power of sums of weights, which has to fit in a float.
 _HEAVIEST = 1e60
@@ -40,7 +42,7 @@ class Sample:
         masses = self.mass[self.present]
         if self.weighted and not ((masses > 1 / _HEAVIEST) & (masses < _HEAVIEST)).all():
             raise InputError("stats.weight_range", least=1 / _HEAVIEST, most=_HEAVIEST)
-        self.judged = np.array([1]) if self.binary else self.present
+        self.averaged = np.array([1]) if self.binary else self.present
         """The classes that a per-class metric is averaged over."""
 
     def __len__(self) -> int:
@@ -94,7 +96,20 @@ class Sample:
         return np.square(influence).sum(axis=0) * self.groups / max(self.groups - 1, 1)
 
 
-def realised(influence: Any) -> Values:
+@dataclass
+class ModelMeasurements:
+    """One model on one sample."""
+
+    measurements: dict[str, Measurement]
+    matrix: Values | None = None
+    per_class: list[dict[str, Measurement]] = field(default_factory=list)
+    influence: Shards[Floats] | None = None
+    """Each row's, on the metric that models are compared by."""
+    summaries: list[list[Any]] = field(default_factory=list)
+    """Of its rankings: by class, and then by score range."""
+
+
+def in_row_order(influence: Any) -> Values:
     """A shard's influences may be kept as the call that puts them in row order, to save memory."""
     return influence() if callable(influence) else influence
 
@@ -137,7 +152,7 @@ def _mass_by_group(rows: Predictions, groups: int, classes: int) -> Values:
 
 
 def _difference(values: Any, less: Any) -> Values:
-    return realised(values) if less is None else realised(values) - realised(less)
+    return in_row_order(values) if less is None else in_row_order(values) - in_row_order(less)
 
 
 def _by_group(rows: Predictions, values: Any, less: Any, groups: int) -> Values:

@@ -16,8 +16,8 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.messages import InputError
-from mlaudit.stats.ranked import Ranked
 from mlaudit.stats.results import RuleKind
+from mlaudit.stats.sharded_ranking import ShardedRanking
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _SYNONYMS = {"sensitivity": "recall", "≥": ">=", " ": ""}
@@ -59,9 +59,9 @@ def parse_rule(rule: float | str) -> Rule:
 
 
 def labels_and_scores(name: str, rows: Predictions) -> tuple[Flags, Floats]:
-    decision_score = rows.outputs[name].decision_score
-    assert decision_score is not None
-    return rows.truth == 1, decision_score
+    scores = rows.outputs[name].decision_score
+    assert scores is not None
+    return rows.truth == 1, scores
 
 
 def choose(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
@@ -69,7 +69,7 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
     if rule.kind == "fixed":
         return Choice(rule.number)
     met, _, threshold = max(
-        Ranked(rows, partial(labels_and_scores, name), partial(_best_cut, rule)).visited
+        ShardedRanking(rows, partial(labels_and_scores, name), partial(_best_cut, rule)).summaries
     )
     return Choice(threshold, met)
 
@@ -80,7 +80,6 @@ def _best_cut(rule: Rule, ranks: Ranking) -> tuple[bool, float, float]:
         return nothing
     # Lowering the threshold to take in only negatives helps no rule but the one that fills a quota.
     cells = np.arange(len(ranks.pos)) if rule.kind == "top" else np.flatnonzero(ranks.pos != 0)
-    assert ranks.thresholds is not None
     tp, fp, thresholds = ranks.tp[cells], ranks.fp[cells], ranks.thresholds[cells]
     if rule.kind == "cost":
         tp, fp, thresholds = np.r_[0, tp], np.r_[0, fp], np.r_[np.inf, thresholds]

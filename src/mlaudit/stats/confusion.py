@@ -17,23 +17,21 @@ from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.sample import Sample, kish, tally_by_group, weighted
 
-PER_CLASS_KEYS = ("precision", "recall", "f1")
 _STEP = 1e-30
 _ROUNDING = 1e-12
 _BLOCK_CELLS = 1 << 16
 # Set by simulation; see docs/methods.md.
-_CORRELATION_TRIALS_PER_UNIT = 1.65
 _MEAN_TRIALS_PER_UNIT = 0.85
 
 
 def confusion_value(key: str, counts: Confusion, sample: Sample) -> Values:
     """A metric as audits report it: averages leave out the classes that have no rows here."""
-    if key == "balanced_accuracy" and not sample.binary:
-        key = "recall"
+    if not sample.binary:
+        key = METRICS[key].macro_of or key
     values = METRICS[key].formula(counts)
     if not METRICS[key].per_class:
         return values
-    return values[..., 1] if sample.binary else values[..., sample.judged].mean(axis=-1)
+    return values[..., 1] if sample.binary else values[..., sample.averaged].mean(axis=-1)
 
 
 def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:
@@ -45,8 +43,8 @@ def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1)
     return tally_matrix(rows.truth, predicted, classes, weight)
 
 
-class Tallied:
-    """One model's hard predictions, counted."""
+class ConfusionStatistics:
+    """One model's hard predictions, counted, and what follows from the counts."""
 
     def __init__(self, sample: Sample, name: str) -> None:
         self.sample = sample
@@ -86,8 +84,7 @@ class Tallied:
         sample = self.sample
         table: list[dict[str, Measurement]] = [{} for _ in range(sample.classes)]
         nudged = np.array(self.counts)[:, None] + 1j * _STEP * np.eye(3)[..., None]
-        for key in PER_CLASS_KEYS:
-            metric = METRICS[key]
+        for metric in (metric for metric in METRICS.values() if metric.in_class_table):
             with np.errstate(invalid="ignore"):
                 slopes = metric.formula(Confusion(*nudged)).imag / _STEP
             if sample.group_codes:
@@ -99,8 +96,8 @@ class Tallied:
             sizes = self._class_sizes(metric)
             method = "influence_score" if metric.trials is None else "wilson"
             for code, value in enumerate(metric.formula(self.counts).tolist()):
-                table[code][key] = (
-                    undefined("nothing_flagged" if key == "precision" else "absent_class")
+                table[code][metric.key] = (
+                    undefined("nothing_flagged" if metric.needs_flagged else "absent_class")
                     if math.isnan(value)
                     else Measurement(
                         value, float(variances[code]), float(sizes[code]), method, df=sample.df
@@ -158,19 +155,18 @@ class Tallied:
             flagged = self.counts.fp[1] / sample.mass[0]
             lower_rate = flagged if metric.higher_is_better else 1 - flagged
             return [sample.class_units[1] * lower_rate]
-        if metric.lowest < 0:  # what the largest class holds says little about agreement
-            units = sample.class_units[sample.present]
-            return [_CORRELATION_TRIALS_PER_UNIT * max(units.sum() - units.max(), 1)]
+        if metric.prior_size:
+            return [metric.prior_size(sample.class_units[sample.present])]
         sizes = self._class_sizes(metric)
         if np.ndim(sizes) == 0:
             return [sizes]
-        return sizes[sample.judged if metric.per_class else sample.present]
+        return sizes[sample.averaged if metric.per_class else sample.present]
 
     def _why_undefined(self, key: str) -> str:
         if len(self.sample.present) < 2:
             return "one_class"
         if not self.sample.binary:
-            return "class_never_predicted" if key == "precision" else "constant_prediction"
+            return "class_never_predicted" if METRICS[key].needs_flagged else "constant_prediction"
         if not self.counts.flagged[1]:
             return "nothing_flagged"
         if not self.counts.flagged[0]:

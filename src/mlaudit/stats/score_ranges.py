@@ -1,8 +1,8 @@
 """The steps by which rows in many shards become one exact ranking, and values get back to them.
 
-Each shard sorts its own rows. The score axis is cut into stretches, and each stretch merges the
-shards' tallies, so a heavily tied score travels as one entry per shard and no process holds all
-the scores. Values worked out on a stretch retrace that route to reach their rows.
+Each shard sorts its own rows. The score axis is cut into ranges, and each range merges the
+shards' counts, so a heavily tied score travels as one entry per shard and no process holds all
+the scores. Values worked out on a range go back the same way to reach their rows.
 """
 
 from __future__ import annotations
@@ -12,39 +12,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlaudit.core.counts import Ranking
+from mlaudit.core.counts import ByClass, Ranking
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.sorting import sort_order
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
-Pick = Callable[[Predictions], tuple[Flags, Floats]]
+GetScores = Callable[[Predictions], tuple[Flags, Floats]]
 """Takes from a shard which rows are positive, and their scores."""
-ByClass = tuple[Values, Values]
-"""Something for the negatives, then for the positives."""
+Summarise = Callable[[Ranking], Any]
+"""Reduces a score range, complete and with its scores, to something small."""
 
 _SAMPLES_A_SHARD = 512
-_FEWEST_SAMPLES_A_STRETCH = 64
+_FEWEST_SAMPLES_A_RANGE = 64
 
 
-class Side(NamedTuple):
+class SortedClass(NamedTuple):
     """One class's rows in one shard."""
 
     order: Ints
     """From the highest score down."""
     bounds: list[int]
-    """Where each stretch starts in ``order``."""
+    """Where each range starts in ``order``."""
     above: list[float]
     """The weight of the rows above each of those places."""
 
 
-class Sorted(NamedTuple):
+class SortedShard(NamedTuple):
     scores: Floats
     weight: Floats | None
-    sides: list[Side]
+    classes: list[SortedClass]
 
 
-class Entries(NamedTuple):
-    """The distinct scores of one class, in one shard, in one stretch."""
+class DistinctScores(NamedTuple):
+    """The distinct scores of one class, in one shard, in one range."""
 
     scores: Floats
     rows: Ints | None
@@ -55,16 +55,16 @@ class Entries(NamedTuple):
     total: float
 
 
-class Route(NamedTuple):
-    """The way back to the entries: all shards' negatives, and then all shards' positives."""
+class RowMap(NamedTuple):
+    """Each distinct score's run: all shards' negatives, and then all shards' positives."""
 
     cells: Ints
     starts: Ints
     rows: list[Ints | None]
 
 
-class Cells(NamedTuple):
-    """A stretch's tallies, in as few bytes as hold them."""
+class RangeCounts(NamedTuple):
+    """A range's tallies, in as few bytes as hold them."""
 
     masses: ByClass
     squares: ByClass | None
@@ -86,7 +86,7 @@ class Cells(NamedTuple):
         ends[-1:] = True
         return ends
 
-    def merged(self, ends: Flags) -> Cells:
+    def merged(self, ends: Flags) -> RangeCounts:
         kept = np.flatnonzero(ends)
 
         def merge(negatives: Values, positives: Values) -> ByClass:
@@ -96,24 +96,30 @@ class Cells(NamedTuple):
             return _narrow(np.diff(running, prepend=0)), positives.take(kept)
 
         squares = self.squares and merge(*self.squares)
-        return Cells(merge(*self.masses), squares, self.above, self.totals)
+        return RangeCounts(merge(*self.masses), squares, self.above, self.totals)
 
 
-def sample(rows: Predictions, pick: Pick) -> Floats:
-    return pick(rows.take(slice(None, None, len(rows) // _SAMPLES_A_SHARD + 1)))[1].copy()
+class ScoreRange(NamedTuple):
+    counts: RangeCounts
+    row_map: RowMap | None
+    summary: Any
+
+
+def sample_scores(rows: Predictions, get_scores: GetScores) -> Floats:
+    return get_scores(rows.take(slice(None, None, len(rows) // _SAMPLES_A_SHARD + 1)))[1].copy()
 
 
 def cut_points(samples: list[Floats]) -> Floats:
-    """Descending. A stretch runs from under one cut down to the next, inclusive."""
+    """Descending. A range runs from under one cut down to the next, inclusive."""
     distinct = np.unique(np.concatenate(samples))
-    stretches = min(len(samples), len(distinct) // _FEWEST_SAMPLES_A_STRETCH + 1)
-    return distinct[np.arange(stretches - 1, 0, -1) * len(distinct) // stretches]
+    ranges = min(len(samples), len(distinct) // _FEWEST_SAMPLES_A_RANGE + 1)
+    return distinct[np.arange(ranges - 1, 0, -1) * len(distinct) // ranges]
 
 
-def sort(rows: Predictions, pick: Pick, cuts: Floats) -> Sorted:
-    is_positive, scores = pick(rows)
+def sort(rows: Predictions, get_scores: GetScores, cuts: Floats) -> SortedShard:
+    is_positive, scores = get_scores(rows)
     scores = np.ascontiguousarray(scores)
-    sides = []
+    classes = []
     for members in np.flatnonzero(~is_positive), np.flatnonzero(is_positive):
         own = scores.take(members)
         rising = sort_order(own)
@@ -122,14 +128,14 @@ def sort(rows: Predictions, pick: Pick, cuts: Floats) -> Sorted:
         order = members.astype(np.min_scalar_type(-len(scores) - 1)).take(rising[::-1])
         if rows.weight is not None:
             above = np.append(0, rows.weight.take(order).cumsum())[bounds].tolist()
-        sides.append(Side(order, bounds, [*above]))
-    return Sorted(scores, rows.weight, sides)
+        classes.append(SortedClass(order, bounds, [*above]))
+    return SortedShard(scores, rows.weight, classes)
 
 
-def entries(shard: Sorted, stretch: int) -> list[Entries]:
+def distinct_scores(shard: SortedShard, index: int) -> list[DistinctScores]:
     found = []
-    for order, bounds, above in shard.sides:
-        rows = order[bounds[stretch] : bounds[stretch + 1]]
+    for order, bounds, above in shard.classes:
+        rows = order[bounds[index] : bounds[index + 1]]
         scores, counts = shard.scores.take(rows), None
         mass = None if shard.weight is None else shard.weight.take(rows)
         squares = None if mass is None else mass**2
@@ -137,16 +143,16 @@ def entries(shard: Sorted, stretch: int) -> list[Entries]:
             scores, counts = scores[starts], _narrow(np.diff(starts, append=len(rows)))
             if mass is not None and squares is not None:
                 mass, squares = np.add.reduceat(mass, starts), np.add.reduceat(squares, starts)
-        found.append(Entries(scores, counts, mass, squares, above[stretch], above[-1]))
+        found.append(DistinctScores(scores, counts, mass, squares, above[index], above[-1]))
     return found
 
 
 def join(
-    shards: list[list[Entries]], visit: Callable[[Ranking], Any] | None, returns: bool
-) -> tuple[Cells, Route | None, Any]:
-    """A stretch's runs, its way back, and what ``visit`` made of all its cells and scores."""
-    sides = list(zip(*shards, strict=True))
-    pieces = [piece for side in sides for piece in side]
+    shards: list[list[DistinctScores]], summarise: Summarise | None, keep_rows: bool
+) -> ScoreRange:
+    """Merge what every shard holds of one score range."""
+    classes = list(zip(*shards, strict=True))
+    pieces = [piece for each in classes for piece in each]
     starts = np.cumsum([0, *(len(piece.scores) for piece in pieces)])
     scores = np.concatenate([piece.scores for piece in pieces])
     order = sort_order(scores)[::-1].copy()
@@ -168,37 +174,39 @@ def join(
         amounts = [piece.mass for piece in pieces]
     elif any(piece.rows is not None for piece in pieces):
         amounts = [np.ones(len(p.scores), np.int8) if p.rows is None else p.rows for p in pieces]
-    above, totals = np.array([[(p.above, p.total) for p in side] for side in sides], float).sum(1).T
-    cells = Cells(by_cell(amounts), squares, tuple(above), tuple(totals))
-    visited = visit and visit(cells.ranking(scores if ties is None else scores.take(ties)))
-    ends, route = cells.run_ends(), None
-    if returns:
+    above, totals = (
+        np.array([[(p.above, p.total) for p in each] for each in classes], float).sum(1).T
+    )
+    cells = RangeCounts(by_cell(amounts), squares, tuple(above), tuple(totals))
+    summary = summarise and summarise(cells.ranking(scores if ties is None else scores.take(ties)))
+    ends, row_map = cells.run_ends(), None
+    if keep_rows:
         runs = ends.cumsum(dtype=np.int32) - ends
         places = np.empty(len(order), np.int32)
         places[order] = runs if ties is None else runs.repeat(np.diff(ties, append=len(order)))
-        route = Route(places, starts, [piece.rows for piece in pieces])
-    return cells.merged(ends), route, visited
+        row_map = RowMap(places, starts, [piece.rows for piece in pieces])
+    return ScoreRange(cells.merged(ends), row_map, summary)
 
 
-def follow(route: Route, values: ByClass) -> Route:
-    """The route with each entry's value in place of its run."""
-    split = route.starts[len(route.rows) // 2]
-    found = np.empty(len(route.cells))
+def look_up(row_map: RowMap, values: ByClass) -> RowMap:
+    """The map with each entry's value in place of its run."""
+    split = row_map.starts[len(row_map.rows) // 2]
+    found = np.empty(len(row_map.cells))
     for of_runs, part in zip(values, (slice(split), slice(split, None)), strict=True):
-        of_runs.take(route.cells[part], out=found[part], mode="clip")
-    return route._replace(cells=found)  # type: ignore[arg-type]
+        of_runs.take(row_map.cells[part], out=found[part], mode="clip")
+    return row_map._replace(cells=found)  # type: ignore[arg-type]
 
 
-def values_for(route: Route, shard: int) -> list[tuple[Values, Ints | None]]:
-    values, starts, rows = route
+def values_for(row_map: RowMap, shard: int) -> list[tuple[Values, Ints | None]]:
+    values, starts, rows = row_map
     places = shard, shard + len(rows) // 2
     return [(values[starts[at] : starts[at + 1]], rows[at]) for at in places]
 
 
-def scatter(shard: Sorted, stretches: list[list[tuple[Values, Ints | None]]]) -> Floats:
+def scatter(shard: SortedShard, ranges: list[list[tuple[Values, Ints | None]]]) -> Floats:
     values = np.empty(len(shard.scores))
-    for side, pieces in zip(shard.sides, zip(*stretches, strict=True), strict=True):
-        values[side.order] = np.concatenate([v if n is None else v.repeat(n) for v, n in pieces])
+    for each, pieces in zip(shard.classes, zip(*ranges, strict=True), strict=True):
+        values[each.order] = np.concatenate([v if n is None else v.repeat(n) for v, n in pieces])
     return values if shard.weight is None else values * shard.weight
 
 

@@ -1,0 +1,178 @@
+"""Metrics of the order of the scores, with variances from their influences."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mlaudit.core.counts import ByClass, Ranking
+from mlaudit.core.formulas import METRICS
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Flags, Floats, Values
+from mlaudit.stats import delong
+from mlaudit.stats.intervals import Measurement, of_average, undefined
+from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
+from mlaudit.stats.score_ranges import Summarise
+from mlaudit.stats.sharded_ranking import ShardedRanking
+
+
+def measure_ranking(
+    result: ModelMeasurements,
+    sample: Sample,
+    name: str,
+    keys: Sequence[str],
+    paired: str | None,
+    summarise: Summarise | None,
+) -> None:
+    """Add ``keys`` to ``result``, with the influence of ``paired`` if it is among them."""
+    for row in result.per_class:
+        row |= dict.fromkeys(keys, undefined("absent_class"))
+    if len(sample.present) < 2:
+        result.measurements |= dict.fromkeys(keys, undefined("one_class"))
+        return
+    bases = _bases(keys)
+    kept = _bases([key for key in keys if key == paired])
+    # Summing over groups or over classes needs each row's influence; a cell's is enough otherwise.
+    by_row = _with_influence(bases) if sample.group_codes or not sample.binary else kept
+    each, totals = [], dict[str, Shards[Floats]]()
+    for code in sample.averaged.tolist():
+        ranking = ShardedRanking(sample.rows, partial(_scores, name, code), summarise, bool(by_row))
+        result.summaries.append(ranking.summaries)
+        found, influences = _one_against_rest(sample, code, ranking, bases, by_row)
+        each.append(found)
+        if result.per_class:
+            result.per_class[code] |= {key: _rescaled(key, found) for key in keys}
+        for key, influence in influences.items():
+            totals[key] = influence.drain(np.add, totals[key]) if key in totals else influence
+    if not sample.binary:
+        totals = {key: total.drain(np.divide, len(each)) for key, total in totals.items()}
+        found = {k: _macro([one[k] for one in each], sample.variance(totals[k])) for k in bases}
+    result.measurements |= {key: _rescaled(key, found) for key in keys}
+    if paired and kept:
+        result.influence = totals[kept[0]]
+        if METRICS[paired].rescales:
+            span = METRICS[paired].span
+            result.influence = result.influence.drain(in_row_order).drain(np.multiply, span)
+
+
+def ranking_values(sample: Sample, name: str, keys: Sequence[str]) -> dict[str, float]:
+    """The values alone, which is all that a fold needs."""
+    bases, each = _bases(keys), []
+    for code in sample.averaged.tolist():
+        ranking = ShardedRanking(sample.rows, partial(_scores, name, code))
+        each.append(_values(bases, np.array(ranking.collect(_range_sums, bases, False))))
+    means = {key: Measurement(math.fsum(one[key] for one in each) / len(each)) for key in bases}
+    return {key: _rescaled(key, means).value for key in keys}
+
+
+def _scores(name: str, positive: int, rows: Predictions) -> tuple[Flags, Floats]:
+    scores = rows.outputs[name].scores
+    assert scores is not None
+    return rows.truth == positive, scores if scores.ndim == 1 else scores[:, positive]
+
+
+def _bases(keys: Sequence[str]) -> list[str]:
+    """The metrics to work out, of which the others are rescalings."""
+    return list(dict.fromkeys(METRICS[key].rescales or key for key in keys))
+
+
+def _with_influence(keys: list[str]) -> list[str]:
+    return [key for key in keys if METRICS[key].method != "kolmogorov"]
+
+
+def _rescaled(key: str, found: dict[str, Measurement]) -> Measurement:
+    metric = METRICS[key]
+    if metric.rescales is None:
+        return found[key]
+    base = found[metric.rescales]
+    value, variance = metric.lowest + metric.span * base.value, metric.span**2 * base.variance
+    return replace(
+        base, value=value, variance=variance, lowest=metric.lowest, highest=metric.highest
+    )
+
+
+def _macro(each: list[Measurement], variance: float) -> Measurement:
+    value, optimism = np.mean([(one.value, one.optimism) for one in each], 0).tolist()
+    mean = replace(each[0], value=value, variance=variance, optimism=optimism)
+    return of_average(mean, [one.size for one in each])
+
+
+def _one_against_rest(
+    sample: Sample, positive: int, ranking: ShardedRanking, keys: list[str], by_row: list[str]
+) -> tuple[dict[str, Measurement], dict[str, Shards[Floats]]]:
+    def against_rest(sizes: Floats) -> tuple[float, float]:
+        return float(np.nansum(np.delete(sizes, positive))), float(sizes[positive])
+
+    sums = np.array(ranking.collect(_range_sums, keys, True))
+    values, slopes = _values(keys, sums), sums[..., 1:]
+    below = Shards[Floats](slopes[::-1].cumsum(axis=0)[::-1] - slopes)
+    terms = values, delong.bessel_factors(*against_rest(sample.row_units)), below
+    variances, influences = {}, {}
+    if not sample.group_codes and (summed := _with_influence(keys)):
+        parts = ranking.collect(_range_variances, summed, *terms)
+        variances = dict(zip(summed, map(math.fsum, zip(*parts, strict=True)), strict=True))
+    for key in by_row:
+        influences[key] = ranking.to_rows(_influence, key, *terms, last=key == by_row[-1])
+        if sample.group_codes or not sample.binary:
+            influences[key] = influences[key].drain(in_row_order)
+        if sample.group_codes:
+            variances[key] = sample.variance(influences[key])
+    units, mass = against_rest(sample.class_units), against_rest(sample.mass)
+    found = {}
+    for key, value in values.items():
+        metric = METRICS[key]
+        found[key] = Measurement(
+            value,
+            variances.get(key, math.nan),
+            metric.prior_size(units) if metric.prior_size else units[1],
+            "delong_score" if metric.method == "delong" else metric.method or "influence_score",
+            metric.lowest,
+            metric.highest,
+            sample.df if key in variances else math.inf,
+            metric.optimism(value, mass[0] / units[0] / mass[1]) if metric.optimism else 0.0,
+        )
+    return found, influences
+
+
+def _range_sums(ranks: Ranking, _: ByClass, keys: list[str], with_slopes: bool) -> Floats:
+    """A row for each metric: its value on this score range, and the sums of its cell slopes."""
+    sums = np.zeros((len(keys), 3))
+    for row, metric in zip(sums, map(METRICS.__getitem__, keys), strict=True):
+        row[0] = metric.formula(ranks)
+        if with_slopes and metric.cell_slopes:
+            row[1:] = [slope.sum() for slope in metric.cell_slopes(ranks)]
+    return sums
+
+
+def _values(keys: list[str], sums: Floats) -> dict[str, float]:
+    """Areas add up over the score ranges; a Kolmogorov distance is their largest."""
+    return {
+        key: min(
+            max(parts) if METRICS[key].method == "kolmogorov" else math.fsum(parts),
+            METRICS[key].highest,
+        )
+        for key, parts in zip(keys, sums[..., 0].T.tolist(), strict=True)
+    }
+
+
+def _influence(
+    ranks: Ranking, _: ByClass, key: str, values: dict[str, float], bessel: ByClass, below: Values
+) -> ByClass:
+    """The influence of a negative, and of a positive, of weight 1 in each cell."""
+    influence = METRICS[key].influence
+    if influence is None:
+        return delong.placements(ranks, values[key], bessel)
+    of_negative, of_positive = influence(ranks, values[key], below[list(values).index(key)])
+    scale = bessel[1] / float(ranks.positives)
+    return of_negative * scale, of_positive * scale
+
+
+def _range_variances(
+    ranks: Ranking, squares: ByClass, keys: list[str], *terms: Values
+) -> list[float]:
+    return [delong.variance(_influence(ranks, squares, key, *terms), squares) for key in keys]
