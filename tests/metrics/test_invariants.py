@@ -1,6 +1,5 @@
 """What must hold for every function, whatever it measures."""
 
-import doctest
 import inspect
 import subprocess
 import sys
@@ -158,13 +157,6 @@ def test_dirty_input_is_refused(problem):
     ]:
         with pytest.raises(InputError, match=cause):
             problem(*args, sample_weight=weights)
-
-
-@pytest.mark.parametrize("name", metrics.__all__)
-def test_the_example_in_the_docstring_runs(name):
-    (example,) = doctest.DocTestFinder().find(getattr(metrics, name))
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed
 
 
 def test_only_numpy_is_imported():

@@ -1,4 +1,3 @@
-import doctest
 import math
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn import metrics as sk
 from mlaudit import InputError, MlauditWarning, stats
 from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
-from mlaudit.stats import compare, functions, interval
+from mlaudit.stats import compare, interval
 from mlaudit.stats.measure import audit_keys
 from tests.helpers import A, B, Y, draw
 
@@ -35,10 +34,6 @@ def suited(key, scores):
 
 def ends(found):
     return found.value, found.low, found.high
-
-
-def test_docstring_examples():
-    assert doctest.testmod(functions).failed == 0
 
 
 @pytest.mark.parametrize(

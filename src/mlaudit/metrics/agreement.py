@@ -7,16 +7,16 @@ from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mlaudit.core import formulas
 from mlaudit.core.counts import Confusion
 from mlaudit.core.labels import recode
 from mlaudit.core.tally import tally_matrix
-from mlaudit.core.types import Labels, Values
+from mlaudit.core.types import Floats, Labels, Values
 from mlaudit.messages import InputError
-from mlaudit.metrics.inputs import Decisions, read_decisions, read_labels, shown
-from mlaudit.metrics.notices import caution, check_choice, undefined
+from mlaudit.metrics.inputs import PredictedRows, reprs, validate_labels, validate_predicted
+from mlaudit.metrics.notices import check_choice, warn_caller, warn_undefined
 
 # A matrix of this many classes takes 7 GB.
 MOST_CLASSES_IN_A_MATRIX = 30_000
@@ -29,27 +29,37 @@ def confusion_matrix(
     labels: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     normalize: Literal["true", "pred", "all"] | None = None,
-) -> Values:
+) -> NDArray[np.int64 | np.float64]:
     """Count the rows of each true class (down) and predicted class (across).
 
-    Classes are sorted, unless ``labels`` picks and orders them. ``normalize`` divides by the sums
-    of the rows (``"true"``), of the columns (``"pred"``) or of the whole matrix (``"all"``).
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        labels: The classes to keep, in order. By default all of them, sorted.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        normalize: Divide by the sums of the rows (``"true"``), of the columns (``"pred"``) or of
+            the whole matrix (``"all"``).
 
-    >>> confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"]).tolist()
-    [[1, 0], [1, 1]]
+    Returns:
+        A square array: integers, unless it is normalized or the weights are floats.
+
+    Examples:
+        >>> confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"]).tolist()
+        [[1, 0], [1, 1]]
     """
     check_choice("normalize", normalize, ("true", "pred", "all", None))
-    rows = _among(read_decisions(y_true, y_pred, sample_weight), labels)
-    matrix = _matrix(rows)
+    rows = _among(validate_predicted(y_true, y_pred, sample_weight), labels)
+    matrix: NDArray[Any] = _matrix(rows)
     if labels is None and len(matrix) == 1:
-        caution("metrics.single_class")
+        warn_caller("metrics.single_class")
     if normalize is None:
         return matrix.astype(np.int64, copy=False) if rows.weights.whole else matrix
     totals = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
     if np.count_nonzero(totals) < totals.size:
         empty = np.broadcast_to(totals.ravel() == 0, len(matrix)).nonzero()[0]
-        caution("metrics.empty_totals", classes=shown(rows.classes[code] for code in empty))
-    return formulas.ratio(matrix, totals)
+        warn_caller("metrics.empty_totals", classes=reprs(rows.classes[code] for code in empty))
+    shares: Floats = formulas.ratio(matrix, totals)
+    return shares
 
 
 def accuracy_score(
@@ -59,12 +69,22 @@ def accuracy_score(
     normalize: bool = True,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The share of rows classified rightly, or with ``normalize=False`` their number.
+    """The share of rows classified rightly.
 
-    >>> accuracy_score([0, 1, 2, 2], [0, 1, 2, 1])
-    0.75
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        normalize: False gives their number, or their total weight, in place of their share.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+
+    Returns:
+        The accuracy, from 0 to 1, or that number.
+
+    Examples:
+        >>> accuracy_score([0, 1, 2, 2], [0, 1, 2, 1])
+        0.75
     """
-    counts = read_decisions(y_true, y_pred, sample_weight, rescale=normalize).tally()
+    counts = validate_predicted(y_true, y_pred, sample_weight, rescale=normalize).tally()
     return float(formulas.accuracy(counts) if normalize else counts.tp.sum())
 
 
@@ -75,23 +95,37 @@ def balanced_accuracy_score(
     sample_weight: ArrayLike | None = None,
     adjusted: bool = False,
 ) -> float:
-    """The mean recall of the classes in ``y_true``. With ``adjusted``, chance scores 0.
+    """The mean recall of the classes in ``y_true``.
 
-    >>> balanced_accuracy_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
-    0.875
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        adjusted: Rescale it so that guessing scores 0.
+
+    Returns:
+        The mean, which is 1 at best.
+
+    Examples:
+        >>> balanced_accuracy_score([0, 0, 0, 0, 1], [0, 0, 0, 1, 1])
+        0.875
+
+    References:
+        Brodersen, Ong, Stephan and Buhmann (2010). The balanced accuracy and its posterior
+            distribution. ICPR, 3121-3124.
     """
-    rows = read_decisions(y_true, y_pred, sample_weight, rescale=True)
+    rows = validate_predicted(y_true, y_pred, sample_weight, rescale=True)
     counts = rows.tally()
     if np.count_nonzero(counts.actual) < len(rows.classes):
         real = counts.actual > 0
-        caution("metrics.only_predicted", classes=shown(compress(rows.classes, ~real)))
+        warn_caller("metrics.only_predicted", classes=reprs(compress(rows.classes, ~real)))
         counts = Confusion(*(part[real] for part in counts))
     score = float(formulas.balanced_accuracy(counts))
     if not adjusted:
         return score
     chance = 1 / len(counts.tp)
     if chance == 1:
-        undefined("balanced_accuracy", "metrics.cause.one_true_class")
+        warn_undefined("balanced_accuracy", "metrics.cause.one_true_class")
         return math.nan
     return (score - chance) / (1 - chance)
 
@@ -99,16 +133,31 @@ def balanced_accuracy_score(
 def matthews_corrcoef(
     y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
 ) -> float:
-    """The correlation of the true and predicted classes; NaN if either is constant.
+    """The correlation of the true and predicted classes.
 
-    >>> matthews_corrcoef([1, 1, 0, 0], [1, 0, 0, 1])
-    0.0
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+
+    Returns:
+        A value from -1 to 1; NaN with a warning if either column is constant.
+
+    Examples:
+        >>> matthews_corrcoef([1, 1, 0, 0], [1, 0, 0, 1])
+        0.0
+
+    References:
+        Matthews (1975). Comparison of the predicted and observed secondary structure of T4 phage
+            lysozyme. Biochimica et Biophysica Acta 405, 442-451.
+        Gorodkin (2004). Comparing two K-category assignments by a K-category correlation
+            coefficient. Computational Biology and Chemistry 28, 367-374.
     """
-    counts = read_decisions(y_true, y_pred, sample_weight, rescale=True).tally()
+    counts = validate_predicted(y_true, y_pred, sample_weight, rescale=True).tally()
     score = float(formulas.mcc(counts))
     if math.isnan(score):
         varied = np.count_nonzero(counts.actual) > 1
-        undefined(
+        warn_undefined(
             "mcc", "metrics.cause.one_prediction" if varied else "metrics.cause.one_true_class"
         )
     return min(max(score, -1.0), 1.0)  # sums of weights can round to just beyond; NaN stays
@@ -125,14 +174,29 @@ def cohen_kappa_score(
 ) -> float:
     """How far two raters agree beyond chance.
 
-    With ``weights``, a disagreement counts by how far apart the two classes are, in sorted order
-    or in that of ``labels``. Rows with a class outside ``labels`` are left out.
+    Args:
+        y1: One rater's classes.
+        y2: The other's.
+        labels: The classes to keep, in order. Rows with any other class are left out.
+        weights: Count a disagreement by how far apart the two classes are, or by the square of
+            that, in sorted order or in that of ``labels``.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        replace_undefined_by: The result when chance would give no disagreement either.
 
-    >>> cohen_kappa_score(["no", "no", "yes", "yes"], ["no", "yes", "yes", "yes"])
-    0.5
+    Returns:
+        Kappa: 1 for full agreement, and 0 for what chance gives.
+
+    Examples:
+        >>> cohen_kappa_score(["no", "no", "yes", "yes"], ["no", "yes", "yes", "yes"])
+        0.5
+
+    References:
+        Cohen (1960). A coefficient of agreement for nominal scales. Educational and Psychological
+            Measurement 20, 37-46.
+        Cohen (1968). Weighted kappa. Psychological Bulletin 70, 213-220.
     """
     check_choice("weights", weights, ("linear", "quadratic", None))
-    rows = _among(read_decisions(y1, y2, sample_weight, ("y1", "y2"), rescale=True), labels)
+    rows = _among(validate_predicted(y1, y2, sample_weight, ("y1", "y2"), rescale=True), labels)
     if weights is None:
         score = float(formulas.kappa(rows.tally()))
     else:
@@ -140,7 +204,7 @@ def cohen_kappa_score(
     if not math.isnan(score):
         return score
     if math.isnan(replace_undefined_by):
-        undefined("kappa", "metrics.cause.no_disagreement")
+        warn_undefined("kappa", "metrics.cause.no_disagreement")
     return float(replace_undefined_by)
 
 
@@ -154,11 +218,11 @@ def _weighted_kappa(matrix: Values, power: int) -> float:
     return float(1 - formulas.ratio(observed * first.sum(), by_chance))
 
 
-def _among(rows: Decisions, labels: Any) -> Decisions:
+def _among(rows: PredictedRows, labels: Any) -> PredictedRows:
     """The rows whose two classes are both in ``labels``, coded in that order."""
     if labels is None:
         return rows
-    listed = read_labels(labels, rows.classes)
+    listed = validate_labels(labels, rows.classes)
     unlisted = tuple(set(rows.classes) - set(listed))
     truth, predicted = (
         recode(Labels(rows.classes, codes), listed + unlisted).codes
@@ -166,17 +230,17 @@ def _among(rows: Decisions, labels: Any) -> Decisions:
     )
     kept = truth < len(listed)
     if not np.count_nonzero(kept):
-        raise InputError("metrics.labels_absent", labels=shown(listed))
+        raise InputError("metrics.labels_absent", labels=reprs(listed))
     if not unlisted:
-        return Decisions(listed, truth, predicted, rows.weights)
+        return PredictedRows(listed, truth, predicted, rows.weights)
     kept &= predicted < len(listed)
     weights = rows.weights
     if weights.values is not None:
         weights = weights._replace(values=weights.values.compress(kept))
-    return Decisions(listed, truth.compress(kept), predicted.compress(kept), weights)
+    return PredictedRows(listed, truth.compress(kept), predicted.compress(kept), weights)
 
 
-def _matrix(rows: Decisions) -> Values:
+def _matrix(rows: PredictedRows) -> Values:
     classes = len(rows.classes)
     if classes > MOST_CLASSES_IN_A_MATRIX:
         raise InputError("metrics.too_many_classes", count=classes, most=MOST_CLASSES_IN_A_MATRIX)

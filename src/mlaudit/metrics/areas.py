@@ -7,7 +7,7 @@ import numbers
 from collections.abc import Callable
 from functools import partial
 from itertools import compress
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,40 +20,84 @@ from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError
 from mlaudit.metrics.averages import counted, mean_over_classes
 from mlaudit.metrics.inputs import (
-    Scored,
+    ScoredRows,
     check_binary,
+    code_by_column,
     flag_positives,
-    follow_columns,
-    read_scored,
-    shown,
+    reprs,
+    validate_scores,
 )
-from mlaudit.metrics.notices import check_choice, undefined
+from mlaudit.metrics.notices import check_choice, warn_undefined
 
-Average: TypeAlias = Literal["micro", "macro", "weighted", "samples"] | None
+AreaMean: TypeAlias = Literal["micro", "macro", "weighted", "samples"]
 _Area: TypeAlias = Callable[[Flags, Values, Floats | None], float]
 
 _AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
 
+class _AreaOptions(TypedDict, total=False):
+    pos_label: Label | None
+    sample_weight: ArrayLike | None
+
+
+class _RocOptions(_AreaOptions, total=False):
+    max_fpr: float | None
+    multi_class: Literal["raise", "ovr", "ovo"]
+    labels: ArrayLike | None
+
+
+@overload
 def roc_auc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    average: Average = "macro",
+    average: AreaMean = ...,
+    **options: Unpack[_RocOptions],
+) -> float: ...
+@overload
+def roc_auc_score(
+    y_true: ArrayLike, y_score: ArrayLike, *, average: None, **options: Unpack[_RocOptions]
+) -> Floats: ...
+def roc_auc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: AreaMean | None = "macro",
     sample_weight: ArrayLike | None = None,
     max_fpr: float | None = None,
     multi_class: Literal["raise", "ovr", "ovo"] = "raise",
     labels: ArrayLike | None = None,
     pos_label: Label | None = None,
-) -> Values:
+) -> float | Floats:
     """The chance that a positive scores above a negative; a tie counts one half.
 
-    With two classes, ``y_score`` is a vector in which higher means ``pos_label``, and ``max_fpr``
-    gives the standardized partial area. With more, it has a column of probabilities for each of
-    ``labels``, and ``multi_class`` sets each class against the rest or against each other one.
+    Args:
+        y_true: The true classes.
+        y_score: With two classes, a score in which higher means ``pos_label``. With more, a column
+            of probabilities for each class.
+        average: With more than two classes: ``"macro"`` for their mean, ``"weighted"`` for their
+            mean by size, ``"micro"`` to pool the columns, or None for each class.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        max_fpr: Gives the standardized partial area up to this false positive rate.
+        multi_class: Needed with more than two classes: ``"ovr"`` sets each against the rest, and
+            ``"ovo"`` against each other one.
+        labels: The classes in the order of the columns; sorted by default.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
 
-    >>> roc_auc_score(["ok", "ok", "fraud", "fraud"], [0.1, 0.6, 0.4, 0.9], pos_label="fraud")
-    0.75
+    Returns:
+        The area under the ROC curve; NaN with a warning if there is only one class. With columns
+        and ``average=None``, an array with a value for each class.
+
+    Examples:
+        >>> roc_auc_score(["ok", "ok", "fraud", "fraud"], [0.1, 0.6, 0.4, 0.9], pos_label="fraud")
+        0.75
+
+    References:
+        Hanley and McNeil (1982). The meaning and use of the area under a receiver operating
+            characteristic (ROC) curve. Radiology 143, 29-36.
+        McClish (1989). Analyzing a portion of the ROC curve. Medical Decision Making 9, 190-195.
+        Hand and Till (2001). A simple generalisation of the area under the ROC curve for multiple
+            class classification problems. Machine Learning 45, 171-186.
     """
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
@@ -62,10 +106,10 @@ def roc_auc_score(
         if not (isinstance(max_fpr, numbers.Real) and 0 < max_fpr < 1):
             raise InputError("metrics.max_fpr", value=repr(max_fpr))
         area = partial(_partial_auc, float(max_fpr))
-    rows = read_scored(y_true, y_score, sample_weight, columns_allowed=True)
+    rows = validate_scores(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
         return _binary("roc_auc", area, rows, pos_label)
-    truth = _read_columns(rows, labels, pos_label)
+    truth = _validate_columns(rows, labels, pos_label)
     if multi_class == "raise":
         raise InputError("metrics.multi_class_needed")
     if area is not _roc_auc:
@@ -78,26 +122,54 @@ def roc_auc_score(
     return _one_against_rest("roc_auc", area, rows, truth, average)
 
 
+@overload
 def average_precision_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
     *,
-    average: Average = "macro",
+    average: AreaMean = ...,
+    **options: Unpack[_AreaOptions],
+) -> float: ...
+@overload
+def average_precision_score(
+    y_true: ArrayLike, y_score: ArrayLike, *, average: None, **options: Unpack[_AreaOptions]
+) -> Floats: ...
+def average_precision_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    average: AreaMean | None = "macro",
     pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
-) -> Values:
+) -> float | Floats:
     """The mean of the precision at each positive's score, with no interpolation.
 
-    With more than two classes, ``y_score`` has a column for each class, in sorted order.
+    Args:
+        y_true: The true classes.
+        y_score: With two classes, a score in which higher means ``pos_label``. With more, a column
+            for each class, in sorted order.
+        average: With more than two classes: ``"macro"`` for their mean, ``"weighted"`` for their
+            mean by size, ``"micro"`` to pool the columns, ``"samples"`` for the mean over rows, or
+            None for each class.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
 
-    >>> average_precision_score([0, 1, 0, 1], [0.1, 0.3, 0.6, 0.9], sample_weight=[1, 1, 2, 1])
-    0.75
+    Returns:
+        A value from 0 to 1; NaN with a warning if there is no positive. With columns and
+        ``average=None``, an array with a value for each class.
+
+    Examples:
+        >>> average_precision_score([0, 1, 0, 1], [0.1, 0.3, 0.6, 0.9], sample_weight=[1, 1, 2, 1])
+        0.75
+
+    References:
+        Manning, Raghavan and Schütze (2008). Introduction to Information Retrieval, section 8.4.
     """
     check_choice("average", average, _AVERAGES)
-    rows = read_scored(y_true, y_score, sample_weight, columns_allowed=True)
+    rows = validate_scores(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
         return _binary("average_precision", _average_precision, rows, pos_label)
-    truth = _read_columns(rows, None, pos_label)
+    truth = _validate_columns(rows, None, pos_label)
     if average == "samples":
         return _mean_over_rows(rows, truth)
     return _one_against_rest("average_precision", _average_precision, rows, truth, average)
@@ -125,28 +197,28 @@ def _partial_auc(
     return min(float(formulas.partial_auc(ranks, max_fpr=max_fpr)), 1.0)
 
 
-def _binary(key: str, area: _Area, rows: Scored, pos_label: Any) -> float:
+def _binary(key: str, area: _Area, rows: ScoredRows, pos_label: Any) -> float:
     check_binary(rows.truth.classes, "metrics.remedy.columns")
     is_positive = flag_positives(rows.truth, pos_label)
     value = area(is_positive, rows.scores, rows.weight)
     if math.isnan(value):
         cause = "no_negatives" if is_positive[0] else "no_positives"
-        undefined(key, f"metrics.cause.{cause}")
+        warn_undefined(key, f"metrics.cause.{cause}")
     return value
 
 
-def _read_columns(rows: Scored, labels: Any, pos_label: Any) -> Labels:
+def _validate_columns(rows: ScoredRows, labels: Any, pos_label: Any) -> Labels:
     width = rows.scores.shape[1]
     if width == 2 and len(rows.truth.classes) <= 2:
         raise InputError("metrics.two_columns")
     if pos_label not in (None, 1):
         raise InputError("metrics.binary_option", name="pos_label")
-    return follow_columns(rows, labels, width)
+    return code_by_column(rows, labels, width)
 
 
 def _one_against_rest(
-    key: str, area: _Area, rows: Scored, truth: Labels, average: Average
-) -> Values:
+    key: str, area: _Area, rows: ScoredRows, truth: Labels, average: AreaMean | None
+) -> float | Floats:
     classes = len(truth.classes)
     if average == "micro":
         is_positive = truth.codes[:, None] == np.arange(classes)
@@ -157,19 +229,21 @@ def _one_against_rest(
         values[code] = area(truth.codes == code, np.ascontiguousarray(column), rows.weight)
     if np.count_nonzero(gaps := np.isnan(values) & counted(support, average)):
         if np.count_nonzero(support) == 1 and key == "roc_auc":
-            undefined(key, "metrics.cause.one_true_class")
+            warn_undefined(key, "metrics.cause.one_true_class")
         else:
-            undefined(key, "metrics.cause.never_true", classes=shown(compress(truth.classes, gaps)))
+            warn_undefined(
+                key, "metrics.cause.never_true", classes=reprs(compress(truth.classes, gaps))
+            )
     return values if average is None else mean_over_classes(values, support, average)
 
 
-def _one_against_one(rows: Scored, truth: Labels, average: Average) -> float:
+def _one_against_one(rows: ScoredRows, truth: Labels, average: AreaMean | None) -> float:
     """Hand and Till 2001, over the pairs of classes that are present."""
     classes = len(truth.classes)
     support = np.bincount(truth.codes, rows.weight, classes)
     present = support.nonzero()[0]
     if len(present) < 2:
-        undefined("roc_auc", "metrics.cause.one_true_class")
+        warn_undefined("roc_auc", "metrics.cause.one_true_class")
         return math.nan
     columns = (np.ascontiguousarray(rows.scores[:, code]) for code in present)
     areas = np.array(
@@ -185,7 +259,7 @@ def _one_against_one(rows: Scored, truth: Labels, average: Average) -> float:
     return _share(mean_over_classes(areas[pairs], sizes[pairs], average))
 
 
-def _mean_over_rows(rows: Scored, truth: Labels) -> float:
+def _mean_over_rows(rows: ScoredRows, truth: Labels) -> float:
     """Each row ranks the classes, and its one positive has a precision of 1 over its rank."""
     own = rows.scores[np.arange(len(truth.codes)), truth.codes]
     places = np.count_nonzero(rows.scores >= own[:, None], axis=1)

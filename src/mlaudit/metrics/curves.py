@@ -14,8 +14,8 @@ from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Floats, Ints, Label, Values
 from mlaudit.messages import InputError, Message
-from mlaudit.metrics.inputs import check_binary, flag_positives, read_scored
-from mlaudit.metrics.notices import caution
+from mlaudit.metrics.inputs import check_binary, flag_positives, validate_scores
+from mlaudit.metrics.notices import warn_caller
 
 
 def roc_curve(
@@ -26,13 +26,25 @@ def roc_curve(
     sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = True,
 ) -> tuple[Floats, Floats, Floats]:
-    """False positive rates, true positive rates and thresholds, from infinity downward.
+    """The false and true positive rates at every threshold.
 
-    ``drop_intermediate`` leaves out the points that lie midway between their neighbours.
+    Args:
+        y_true: The true classes.
+        y_score: A score for each row; higher means ``pos_label``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        drop_intermediate: Leave out the points that lie midway between their neighbours.
 
-    >>> fpr, tpr, thresholds = roc_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
-    >>> fpr.tolist(), tpr.tolist()
-    ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
+    Returns:
+        False positive rates, true positive rates and thresholds, from infinity downward.
+
+    Examples:
+        >>> fpr, tpr, thresholds = roc_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+        >>> fpr.tolist(), tpr.tolist()
+        ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
+
+    References:
+        Fawcett (2006). An introduction to ROC analysis. Pattern Recognition Letters 27, 861-874.
     """
     ranks = _rank(y_true, y_score, pos_label, sample_weight)
     fp, tp, thresholds = ranks.fp, ranks.tp, ranks.thresholds
@@ -56,14 +68,23 @@ def precision_recall_curve(
     pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = False,
-) -> tuple[Floats, Floats, Values]:
-    """Precisions, recalls and rising thresholds. A last point, (1, 0), has no threshold.
+) -> tuple[Floats, Floats, Floats]:
+    """Precision and recall at every threshold.
 
-    ``drop_intermediate`` keeps only the ends of each run of equal recall.
+    Args:
+        y_true: The true classes.
+        y_score: A score for each row; higher means ``pos_label``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        drop_intermediate: Keep only the ends of each run of equal recall.
 
-    >>> precision, recall, thresholds = precision_recall_curve([0, 1, 1], [0.5, 0.5, 0.9])
-    >>> recall.tolist(), thresholds.tolist()
-    ([1.0, 0.5, 0.0], [0.5, 0.9])
+    Returns:
+        Precisions, recalls and rising thresholds. A last point, (1, 0), has no threshold.
+
+    Examples:
+        >>> precision, recall, thresholds = precision_recall_curve([0, 1, 1], [0.5, 0.5, 0.9])
+        >>> recall.tolist(), thresholds.tolist()
+        ([1.0, 0.5, 0.0], [0.5, 0.9])
     """
     ranks = _rank(y_true, y_score, pos_label, sample_weight)
     fp, tp, thresholds = ranks.fp, ranks.tp, ranks.thresholds
@@ -86,13 +107,27 @@ def det_curve(
     sample_weight: ArrayLike | None = None,
     drop_intermediate: bool = False,
 ) -> tuple[Floats, Floats, Floats]:
-    """False positive rates, false negative rates and rising thresholds.
+    """The detection error trade-off: both error rates at every threshold.
 
-    The curve runs from the last threshold that misses nothing to the first with no false alarm.
+    Args:
+        y_true: The true classes.
+        y_score: A score for each row; higher means ``pos_label``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        drop_intermediate: Keep only the ends of each run of equal false negative rate.
 
-    >>> fpr, fnr, thresholds = det_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
-    >>> fpr.tolist(), fnr.tolist()
-    ([0.5, 0.5, 0.0], [0.0, 0.5, 0.5])
+    Returns:
+        False positive rates, false negative rates and rising thresholds, from the last threshold
+        that misses nothing to the first with no false alarm.
+
+    Examples:
+        >>> fpr, fnr, thresholds = det_curve([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+        >>> fpr.tolist(), fnr.tolist()
+        ([0.5, 0.5, 0.0], [0.0, 0.5, 0.5])
+
+    References:
+        Martin, Doddington, Kamm, Ordowski and Przybocki (1997). The DET curve in assessment of
+            detection task performance. Eurospeech, 1895-1898.
     """
     ranks = _rank(y_true, y_score, pos_label, sample_weight)
     fp, tp, thresholds = _after(0, ranks.fp), _after(0, ranks.tp), _after(np.inf, ranks.thresholds)
@@ -108,10 +143,18 @@ def det_curve(
 
 
 def auc(x: ArrayLike, y: ArrayLike) -> float:
-    """The area under a curve by the trapezoid rule. ``x`` must only rise or only fall.
+    """The area under a curve, by the trapezoid rule.
 
-    >>> auc([0, 0.5, 1], [0, 1, 1])
-    0.75
+    Args:
+        x: Two positions or more, which only rise or only fall.
+        y: The curve's height at each.
+
+    Returns:
+        The area.
+
+    Examples:
+        >>> auc([0, 0.5, 1], [0, 1, 1])
+        0.75
     """
     across = as_numbers(x, "x").astype(float, copy=False)
     heights = as_numbers(y, "y").astype(float, copy=False)
@@ -134,7 +177,7 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
 
 
 def _rank(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Ranking:
-    rows = read_scored(y_true, y_score, sample_weight)
+    rows = validate_scores(y_true, y_score, sample_weight)
     if pos_label is None:
         check_binary(rows.truth.classes, "metrics.remedy.pos_label")
     is_positive = flag_positives(rows.truth, pos_label)
@@ -165,6 +208,6 @@ def _with_ends(inner: Values) -> Ints:
 def _rate(counts: Floats, total: Values, cause: str) -> Floats:
     """Divides in place."""
     if not total:
-        caution("metrics.undefined_rate", cause=Message(f"metrics.cause.{cause}"))
+        warn_caller("metrics.undefined_rate", cause=Message(f"metrics.cause.{cause}"))
     counts /= float(total) or np.nan
     return counts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,11 +17,11 @@ from mlaudit.core.arrays import (
     smallest,
 )
 from mlaudit.core.counts import Confusion
-from mlaudit.core.labels import default_positive, drop_absent, encode, recode, unite
+from mlaudit.core.labels import choose_positive, drop_absent, encode, recode, unite
 from mlaudit.core.tally import tally_confusion
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
-from mlaudit.metrics.notices import caution
+from mlaudit.metrics.notices import warn_caller
 
 # Products of sums of weights neither overflow nor vanish while the largest weight is in here.
 _SAFE_WEIGHTS = 1e-100, 1e100
@@ -36,7 +36,7 @@ class Weights(NamedTuple):
     """They were given as integers."""
 
 
-class Decisions(NamedTuple):
+class PredictedRows(NamedTuple):
     """True and predicted classes, as codes into ``classes``."""
 
     classes: tuple[Label, ...]
@@ -48,7 +48,7 @@ class Decisions(NamedTuple):
         return tally_confusion(self.truth, self.predicted, len(self.classes), self.weights.values)
 
 
-class Scored(NamedTuple):
+class ScoredRows(NamedTuple):
     truth: Labels
     scores: Values
     weight: Floats | None
@@ -61,7 +61,7 @@ class Scored(NamedTuple):
 _UNWEIGHTED = Weights()
 
 
-def read_weights(sample_weight: Any, *, rescale: bool) -> Weights:
+def validate_weights(sample_weight: Any, *, rescale: bool) -> Weights:
     """With ``rescale``, which suits any ratio, extreme weights are brought near 1."""
     if sample_weight is None:
         return _UNWEIGHTED
@@ -79,24 +79,24 @@ def read_weights(sample_weight: Any, *, rescale: bool) -> Weights:
     return Weights(values.compress(kept), kept, whole)
 
 
-def read_decisions(
+def validate_predicted(
     y_true: Any,
     y_pred: Any,
     sample_weight: Any,
     names: tuple[str, str] = ("y_true", "y_pred"),
     *,
     rescale: bool = False,
-) -> Decisions:
+) -> PredictedRows:
     truth, predicted = encode(y_true, names[0]), encode(y_pred, names[1])
     check_aligned(**{names[0]: y_true, names[1]: y_pred}, sample_weight=sample_weight)
-    weights = read_weights(sample_weight, rescale=rescale)
+    weights = validate_weights(sample_weight, rescale=rescale)
     if weights.kept is not None:
         truth, predicted = _keep(truth, weights.kept), _keep(predicted, weights.kept)
     truth, predicted = unite(truth, predicted)
-    return Decisions(truth.classes, truth.codes, predicted.codes, weights)
+    return PredictedRows(truth.classes, truth.codes, predicted.codes, weights)
 
 
-def read_scored(
+def validate_scores(
     y_true: Any,
     y_score: Any,
     sample_weight: Any,
@@ -105,19 +105,19 @@ def read_scored(
     columns_allowed: bool = False,
     rescale: bool = True,
     probabilities: bool = False,
-) -> Scored:
+) -> ScoredRows:
     truth = encode(y_true, "y_true")
     scores = as_scores(y_score, what, columns_allowed=columns_allowed)
     check_aligned(y_true=y_true, **{what: y_score}, sample_weight=sample_weight)
     if probabilities:
         check_probabilities(scores, what)
-    weight, kept, _ = read_weights(sample_weight, rescale=rescale)
+    weight, kept, _ = validate_weights(sample_weight, rescale=rescale)
     given = truth.classes
     if kept is not None:
         truth, scores = _keep(truth, kept), scores.compress(kept, axis=0)
     if _are_hard_labels(scores, given):
-        caution("metrics.hard_labels", what=what)
-    return Scored(
+        warn_caller("metrics.hard_labels", what=what)
+    return ScoredRows(
         truth, scores, weight, given, getattr(y_score, "columns", None) if scores.ndim > 1 else None
     )
 
@@ -138,63 +138,60 @@ def _are_hard_labels(scores: Values, classes: tuple[Label, ...]) -> bool:
     return False
 
 
-def read_labels(labels: Any, found: tuple[Label, ...]) -> tuple[Label, ...]:
+def validate_labels(labels: Any, found: tuple[Label, ...]) -> tuple[Label, ...]:
     """The ``labels`` argument in its own order. ``found`` are the classes in the data."""
     listed = encode(labels, "labels")
     if not listed.classes or len(listed.classes) < len(listed.codes):
         raise InputError("metrics.labels_not_distinct")
     if isinstance(listed.classes[0], str) != isinstance(found[0], str):
-        raise InputError("metrics.labels_type", labels=shown(listed.classes), found=shown(found))
+        raise InputError("metrics.labels_type", labels=reprs(listed.classes), found=reprs(found))
     return tuple(listed.classes[code] for code in listed.codes.tolist())
 
 
-def find_positive(truth: Labels, pos_label: Any) -> int | None:
-    """The positive class's code, or None if the one class present is the negative one."""
+def find_positive(truth: Labels, pos_label: Any) -> Label:
+    """The positive class, which no row holds if the one class present is the negative one."""
     classes = truth.classes
-    if pos_label is None:
-        pos_label = default_positive(classes)
+    if pos_label is None or isinstance(pos_label, str | int | float | np.generic):
+        if (positive := choose_positive(classes, pos_label)) is not None:
+            return positive
         if pos_label is None:
             sizes = np.bincount(truth.codes, minlength=len(classes)).tolist()
             counts = [
                 Message("metrics.class_rows", label=label, rows=rows)
-                for label, rows in zip(shown(classes), sizes, strict=True)
+                for label, rows in zip(reprs(classes), sizes, strict=True)
             ]
             example = classes[sizes.index(min(sizes))]
             raise InputError("metrics.positive_needed", counts=counts, example=repr(example))
-    elif not isinstance(pos_label, str | int | float | np.generic):
-        raise InputError("metrics.positive_unknown", label=repr(pos_label), found=shown(classes))
-    if pos_label in classes:
-        return classes.index(pos_label)
-    if len(classes) > 1 or isinstance(pos_label, str) != isinstance(classes[0], str):
-        raise InputError("metrics.positive_unknown", label=repr(pos_label), found=shown(classes))
-    return None
+        if len(classes) == 1 and isinstance(pos_label, str) == isinstance(classes[0], str):
+            return cast(Label, pos_label)
+    raise InputError("metrics.positive_unknown", label=repr(pos_label), found=reprs(classes))
 
 
 def flag_positives(truth: Labels, pos_label: Any) -> Flags:
-    code = find_positive(truth, pos_label)
-    if code == 1 and len(truth.classes) == 2:
-        return truth.codes.astype(np.uint8, copy=False).view(bool)
-    return np.zeros(len(truth.codes), bool) if code is None else truth.codes == code
+    (classes, codes), positive = truth, find_positive(truth, pos_label)
+    if len(classes) == 2 and positive == classes[1]:
+        return codes.astype(np.uint8, copy=False).view(bool)
+    return codes == classes.index(positive) if positive in classes else np.zeros(len(codes), bool)
 
 
 def check_binary(classes: tuple[Label, ...], remedy: str) -> None:
     if len(classes) > 2:
-        raise InputError("metrics.not_binary", found=shown(classes), remedy=Message(remedy))
+        raise InputError("metrics.not_binary", found=reprs(classes), remedy=Message(remedy))
 
 
-def follow_columns(rows: Scored, labels: Any, width: int) -> Labels:
+def code_by_column(rows: ScoredRows, labels: Any, width: int) -> Labels:
     """The true classes as column numbers. Columns follow ``labels``, or the sorted classes."""
     found = rows.truth.classes
     if labels is not None:
-        classes = read_labels(labels, found)
+        classes = validate_labels(labels, found)
         if unlisted := sorted(set(found) - set(classes)):
-            raise InputError("metrics.labels_incomplete", unlisted=shown(unlisted))
+            raise InputError("metrics.labels_incomplete", unlisted=reprs(unlisted))
     else:
         classes = rows.given if len(rows.given) == width else found
         _check_headings(rows.headings, classes)
     if len(classes) != width:
         key = "metrics.columns" if labels is None else "metrics.columns_and_labels"
-        raise InputError(key, width=width, count=len(classes), classes=shown(classes))
+        raise InputError(key, width=width, count=len(classes), classes=reprs(classes))
     return recode(rows.truth, classes)
 
 
@@ -206,6 +203,6 @@ def _check_headings(headings: Any, classes: tuple[Label, ...]) -> None:
             raise InputError("metrics.headings", named=named, expected=expected)
 
 
-def shown(classes: Any) -> list[str]:
+def reprs(classes: Any) -> list[str]:
     """As they would be typed, which tells 1 from "1"."""
     return [repr(label) for label in classes]

@@ -13,7 +13,7 @@ from mlaudit.core.counts import Forecast
 from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.types import Floats, Label
 from mlaudit.messages import InputError
-from mlaudit.metrics.inputs import check_binary, flag_positives, follow_columns, read_scored
+from mlaudit.metrics.inputs import check_binary, code_by_column, flag_positives, validate_scores
 from mlaudit.metrics.notices import check_choice
 
 
@@ -28,14 +28,28 @@ def brier_score_loss(
 ) -> float:
     """The mean squared error of the probabilities, summed over the classes.
 
-    ``y_proba`` is a vector for ``pos_label``, or has a column for each of ``labels``. By default
-    the sum is halved when there are two classes, so that it runs from 0 to 1.
+    Args:
+        y_true: The true classes.
+        y_proba: The probability of ``pos_label``, or a column for each class.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        labels: The classes in the order of the columns; sorted by default.
+        scale_by_half: Halve the sum, so that it runs from 0 to 1. ``"auto"`` does so for two
+            classes.
 
-    >>> brier_score_loss([0, 1], [0.5, 0.75])
-    0.15625
+    Returns:
+        The loss, which is 0 at best.
+
+    Examples:
+        >>> brier_score_loss([0, 1], [0.5, 0.75])
+        0.15625
+
+    References:
+        Brier (1950). Verification of forecasts expressed in terms of probability. Monthly Weather
+            Review 78, 1-3.
     """
     check_choice("scale_by_half", scale_by_half, ("auto", True, False))
-    forecast, weight = _read(y_true, y_proba, sample_weight, pos_label, labels, rescale=True)
+    forecast, weight = _validate(y_true, y_proba, sample_weight, pos_label, labels, rescale=True)
     loss = _total(formulas.brier, forecast, weight, normalize=True)
     columns = forecast.probabilities.shape[1:]
     if not columns:
@@ -54,25 +68,38 @@ def log_loss(
     pos_label: Label | None = None,
     y_pred: ArrayLike | None = None,
 ) -> float:
-    """The mean, or with ``normalize=False`` the sum, of minus the log of the true class's chance.
+    """The mean of minus the natural logarithm of the true class's probability.
 
-    ``y_proba`` is a vector for ``pos_label``, or has a column for each of ``labels``.
-    scikit-learn also calls it ``y_pred``.
+    Args:
+        y_true: The true classes.
+        y_proba: The probability of ``pos_label``, or a column for each class.
+        normalize: False gives the sum in place of the mean.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        labels: The classes in the order of the columns; sorted by default.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        y_pred: scikit-learn's other name for ``y_proba``. Give one of the two.
 
-    >>> round(log_loss(["win", "loss"], [[0.9, 0.1], [0.2, 0.8]], labels=["win", "loss"]), 4)
-    0.1643
+    Returns:
+        The loss, which is 0 at best. Probabilities are clipped at 2.2e-16, so it is finite.
+
+    Examples:
+        >>> round(log_loss(["win", "loss"], [[0.9, 0.1], [0.2, 0.8]], labels=["win", "loss"]), 4)
+        0.1643
+
+    References:
+        Good (1952). Rational decisions. Journal of the Royal Statistical Society B 14, 107-114.
     """
     if (y_proba is None) == (y_pred is None):
         raise InputError("metrics.one_of_two_names")
     given = y_pred if y_proba is None else y_proba
-    forecast, weight = _read(y_true, given, sample_weight, pos_label, labels, rescale=normalize)
+    forecast, weight = _validate(y_true, given, sample_weight, pos_label, labels, rescale=normalize)
     return _total(formulas.log_loss, forecast, weight, normalize=normalize)
 
 
-def _read(
+def _validate(
     y_true: Any, y_proba: Any, sample_weight: Any, pos_label: Any, labels: Any, *, rescale: bool
 ) -> tuple[Forecast, Floats | None]:
-    rows = read_scored(
+    rows = validate_scores(
         y_true,
         y_proba,
         sample_weight,
@@ -83,11 +110,11 @@ def _read(
     )
     chances = rows.scores
     if chances.ndim == 2:
-        return Forecast(follow_columns(rows, labels, chances.shape[1]).codes, chances), rows.weight
+        return Forecast(code_by_column(rows, labels, chances.shape[1]).codes, chances), rows.weight
     truth = rows.truth
     check_binary(truth.classes, "metrics.remedy.columns")
     if labels is not None:
-        truth = follow_columns(rows, labels, 2)
+        truth = code_by_column(rows, labels, 2)
         # A vector is the second column, and a scorer passes the class that sorts last. Only when
         # those are the same class do the labels say which one is meant.
         if pos_label is None and truth.classes[1] == max(truth.classes):

@@ -15,13 +15,13 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
         )
 
 
-def caution(key: str, **values: Any) -> None:
+def warn_caller(key: str, **values: Any) -> None:
     frame, level = sys._getframe(), 2
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warn(key, stacklevel=level, **values)
 
 
-def undefined(metric: str, cause: str, **values: Any) -> None:
+def warn_undefined(metric: str, cause: str, **values: Any) -> None:
     """Say why the result of a metric, given by its key, is NaN."""
-    caution("metrics.undefined", metric=metric, cause=Message(cause, **values))
+    warn_caller("metrics.undefined", metric=metric, cause=Message(cause, **values))

@@ -6,31 +6,43 @@ import math
 import numbers
 from collections.abc import Collection
 from itertools import compress
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlaudit.core import formulas
 from mlaudit.core.counts import Confusion
-from mlaudit.core.labels import default_positive
-from mlaudit.core.types import Label, Labels, Values
+from mlaudit.core.types import Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
 from mlaudit.metrics.averages import counted, mean_over_classes
 from mlaudit.metrics.inputs import (
-    Decisions,
+    PredictedRows,
     check_binary,
     find_positive,
-    read_decisions,
-    read_labels,
-    shown,
+    reprs,
+    validate_labels,
+    validate_predicted,
 )
-from mlaudit.metrics.notices import caution, check_choice
+from mlaudit.metrics.notices import check_choice, warn_caller
 
-Average: TypeAlias = Literal["binary", "micro", "macro", "weighted"] | None
+Mean: TypeAlias = Literal["binary", "micro", "macro", "weighted"]
+Average: TypeAlias = Mean | None
 ZeroDivision: TypeAlias = Literal["warn"] | float
 
 MEASURES = ("precision", "recall", "f-score")
+
+
+class _Options(TypedDict, total=False):
+    labels: ArrayLike | None
+    pos_label: Label | None
+    sample_weight: ArrayLike | None
+    zero_division: ZeroDivision
+
+
+class _SupportOptions(_Options, total=False):
+    beta: float
+    warn_for: Collection[str]
 
 
 class ClassCounts(NamedTuple):
@@ -47,14 +59,14 @@ class ClassCounts(NamedTuple):
         beta: float = 1.0,
         *,
         quiet: bool = False,
-    ) -> Values:
+    ) -> float | Floats:
         """One of ``MEASURES``: a float, or without an average an array."""
         counts = self.counts
         if average == "micro":
             counts = Confusion(*(part.sum(keepdims=True) for part in counts))
         # An F-score runs from precision at a beta of 0 to recall at infinity.
         beta = {"precision": 0, "recall": math.inf}.get(name, beta)
-        values = formulas.precision(counts) if beta == 0 else formulas.fbeta(counts, beta)
+        values: Floats = formulas.precision(counts) if beta == 0 else formulas.fbeta(counts, beta)
         support, gaps = counts.actual, np.isnan(values)
         if zero_division == "warn":
             if not quiet and (np.count_nonzero(gaps) or not np.count_nonzero(support)):
@@ -79,20 +91,20 @@ class ClassCounts(NamedTuple):
         blamed = gaps & reaching
         if not reaching.any():
             cause, blamed = "never_true", ~reaching
-        if classes := shown(compress(self.classes, np.broadcast_to(blamed, len(self.classes)))):
-            caution(
+        if classes := reprs(compress(self.classes, np.broadcast_to(blamed, len(self.classes)))):
+            warn_caller(
                 "metrics.zero_division",
                 measure=name,
                 cause=Message(f"metrics.cause.{cause}", classes=classes),
             )
 
 
-def count_classes(rows: Decisions, labels: Any) -> ClassCounts:
+def count_classes(rows: PredictedRows, labels: Any) -> ClassCounts:
     """The classes in ``labels``, or all of them. Every row counts, whatever its classes."""
     counts = rows.tally()
     if labels is None:
         return ClassCounts(rows.classes, counts)
-    listed = read_labels(labels, rows.classes)
+    listed = validate_labels(labels, rows.classes)
     index = {label: code for code, label in enumerate(rows.classes)}
     codes = np.array([index.get(label, -1) for label in listed])
     return ClassCounts(listed, Confusion(*(part[codes] * (codes >= 0) for part in counts)))
@@ -111,7 +123,7 @@ def _check_beta(beta: Any) -> None:
         raise InputError("metrics.beta", value=repr(beta))
 
 
-def _read(
+def _validate(
     y_true: Any,
     y_pred: Any,
     labels: Any,
@@ -122,21 +134,29 @@ def _read(
 ) -> ClassCounts:
     check_choice("average", average, ("binary", "micro", "macro", "weighted", None))
     check_zero_division(zero_division)
-    rows = read_decisions(y_true, y_pred, sample_weight)
+    rows = validate_predicted(y_true, y_pred, sample_weight)
     if average != "binary":
         if pos_label not in (None, 1):
-            caution("metrics.positive_ignored", label=repr(pos_label))
+            warn_caller("metrics.positive_ignored", label=repr(pos_label))
         return count_classes(rows, labels)
     check_binary(rows.classes, "metrics.remedy.average")
-    code = find_positive(Labels(rows.classes, rows.truth), pos_label)
-    if code is None:
-        absent = default_positive(rows.classes) if pos_label is None else pos_label
-        return count_classes(rows, [absent])
+    positive = find_positive(Labels(rows.classes, rows.truth), pos_label)
+    if positive not in rows.classes:
+        return count_classes(rows, [positive])
+    code = rows.classes.index(positive)
     picked = slice(code, code + 1)
     tp, fp, fn = rows.tally()
     return ClassCounts(rows.classes[picked], Confusion(tp[picked], fp[picked], fn[picked]))
 
 
+@overload
+def precision_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean = ..., **options: Unpack[_Options]
+) -> float: ...
+@overload
+def precision_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_Options]
+) -> Floats: ...
 def precision_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -146,18 +166,41 @@ def precision_score(
     average: Average = "binary",
     sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
-) -> Values:
+) -> float | Floats:
     """The share of the flagged rows that are positive.
 
-    The options are those of `precision_recall_fscore_support`.
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        labels: The classes to report or average, in order; all by default. Not used when
+            ``average`` is ``"binary"``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        average: ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the classes' counts,
+            ``"macro"`` for their mean, ``"weighted"`` for their mean by size, or None for each
+            class.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        zero_division: What stands for 0/0. ``"warn"`` gives NaN with a warning, and so does a mean
+            over it; 0 or 1 takes its place; ``np.nan`` leaves it out of the mean.
 
-    >>> precision_score(["spam", "ham", "ham"], ["spam", "spam", "ham"], pos_label="spam")
-    0.5
+    Returns:
+        tp / (tp + fp). With ``average=None``, an array with a value for each class.
+
+    Examples:
+        >>> precision_score(["spam", "ham", "ham"], ["spam", "spam", "ham"], pos_label="spam")
+        0.5
     """
-    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     return classes.measure("precision", average, zero_division)
 
 
+@overload
+def recall_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean = ..., **options: Unpack[_Options]
+) -> float: ...
+@overload
+def recall_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_Options]
+) -> Floats: ...
 def recall_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -167,18 +210,41 @@ def recall_score(
     average: Average = "binary",
     sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
-) -> Values:
+) -> float | Floats:
     """The share of the positives that were flagged.
 
-    The options are those of `precision_recall_fscore_support`.
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        labels: The classes to report or average, in order; all by default. Not used when
+            ``average`` is ``"binary"``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        average: ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the classes' counts,
+            ``"macro"`` for their mean, ``"weighted"`` for their mean by size, or None for each
+            class.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        zero_division: What stands for 0/0. ``"warn"`` gives NaN with a warning, and so does a mean
+            over it; 0 or 1 takes its place; ``np.nan`` leaves it out of the mean.
 
-    >>> recall_score([1, 1, 1, 1, 0], [1, 1, 1, 0, 0])
-    0.75
+    Returns:
+        tp / (tp + fn). With ``average=None``, an array with a value for each class.
+
+    Examples:
+        >>> recall_score([1, 1, 1, 1, 0], [1, 1, 1, 0, 0])
+        0.75
     """
-    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     return classes.measure("recall", average, zero_division)
 
 
+@overload
+def f1_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean = ..., **options: Unpack[_Options]
+) -> float: ...
+@overload
+def f1_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_Options]
+) -> Floats: ...
 def f1_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -188,18 +254,49 @@ def f1_score(
     average: Average = "binary",
     sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
-) -> Values:
+) -> float | Floats:
     """The harmonic mean of precision and recall.
 
-    The options are those of `precision_recall_fscore_support`.
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        labels: The classes to report or average, in order; all by default. Not used when
+            ``average`` is ``"binary"``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        average: ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the classes' counts,
+            ``"macro"`` for their mean, ``"weighted"`` for their mean by size, or None for each
+            class.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        zero_division: What stands for 0/0. ``"warn"`` gives NaN with a warning, and so does a mean
+            over it; 0 or 1 takes its place; ``np.nan`` leaves it out of the mean.
 
-    >>> f1_score([0, 1, 2, 2], [0, 2, 1, 2], average="macro")
-    0.5
+    Returns:
+        2 tp / (2 tp + fp + fn). With ``average=None``, an array with a value for each class.
+
+    Examples:
+        >>> f1_score([0, 1, 2, 2], [0, 2, 1, 2], average="macro")
+        0.5
+
+    References:
+        van Rijsbergen (1979). Information Retrieval, 2nd edition, chapter 7.
     """
-    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     return classes.measure("f-score", average, zero_division)
 
 
+@overload
+def fbeta_score(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    beta: float,
+    average: Mean = ...,
+    **options: Unpack[_Options],
+) -> float: ...
+@overload
+def fbeta_score(
+    y_true: ArrayLike, y_pred: ArrayLike, *, beta: float, average: None, **options: Unpack[_Options]
+) -> Floats: ...
 def fbeta_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -210,19 +307,46 @@ def fbeta_score(
     average: Average = "binary",
     sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
-) -> Values:
+) -> float | Floats:
     """The F-score in which recall matters ``beta`` times as much as precision.
 
-    The options are those of `precision_recall_fscore_support`.
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        beta: Zero or more. At 0 the F-score is precision, and at infinity it is recall.
+        labels: The classes to report or average, in order; all by default. Not used when
+            ``average`` is ``"binary"``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        average: ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the classes' counts,
+            ``"macro"`` for their mean, ``"weighted"`` for their mean by size, or None for each
+            class.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        zero_division: What stands for 0/0. ``"warn"`` gives NaN with a warning, and so does a mean
+            over it; 0 or 1 takes its place; ``np.nan`` leaves it out of the mean.
 
-    >>> fbeta_score([1, 0, 0, 0], [1, 1, 1, 1], beta=2)
-    0.625
+    Returns:
+        A value from 0 to 1. With ``average=None``, an array with a value for each class.
+
+    Examples:
+        >>> fbeta_score([1, 0, 0, 0], [1, 1, 1, 1], beta=2)
+        0.625
+
+    References:
+        van Rijsbergen (1979). Information Retrieval, 2nd edition, chapter 7.
     """
     _check_beta(beta)
-    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     return classes.measure("f-score", average, zero_division, float(beta))
 
 
+@overload
+def precision_recall_fscore_support(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: None = ..., **options: Unpack[_SupportOptions]
+) -> tuple[Floats, Floats, Floats, Ints | Floats]: ...
+@overload
+def precision_recall_fscore_support(
+    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean, **options: Unpack[_SupportOptions]
+) -> tuple[float, float, float, None]: ...
 def precision_recall_fscore_support(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -234,20 +358,34 @@ def precision_recall_fscore_support(
     warn_for: Collection[str] = MEASURES,
     sample_weight: ArrayLike | None = None,
     zero_division: ZeroDivision = "warn",
-) -> tuple[Values, Values, Values, Values]:
-    """Each class's precision, recall, F-score and true rows; with an average, floats and None.
+) -> tuple[float | Floats, float | Floats, float | Floats, Ints | Floats | None]:
+    """Precision, recall, F-score and the number of true rows, from one count.
 
-    ``average`` is ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the counts of the
-    classes in ``labels``, ``"macro"`` for their mean, or ``"weighted"`` for their mean by size.
-    A value of 0/0 is NaN with a warning, and so is a mean over it. ``zero_division`` puts 0 or 1
-    in its place, or with ``np.nan`` leaves it out of the mean.
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        beta: Zero or more. At 0 the F-score is precision, and at infinity it is recall.
+        labels: The classes to report or average, in order; all by default. Not used when
+            ``average`` is ``"binary"``.
+        pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        average: ``"binary"`` for the class ``pos_label``, ``"micro"`` to pool the classes' counts,
+            ``"macro"`` for their mean, ``"weighted"`` for their mean by size, or None for each
+            class.
+        warn_for: Which of ``"precision"``, ``"recall"`` and ``"f-score"`` warn of 0/0.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        zero_division: What stands for 0/0. ``"warn"`` gives NaN with a warning, and so does a mean
+            over it; 0 or 1 takes its place; ``np.nan`` leaves it out of the mean.
 
-    >>> precision, recall, f1, support = precision_recall_fscore_support([0, 1, 1], [0, 0, 1])
-    >>> precision.tolist(), recall.tolist(), support.tolist()
-    ([0.5, 1.0], [1.0, 0.5], [1, 2])
+    Returns:
+        Four arrays with a value for each class. With an average, three floats and None.
+
+    Examples:
+        >>> precision, recall, f1, support = precision_recall_fscore_support([0, 1, 1], [0, 0, 1])
+        >>> precision.tolist(), recall.tolist(), support.tolist()
+        ([0.5, 1.0], [1.0, 0.5], [1, 2])
     """
     _check_beta(beta)
-    classes = _read(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
+    classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     precision, recall, f_score = (
         classes.measure(name, average, zero_division, float(beta), quiet=name not in warn_for)
         for name in MEASURES

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 from numpy.typing import ArrayLike
 
 from mlaudit.core.arrays import as_array
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError
-from mlaudit.metrics.inputs import read_decisions
+from mlaudit.metrics.inputs import validate_predicted
 from mlaudit.metrics.precision_recall import (
     MEASURES,
     Average,
@@ -24,8 +24,38 @@ from mlaudit.metrics.precision_recall import (
 _COLUMNS = ("precision", "recall", "f1-score", "support")
 
 _Line = tuple[str, Sequence[float]]
+# "accuracy" holds a float and other keys a dict; as a union, report["cat"]["recall"] would fail.
+Report: TypeAlias = dict[str, Any]
 
 
+class _ReportOptions(TypedDict, total=False):
+    labels: ArrayLike | None
+    target_names: Sequence[str] | None
+    sample_weight: ArrayLike | None
+    digits: int
+    zero_division: ZeroDivision
+
+
+@overload
+def classification_report(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    output_dict: Literal[False] = ...,
+    **options: Unpack[_ReportOptions],
+) -> str: ...
+@overload
+def classification_report(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    output_dict: Literal[True],
+    **options: Unpack[_ReportOptions],
+) -> Report: ...
+@overload
+def classification_report(
+    y_true: ArrayLike, y_pred: ArrayLike, *, output_dict: bool, **options: Unpack[_ReportOptions]
+) -> str | Report: ...
 def classification_report(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -36,23 +66,39 @@ def classification_report(
     digits: int = 2,
     output_dict: bool = False,
     zero_division: ZeroDivision = "warn",
-) -> Any:
-    """Each class's precision, recall, F1 and size, with their averages, as text or as a dict.
+) -> str | Report:
+    """Each class's precision, recall, F1 and size, with their averages.
 
-    >>> print(classification_report(["cat", "dog", "dog"], ["cat", "cat", "dog"]), end="")
-                  precision    recall  f1-score   support
-    <BLANKLINE>
-             cat       0.50      1.00      0.67         1
-             dog       1.00      0.50      0.67         2
-    <BLANKLINE>
-        accuracy                           0.67         3
-       macro avg       0.75      0.75      0.67         3
-    weighted avg       0.83      0.67      0.67         3
+    Args:
+        y_true: The true classes.
+        y_pred: The predicted classes.
+        labels: The classes to list, in order. By default all of them, sorted.
+        target_names: A name to show for each of those classes.
+        sample_weight: A weight for each row. Rows of weight zero are left out.
+        digits: Decimals in the text.
+        output_dict: Give the unrounded figures in place of text.
+        zero_division: What stands for 0/0. ``"warn"`` gives NaN with a warning, and so does a mean
+            over it; 0 or 1 takes its place; ``np.nan`` leaves it out of the mean.
+
+    Returns:
+        The table as text, or as a dict of its lines, each a dict by column. ``"accuracy"`` holds
+        one float.
+
+    Examples:
+        >>> print(classification_report(["cat", "dog", "dog"], ["cat", "cat", "dog"]), end="")
+                      precision    recall  f1-score   support
+        <BLANKLINE>
+                 cat       0.50      1.00      0.67         1
+                 dog       1.00      0.50      0.67         2
+        <BLANKLINE>
+            accuracy                           0.67         3
+           macro avg       0.75      0.75      0.67         3
+        weighted avg       0.83      0.67      0.67         3
     """
     check_zero_division(zero_division)
     if not isinstance(digits, numbers.Integral) or digits < 0:
         raise InputError("metrics.digits", value=repr(digits))
-    rows = read_decisions(y_true, y_pred, sample_weight)
+    rows = validate_predicted(y_true, y_pred, sample_weight)
     chosen = count_classes(rows, labels)
     if target_names is None:
         names = _spell(chosen.classes, [y_true, y_pred] if labels is None else [labels])
@@ -88,8 +134,8 @@ def _spell(classes: tuple[Label, ...], columns: list[Any]) -> list[str]:
     return [str(label) for label in classes]
 
 
-def _as_dict(by_class: Sequence[_Line], averages: Sequence[_Line]) -> dict[str, Any]:
-    report: dict[str, Any] = {
+def _as_dict(by_class: Sequence[_Line], averages: Sequence[_Line]) -> Report:
+    report: Report = {
         name: dict(zip(_COLUMNS, map(float, figures), strict=True))
         for name, figures in (*by_class, *averages)
     }

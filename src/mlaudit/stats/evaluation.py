@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -49,9 +50,8 @@ class Evaluation:
         for name in self.output_kinds:
             for earlier in list(self.fixed.values())[-1:]:  # in row order it takes less room
                 earlier.influence = earlier.influence and earlier.influence.drain(in_row_order)
-            self._measure(
-                name, keys, None if thresholds is None else thresholds.get(name, math.nan)
-            )
+            threshold = None if thresholds is None else thresholds.get(name, math.nan)
+            self._measure(name, keys, threshold)
 
     def compare(self, a: str, b: str) -> list[Comparison]:
         """On the deciding metric; hard labels also get McNemar's test of their accuracies."""
@@ -131,20 +131,14 @@ class Evaluation:
             for key, measurement in fixed.measurements.items()
         }
         if drawn:
-            summaries = fixed.summaries
+            thinned = fixed.summaries
             if apart:
-                summaries = [
-                    ShardedRanking(
-                        sample.rows, partial(labels_and_scores, name), summarise
-                    ).summaries
-                ]
-            self.charts[name] = self._draw(
-                name, [curves.concatenate(v, cutoff) for v in summaries], cutoff
-            )
+                scores = partial(labels_and_scores, name)
+                thinned = [ShardedRanking(sample.rows, scores, summarise).summaries]
+            self.charts[name] = self._draw(name, thinned, cutoff)
 
-    def _draw(
-        self, name: str, rankings: list[curves.ThinnedRanking], cutoff: curves.Cutoff
-    ) -> Charts:
+    def _draw(self, name: str, by_class: list[list[Any]], cutoff: curves.Cutoff) -> Charts:
+        rankings = [curves.concatenate(ranges, cutoff) for ranges in by_class]
         sample, probabilities = self.sample, self.output_kinds[name].probabilities
         calibration = calibrate(sample, name, self.level) if probabilities else None
         if not sample.binary:

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
@@ -31,35 +32,63 @@ from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
 from mlaudit.stats.sharded_ranking import ShardedRanking
 from mlaudit.stats.thresholds import choose, labels_and_scores, parse_rule
 
+IntervalMethod = Literal["delong", "wilson", "clopper_pearson", "bootstrap"]
+
 
 def interval(
     metric: MetricLike,
-    y_true: Any,
-    y_pred: Any,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
     *,
     positive: Label | None = None,
-    labels: Any = None,
+    labels: ArrayLike | None = None,
     threshold: float | None = None,
-    weight: Any = None,
-    groups: Any = None,
+    weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     level: float = 0.95,
-    method: Literal["delong", "wilson", "clopper_pearson", "bootstrap"] | None = None,
+    method: IntervalMethod | None = None,
     replicates: int = 1000,
     seed: int = 0,
-    **options: Any,
+    **options: object,
 ) -> Estimate:
     """A metric's value and confidence interval.
 
-    ``metric`` is a key such as ``"roc_auc"``, or a function of ``(y_true, y_pred)``, which is
-    bootstrapped. ``y_pred`` holds what the metric needs: scores, probabilities (a column for each
-    of ``labels``, by default the sorted classes), or classes. With ``threshold``, scores stand in
-    for classes, and a function gets those classes. Rows that share a value of ``groups`` count as
-    one independent unit. ``options`` go to the metric: ``max_fpr`` and ``standardized`` for
-    ``partial_auc``, and ``specificity`` for ``sensitivity_at_specificity``.
+    Args:
+        metric: A key such as ``"roc_auc"``, or a function of ``(y_true, y_pred)``, which is
+            bootstrapped.
+        y_true: The true classes.
+        y_pred: What the metric needs: classes, scores or probabilities, with a column for each
+            class if there are more than two.
+        positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        labels: The classes in the order of the columns; sorted by default.
+        threshold: Turns scores into classes, for a metric of classes or a function: a row is
+            flagged at or above it.
+        weight: A sampling weight for each row.
+        groups: A group for each row. A group's rows count as one independent unit.
+        level: The confidence level, above 0.5 and under 1.
+        method: By default, the method that audits use. ``"delong"`` is the symmetric interval for
+            an AUC, ``"wilson"`` and ``"clopper_pearson"`` are for proportions, and ``"bootstrap"``
+            gives percentiles for any metric.
+        replicates: How many resamples a bootstrap draws.
+        seed: The bootstrap's seed.
+        **options: The metric's own: ``max_fpr`` and ``standardized`` for ``partial_auc``, and
+            ``specificity`` for ``sensitivity_at_specificity``.
 
-    >>> found = interval("accuracy", [1] * 10 + [0] * 10, [1] * 9 + [0] * 11)
-    >>> print(f"{found.value} ({found.low:.4f} to {found.high:.4f}, {found.method})")
-    0.95 (0.7639 to 0.9911, wilson)
+    Returns:
+        An ``Estimate`` with ``value``, ``low``, ``high``, ``se`` and ``method``. An undefined value
+        is NaN, with a ``reason`` and a warning.
+
+    Examples:
+        >>> found = interval("accuracy", [1] * 10 + [0] * 10, [1] * 9 + [0] * 11)
+        >>> print(f"{found.value} ({found.low:.4f} to {found.high:.4f}, {found.method})")
+        0.95 (0.7639 to 0.9911, wilson)
+
+    References:
+        DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+            receiver operating characteristic curves. Biometrics 44, 837-845.
+        Wilson (1927). Probable inference, the law of succession, and statistical inference. Journal
+            of the American Statistical Association 22, 209-212.
+        docs/methods.md gives the method and source for every metric.
     """
     metric, level = _resolve(metric, options), check_level(level)
     given = {"y_pred": y_pred}
@@ -84,31 +113,60 @@ def interval(
 
 def compare(
     metric: MetricLike,
-    y_true: Any,
-    a: Any,
-    b: Any,
+    y_true: ArrayLike,
+    a: ArrayLike,
+    b: ArrayLike,
     *,
     positive: Label | None = None,
-    labels: Any = None,
+    labels: ArrayLike | None = None,
     threshold: float | None = None,
-    weight: Any = None,
-    groups: Any = None,
+    weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     level: float = 0.95,
     method: Literal["delong", "mcnemar", "bootstrap"] | None = None,
     replicates: int = 1000,
     seed: int = 0,
-    **options: Any,
+    **options: object,
 ) -> Comparison:
     """Model ``a``'s metric less model ``b``'s on the same rows, with a two-sided paired test.
 
-    The test is DeLong's for ``roc_auc`` and McNemar's exact one for ``accuracy``. The other
-    arguments are those of ``interval``.
+    Args:
+        metric: A key such as ``"roc_auc"``, or a function of ``(y_true, y_pred)``, which is
+            bootstrapped.
+        y_true: The true classes.
+        a: From the first model, what the metric needs: classes, scores or probabilities, with a
+            column for each class if there are more than two.
+        b: The same from the second model.
+        positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        labels: The classes in the order of the columns; sorted by default.
+        threshold: Turns scores into classes, for a metric of classes or a function: a row is
+            flagged at or above it.
+        weight: A sampling weight for each row.
+        groups: A group for each row. A group's rows count as one independent unit.
+        level: The confidence level, above 0.5 and under 1.
+        method: By default, DeLong's test for an AUC, McNemar's exact test for accuracy, and
+            otherwise a t test on the rows' influences, or a bootstrap if the metric has none.
+        replicates: How many resamples a bootstrap draws.
+        seed: The bootstrap's seed.
+        **options: The metric's own: ``max_fpr`` and ``standardized`` for ``partial_auc``, and
+            ``specificity`` for ``sensitivity_at_specificity``.
 
-    >>> y = [0] * 5 + [1] * 5
-    >>> a, b = [1, 2, 3, 4, 6, 5, 7, 8, 9, 10], [1, 5, 3, 8, 6, 2, 7, 4, 9, 10]
-    >>> found = compare("roc_auc", y, a, b)
-    >>> print(f"{found.difference.value:.2f}, p = {found.p_value:.3f}, {found.method}")
-    0.28, p = 0.099, paired_delong
+    Returns:
+        A ``Comparison`` with the ``difference`` and its interval, the ``p_value`` and the
+        ``method``.
+
+    Examples:
+        >>> y = [0] * 5 + [1] * 5
+        >>> a, b = [1, 2, 3, 4, 6, 5, 7, 8, 9, 10], [1, 5, 3, 8, 6, 2, 7, 4, 9, 10]
+        >>> found = compare("roc_auc", y, a, b)
+        >>> print(f"{found.difference.value:.2f}, p = {found.p_value:.3f}, {found.method}")
+        0.28, p = 0.099, paired_delong
+
+    References:
+        DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated
+            receiver operating characteristic curves. Biometrics 44, 837-845.
+        McNemar (1947). Note on the sampling error of the difference between correlated proportions
+            or percentages. Psychometrika 12, 153-157.
     """
     metric, level = _resolve(metric, options), check_level(level)
     given = {"a": a, "b": b}
@@ -139,27 +197,72 @@ def compare(
 
 def compare_unpaired(
     metric: MetricLike,
-    y_true_a: Any,
-    a: Any,
-    y_true_b: Any,
-    b: Any,
+    y_true_a: ArrayLike,
+    a: ArrayLike,
+    y_true_b: ArrayLike,
+    b: ArrayLike,
     *,
-    weights: tuple[Any, Any] = (None, None),
-    groups: tuple[Any, Any] = (None, None),
+    weights: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
+    groups: tuple[ArrayLike | None, ArrayLike | None] = (None, None),
     level: float = 0.95,
-    **settings: Any,
+    positive: Label | None = None,
+    labels: ArrayLike | None = None,
+    threshold: float | None = None,
+    method: IntervalMethod | None = None,
+    replicates: int = 1000,
+    seed: int = 0,
+    **options: object,
 ) -> Comparison:
     """A metric on one set of rows less the same on another, independent set.
 
-    ``roc_auc`` gets the unpaired DeLong test. ``weights`` and ``groups`` are pairs, and
-    ``settings`` are those of ``interval``.
+    ``roc_auc`` gets the unpaired DeLong test. Otherwise the two intervals are combined.
+
+    Args:
+        metric: A key such as ``"roc_auc"``, or a function of ``(y_true, y_pred)``, which is
+            bootstrapped.
+        y_true_a: The first set's true classes.
+        a: For the first set, what the metric needs: classes, scores or probabilities, with a column
+            for each class if there are more than two.
+        y_true_b: The second set's true classes.
+        b: The same for the second set.
+        weights: Each set's sampling weights.
+        groups: Each set's groups. A group's rows count as one independent unit.
+        level: The confidence level, above 0.5 and under 1.
+        positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        labels: The classes in the order of the columns; sorted by default.
+        threshold: Turns scores into classes, for a metric of classes or a function: a row is
+            flagged at or above it.
+        method: That of each set's interval, as in ``interval``.
+        replicates: How many resamples a bootstrap draws.
+        seed: The bootstrap's seed.
+        **options: The metric's own, as in ``interval``.
+
+    Returns:
+        A ``Comparison`` with the ``difference`` and its interval, the ``p_value`` and the
+        ``method``.
+
+    Examples:
+        >>> y = [0] * 5 + [1] * 5
+        >>> a, b = [1, 2, 3, 4, 6, 5, 7, 8, 9, 10], [1, 5, 3, 8, 6, 2, 7, 4, 9, 10]
+        >>> found = compare_unpaired("roc_auc", y, a, y, b)
+        >>> print(f"{found.difference.value:.2f}, {found.method}")
+        0.28, unpaired_delong
+
+    References:
+        Robin et al. (2011). pROC: an open-source package for R and S+ to analyze and compare ROC
+            curves. BMC Bioinformatics 12, 77.
+        Newcombe (1998). Interval estimation for the difference between independent proportions.
+            Statistics in Medicine 17, 873-890.
     """
-    sides = list(zip((y_true_a, y_true_b), (a, b), weights, groups, strict=True))
+    sides: list[Any] = list(zip((y_true_a, y_true_b), (a, b), weights, groups, strict=True))
     key = metric_key(metric) if isinstance(metric, str) else getattr(metric, "__name__", "custom")
     first, second = (
-        interval(metric, y, scores, weight=weight, groups=group, level=level, **settings)
+        interval(
+            metric, y, scores, positive=positive, labels=labels, threshold=threshold, weight=weight,
+            groups=group, level=level, method=method, replicates=replicates, seed=seed, **options,
+        )
         for y, scores, weight, group in sides
-    )
+    )  # fmt: skip
     if (
         "delong" not in first.method
         or METRICS[key].rescales
@@ -176,14 +279,35 @@ def compare_unpaired(
 
 
 def best_threshold(
-    rule: str, y_true: Any, scores: Any, *, positive: Label | None = None, weight: Any = None
+    rule: str,
+    y_true: ArrayLike,
+    scores: ArrayLike,
+    *,
+    positive: Label | None = None,
+    weight: ArrayLike | None = None,
 ) -> OperatingPoint:
     """The threshold that a rule of ``--threshold`` picks on these rows.
 
     The counts come from the rows that chose it, so they flatter it; an audit judges it on others.
 
-    >>> best_threshold("recall>=0.9", [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).threshold
-    0.4
+    Args:
+        rule: ``"f1"``, ``"youden"``, ``"recall>=0.9"``, ``"precision>=0.8"``,
+            ``"specificity>=0.95"``, ``"top=5%"`` or ``"cost:fp=1,fn=5"``, with any numbers.
+        y_true: The true classes.
+        scores: A score for each row; higher means ``positive``.
+        positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        weight: A sampling weight for each row.
+
+    Returns:
+        An ``OperatingPoint`` with the ``threshold``, whether the rule was ``met``, and ``tp``,
+        ``fp``, ``fn`` and ``tn``.
+
+    Examples:
+        >>> best_threshold("recall>=0.9", [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).threshold
+        0.4
+
+    References:
+        Youden (1950). Index for rating diagnostic tests. Cancer 3, 32-35.
     """
     data = _binary("roc_auc", y_true, scores, positive, weight, None)
     rows, mass = data.rows, data.sample.mass
@@ -201,15 +325,34 @@ def best_threshold(
 
 def band(
     curve: Literal["roc", "pr"],
-    y_true: Any,
-    scores: Any,
+    y_true: ArrayLike,
+    scores: ArrayLike,
     *,
     positive: Label | None = None,
-    weight: Any = None,
-    groups: Any = None,
+    weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     level: float = 0.95,
 ) -> Line:
-    """A ROC or precision-recall curve, thinned to a few hundred points, with a pointwise band."""
+    """A ROC or precision-recall curve, thinned to a few hundred points, with a pointwise band.
+
+    Args:
+        curve: ``"roc"``, or ``"pr"`` for precision against recall.
+        y_true: The true classes.
+        scores: A score for each row; higher means ``positive``.
+        positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        weight: A sampling weight for each row.
+        groups: A group for each row. A group's rows count as one independent unit.
+        level: The confidence level, above 0.5 and under 1.
+
+    Returns:
+        A ``Line`` with the points ``x`` and ``y``, and the bounds ``low`` and ``high`` of each
+        ``y``.
+
+    Examples:
+        >>> line = band("roc", [0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+        >>> line.x, line.y
+        ([0.0, 0.0, 0.5, 0.5, 1.0], [0.0, 0.5, 0.5, 1.0, 1.0])
+    """
     if curve not in ("roc", "pr"):
         raise InputError("stats.curve", curve=curve)
     sample = _binary("roc_auc", y_true, scores, positive, weight, groups).sample
@@ -222,16 +365,43 @@ def band(
 
 
 def calibration(
-    y_true: Any,
-    probabilities: Any,
+    y_true: ArrayLike,
+    probabilities: ArrayLike,
     *,
     positive: Label | None = None,
-    labels: Any = None,
-    weight: Any = None,
-    groups: Any = None,
+    labels: ArrayLike | None = None,
+    weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     level: float = 0.95,
 ) -> Calibration:
-    """The reliability curve, and the slope and intercepts of the recalibrating regression."""
+    """The reliability curve, and the slope and intercepts of the recalibrating regression.
+
+    Args:
+        y_true: The true classes.
+        probabilities: The probability of ``positive``, or a column for each class. With more than
+            two classes, the top class's probability is judged.
+        positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
+        labels: The classes in the order of the columns; sorted by default.
+        weight: A sampling weight for each row.
+        groups: A group for each row. A group's rows count as one independent unit.
+        level: The confidence level, above 0.5 and under 1.
+
+    Returns:
+        A ``Calibration`` with the ``reliability`` curve, and estimates of the ``slope`` (ideally
+        1), the ``intercept`` and ``in_the_large`` (ideally 0).
+
+    Examples:
+        >>> y = [0, 0, 0, 1, 0, 1, 1, 1] * 10
+        >>> overconfident = ([0.1] * 4 + [0.9] * 4) * 10
+        >>> round(calibration(y, overconfident).slope.value, 2)
+        0.5
+
+    References:
+        Cox (1958). Two further applications of a model for binary regression. Biometrika 45,
+            562-565.
+        Van Calster et al. (2016). A calibration hierarchy for risk models was defined. Journal of
+            Clinical Epidemiology 74, 167-176.
+    """
     given = {"probabilities": probabilities}
     data = validate(
         "brier", y_true, given, positive=positive, labels=labels, weight=weight, groups=groups

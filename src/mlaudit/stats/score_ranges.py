@@ -14,6 +14,7 @@ import numpy as np
 
 from mlaudit.core.counts import ByClass, Ranking
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
 from mlaudit.core.sorting import sort_order
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
@@ -105,14 +106,16 @@ class ScoreRange(NamedTuple):
     summary: Any
 
 
-def sample_scores(rows: Predictions, get_scores: GetScores) -> Floats:
+def _sample_scores(rows: Predictions, get_scores: GetScores) -> Floats:
     return get_scores(rows.take(slice(None, None, len(rows) // _SAMPLES_A_SHARD + 1)))[1].copy()
 
 
-def cut_points(samples: list[Floats]) -> Floats:
+def cut_points(rows: Shards[Predictions], get_scores: GetScores) -> Floats:
     """Descending. A range runs from under one cut down to the next, inclusive."""
-    distinct = np.unique(np.concatenate(samples))
-    ranges = min(len(samples), len(distinct) // _FEWEST_SAMPLES_A_RANGE + 1)
+    if len(rows) == 1:
+        return np.empty(0)
+    distinct = np.unique(np.concatenate(rows.collect(_sample_scores, get_scores)))
+    ranges = min(len(rows), len(distinct) // _FEWEST_SAMPLES_A_RANGE + 1)
     return distinct[np.arange(ranges - 1, 0, -1) * len(distinct) // ranges]
 
 
@@ -174,9 +177,7 @@ def join(
         amounts = [piece.mass for piece in pieces]
     elif any(piece.rows is not None for piece in pieces):
         amounts = [np.ones(len(p.scores), np.int8) if p.rows is None else p.rows for p in pieces]
-    above, totals = (
-        np.array([[(p.above, p.total) for p in each] for each in classes], float).sum(1).T
-    )
+    above, totals = np.array([[(p.above, p.total) for p in c] for c in classes], float).sum(1).T
     cells = RangeCounts(by_cell(amounts), squares, tuple(above), tuple(totals))
     summary = summarise and summarise(cells.ranking(scores if ties is None else scores.take(ties)))
     ends, row_map = cells.run_ends(), None

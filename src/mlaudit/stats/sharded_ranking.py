@@ -36,11 +36,7 @@ class ShardedRanking:
         if len(rows) == 1 and not keep_rows:
             self._ranges = rows.map(_whole, get_scores, summarise)
         else:
-            cuts = (
-                score_ranges.cut_points(rows.collect(score_ranges.sample_scores, get_scores))
-                if len(rows) > 1
-                else ()
-            )
+            cuts = score_ranges.cut_points(rows, get_scores)
             self._sorted = rows.map(score_ranges.sort, get_scores, cuts)
             join = partial(score_ranges.join, summarise=summarise, keep_rows=keep_rows)
             self._ranges = self._sorted.exchange(score_ranges.distinct_scores, join, len(cuts) + 1)
@@ -71,9 +67,7 @@ def _whole(rows: Predictions, get_scores: GetScores, summarise: Summarise | None
     """With one shard, no weights and no way back, a plain sort of the values is enough."""
     if rows.weight is not None or not len(rows):
         shard = score_ranges.sort(rows, get_scores, np.empty(0))
-        return score_ranges.join(
-            [score_ranges.distinct_scores(shard, 0)], summarise, keep_rows=False
-        )
+        return score_ranges.join([score_ranges.distinct_scores(shard, 0)], summarise, False)
     ranks = tally_ranking(*get_scores(rows), complete=True)
     cells = RangeCounts((ranks.neg, ranks.pos), None, (0, 0), (ranks.negatives, ranks.positives))
     return ScoreRange(cells.merged(cells.run_ends()), None, summarise and summarise(ranks))
