@@ -85,7 +85,7 @@ def _part(part: Evaluation, name: str) -> Part:
     return Part(
         len(part.sample),
         {
-            key: estimate(measurement, level, gated=True)
+            key: estimate(measurement, level, one_sided=True)
             for key, measurement in part.measurements[name].items()
         },
         fixed.matrix.tolist(),

@@ -17,8 +17,8 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message
-from mlaudit.stats.paired import separate_difference
-from mlaudit.stats.question import metric_key
+from mlaudit.stats.comparisons import separate_difference
+from mlaudit.stats.validation import metric_key
 
 Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
 

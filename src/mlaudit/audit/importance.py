@@ -20,9 +20,9 @@ from mlaudit.fitting.permuting import shuffled_outputs
 from mlaudit.inputs.features import Features
 from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split
+from mlaudit.stats.comparisons import paired_gap
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
-from mlaudit.stats.paired import paired_gap
 from mlaudit.stats.sample import Sample
 
 MOST_COLUMNS = 5000

@@ -12,8 +12,8 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Study
 from mlaudit.core.types import Values
 from mlaudit.messages import InputError
-from mlaudit.stats.question import check_count
 from mlaudit.stats.thresholds import parse_rule
+from mlaudit.stats.validation import check_count
 
 Columns = dict[str, Values]
 

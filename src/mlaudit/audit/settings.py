@@ -9,8 +9,8 @@ from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
 from mlaudit.messages import InputError
 from mlaudit.stats.measure import audit_keys
-from mlaudit.stats.question import check_level, check_seed, metric_key
 from mlaudit.stats.thresholds import Rule, parse_rule
+from mlaudit.stats.validation import check_level, check_seed, metric_key
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Floats, Values
+from mlaudit.stats.comparisons import unpaired_test
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
-from mlaudit.stats.paired import unpaired_test
 
 _FEWEST_ROWS = 30
 _FEWEST_OF_A_CLASS = 5

@@ -18,7 +18,7 @@ from mlaudit.stats.folds import in_folds
 from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.results import Threshold
 from mlaudit.stats.sample import select
-from mlaudit.stats.thresholds import Choice, Rule, choose, labels_and_scores
+from mlaudit.stats.thresholds import ChosenThreshold, Rule, choose, labels_and_scores
 
 _CROSS_FITS = 5
 _MOST_CROSS_FITS = 10
@@ -95,7 +95,7 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
     )
 
 
-def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
+def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     """The chosen threshold, written with as few digits as flag the very same rows."""
     choice = choose(rows, name, rule)
     if math.isfinite(choice.threshold):

@@ -12,10 +12,10 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.study import Study
 from mlaudit.messages import InputError, Message
+from mlaudit.stats.comparisons import separates
 from mlaudit.stats.distributions import quantile
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.measure import output_kinds
-from mlaudit.stats.paired import separates
 from mlaudit.stats.results import Comparison
 from mlaudit.stats.sample import Sample
 

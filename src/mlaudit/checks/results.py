@@ -15,9 +15,9 @@ from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Values
 from mlaudit.inputs.predictions import like_labels
+from mlaudit.stats.comparisons import separate_difference, separates
 from mlaudit.stats.intervals import bounds, estimate
 from mlaudit.stats.measure import point_values
-from mlaudit.stats.paired import separate_difference, separates
 from mlaudit.stats.results import Calibration
 from mlaudit.stats.sample import Sample
 

@@ -19,8 +19,8 @@ from mlaudit.messages import warn
 from mlaudit.stats.confusion import confusion_value
 from mlaudit.stats.intervals import Measurement, undefined
 from mlaudit.stats.measure import losses
-from mlaudit.stats.question import MetricLike, ValidatedInput, check_count, check_seed
 from mlaudit.stats.sample import Sample
+from mlaudit.stats.validation import MetricLike, ValidatedInput, check_count, check_seed
 
 _MOST_REPLICATES = 10**7
 _DRAWS_A_BLOCK = 1 << 15

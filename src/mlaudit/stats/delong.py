@@ -21,7 +21,7 @@ in place of m * n comparisons. With weights, m and n are sums of weights. With g
 are added up within each group before they are squared (Obuchowski 1997).
 
 Both tests refer ``value / sqrt(variance)`` of a difference to Student's t on its ``df``, which is
-the paper's normal test when ``df`` is infinite. ``wald_test`` does that for every metric.
+the paper's normal test when ``df`` is infinite. ``comparisons.wald_test`` does that for any metric.
 """
 
 from __future__ import annotations

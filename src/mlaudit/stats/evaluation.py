@@ -11,7 +11,7 @@ import numpy as np
 
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.study import RowSet
-from mlaudit.stats import curves, paired
+from mlaudit.stats import comparisons, curves
 from mlaudit.stats.confusion import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import Measurement, bounds, estimate
@@ -95,18 +95,18 @@ class Evaluation:
 
     def _compare(self, a: str, b: str, key: str, fixed: dict[str, ModelMeasurements]) -> Comparison:
         first, second = (
-            estimate(self.measurements[n][key], self.level, gated=True) for n in (a, b)
+            estimate(self.measurements[n][key], self.level, one_sided=True) for n in (a, b)
         )
-        gap = paired.paired_gap(self.sample, key, fixed[a], fixed[b])
+        gap = comparisons.paired_gap(self.sample, key, fixed[a], fixed[b])
         if self.cv:
             gap = self.cv.gap(a, b, key, gap, first.value - second.value)
-        found = paired.wald_test((a, b), key, gap, (first, second), self.level)
-        if gap.value == 0 and all(self.sample.rows.collect(paired.identical, a, b, key)):
+        found = comparisons.wald_test((a, b), key, gap, (first, second), self.level)
+        if gap.value == 0 and all(self.sample.rows.collect(comparisons.identical, a, b, key)):
             found = replace(found, difference=replace(found.difference, one_sided=(0.0, 0.0)))
         else:
-            found = paired.with_one_sided(found, gap, (first, second), self.level)
+            found = comparisons.with_one_sided(found, gap, (first, second), self.level)
         found = replace(found, part=self.name)
-        return found if self.cv else paired.with_mcnemar(found, self.sample)
+        return found if self.cv else comparisons.with_mcnemar(found, self.sample)
 
     def _measure(self, name: str, keys: list[str], threshold: float | None) -> None:
         sample, has = self.sample, self.output_kinds[name]

@@ -16,21 +16,21 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message, warn
-from mlaudit.stats import curves, delong, paired
+from mlaudit.stats import comparisons, curves, delong
 from mlaudit.stats.bootstrap import percentiles, replicate, score_measurement
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
-from mlaudit.stats.question import (
+from mlaudit.stats.reliability import calibrate
+from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
+from mlaudit.stats.sharded_ranking import ShardedRanking
+from mlaudit.stats.thresholds import choose, labels_and_scores, parse_rule
+from mlaudit.stats.validation import (
     MetricLike,
     ValidatedInput,
     check_level,
     metric_key,
     validate,
 )
-from mlaudit.stats.reliability import calibrate
-from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
-from mlaudit.stats.sharded_ranking import ShardedRanking
-from mlaudit.stats.thresholds import choose, labels_and_scores, parse_rule
 
 IntervalMethod = Literal["delong", "wilson", "clopper_pearson", "bootstrap"]
 
@@ -186,8 +186,10 @@ def compare(
         return Comparison("a", "b", key, difference, p_value, "bootstrap")
     first, second = (measure(sample, name, [key], paired=key) for name in given)
     ends = estimate(first.measurements[key], level), estimate(second.measurements[key], level)
-    gap = paired.paired_gap(sample, key, first, second)
-    found = paired.with_mcnemar(paired.wald_test(("a", "b"), key, gap, ends, level), sample)
+    gap = comparisons.paired_gap(sample, key, first, second)
+    found = comparisons.with_mcnemar(
+        comparisons.wald_test(("a", "b"), key, gap, ends, level), sample
+    )
     if gap.defined:
         _check_method(metric, method, found.method.removeprefix("paired_"), "bootstrap")
     if math.isnan(found.p_value):
@@ -269,10 +271,10 @@ def compare_unpaired(
         or first.se is None
         or second.se is None
     ):
-        return paired.unpaired_test(("a", "b"), key, first, second, level)
+        return comparisons.unpaired_test(("a", "b"), key, first, second, level)
     units = [len(y) if group is None else len(set(group)) for y, _, _, group in sides]
     gap = delong.unpaired_difference(first, second, units)
-    found = paired.wald_test(("a", "b"), key, gap, (first, second), level)
+    found = comparisons.wald_test(("a", "b"), key, gap, (first, second), level)
     if math.isnan(found.p_value):
         _warned(found.difference)
     return found

@@ -125,8 +125,8 @@ def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
     return measurement.value / factor, measurement.value * factor + measurement.optimism
 
 
-def estimate(measurement: Measurement, level: float, *, gated: bool = False) -> Estimate:
-    """The two-sided interval; with ``gated``, also the one-sided bounds that the gate reads."""
+def estimate(measurement: Measurement, level: float, *, one_sided: bool = False) -> Estimate:
+    """The two-sided interval; with ``one_sided``, also the bounds that the gate reads."""
     if not measurement.defined:
         return Estimate(math.nan, math.nan, math.nan, "none", reason=measurement.reason)
     variance = float(
@@ -137,6 +137,6 @@ def estimate(measurement: Measurement, level: float, *, gated: bool = False) -> 
         *bounds(measurement, (1 - level) / 2),
         measurement.method,
         se=None if math.isnan(variance) else math.sqrt(variance),
-        one_sided=bounds(measurement, 1 - level, strict=True) if gated else None,
+        one_sided=bounds(measurement, 1 - level, strict=True) if one_sided else None,
         pooled=measurement.pooled,
     )

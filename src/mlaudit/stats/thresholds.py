@@ -32,7 +32,7 @@ class Rule(NamedTuple):
     text: str | None = None
 
 
-class Choice(NamedTuple):
+class ChosenThreshold(NamedTuple):
     threshold: float
     """Infinite when it is best to flag nothing."""
     met: bool = True
@@ -64,14 +64,14 @@ def labels_and_scores(name: str, rows: Predictions) -> tuple[Flags, Floats]:
     return rows.truth == 1, scores
 
 
-def choose(rows: Shards[Predictions], name: str, rule: Rule) -> Choice:
+def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     """The best observed score under ``rule``; among equally good ones, the highest."""
     if rule.kind == "fixed":
-        return Choice(rule.number)
+        return ChosenThreshold(rule.number)
     met, _, threshold = max(
         ShardedRanking(rows, partial(labels_and_scores, name), partial(_best_cut, rule)).summaries
     )
-    return Choice(threshold, met)
+    return ChosenThreshold(threshold, met)
 
 
 def _best_cut(rule: Rule, ranks: Ranking) -> tuple[bool, float, float]:
