@@ -80,6 +80,11 @@ def test_it_is_in_audits_the_gate_and_stats(key, tmp_path):
     assert not gate(audit, require=f"{key}{sign}{alone.value:.3f}")
 
 
+def test_a_loss_has_the_range_that_it_declares():
+    found = stats.interval("absolute_error", Y, 1 - GOOD)
+    assert 0.5 < found.low < found.value < found.high < 1
+
+
 def test_a_ranking_metric_is_the_same_over_many_shards(monkeypatch):
     whole = stats.interval("strict_auc", Y, GOOD)
     monkeypatch.setattr(shards, "SHARD_ROWS", 100)

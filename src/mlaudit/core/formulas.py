@@ -62,6 +62,10 @@ class Metric(NamedTuple):
     needs_flagged: bool = False
     """It is undefined for a class that is never predicted."""
 
+    # Of losses.
+    binary_highest: float | None = None
+    """In place of ``highest``, with two classes."""
+
     # Of ranking metrics.
     influence: Callable[[Ranking, float, Values], ByClass] | None = None
     """``influence(ranks, value, below)``: the derivative in the weight of a negative, and of a
@@ -373,7 +377,13 @@ def _chance_of_truth(forecast: Forecast) -> Values:
     return probabilities[np.arange(len(truth)), truth]
 
 
-@metric(needs=Forecast, aliases=("brier_score_loss",), higher_is_better=False, highest=2.0)
+@metric(
+    needs=Forecast,
+    aliases=("brier_score_loss",),
+    higher_is_better=False,
+    highest=2.0,
+    binary_highest=1.0,
+)
 def brier(forecast: Forecast) -> Values:
     """Each row's squared error, summed over the class columns if there are any."""
     truth, probabilities = forecast

@@ -35,12 +35,10 @@ def confusion_value(key: str, counts: Confusion, sample: Sample) -> Values:
 
 
 def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:
-    predicted = rows.outputs[name].predicted
-    assert predicted is not None
     weight = None if rows.weight is None else rows.weight**power
     if not len(rows):
         return np.zeros((classes, classes), dtype=np.int64)
-    return tally_matrix(rows.truth, predicted, classes, weight)
+    return tally_matrix(rows.truth, _predicted(rows, name), classes, weight)
 
 
 class ConfusionStatistics:
@@ -174,20 +172,23 @@ class ConfusionStatistics:
         return "no_false_positive" if METRICS[key].higher_is_better else "no_true_negative"
 
 
+def _predicted(rows: Predictions, name: str) -> Ints:
+    predicted = rows.outputs[name].predicted
+    assert predicted is not None
+    return predicted
+
+
 def _cell_influence(slopes: Floats, true: Ints, predicted: Ints) -> Values:
     of_tp, of_fp, of_fn = slopes
     return np.where(true == predicted, of_tp[true], of_fn[true] + of_fp[predicted])
 
 
 def _row_influence(rows: Predictions, name: str, slopes: Floats) -> Floats:
-    predicted = rows.outputs[name].predicted
-    assert predicted is not None
-    return weighted(_cell_influence(slopes, rows.truth, predicted), rows)
+    return weighted(_cell_influence(slopes, rows.truth, _predicted(rows, name)), rows)
 
 
 def _group_counts(rows: Predictions, name: str, groups: int, classes: int) -> Floats:
-    predicted = rows.outputs[name].predicted
-    assert predicted is not None
+    predicted = _predicted(rows, name)
     right = rows.truth == predicted
     hits, errors = weighted(right * 1.0, rows), weighted(~right * 1.0, rows)
     tallies = (rows.truth, hits), (predicted, errors), (rows.truth, errors)

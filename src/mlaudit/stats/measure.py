@@ -132,11 +132,12 @@ def _measure_loss(
         spread = squares - 2 * value * cross + value**2 * weights
         # What is left of a constant loss is rounding error, which a square root would magnify.
         variance = float(spread / mass**2) if spread > 1e-12 * squares else 0.0
-    highest, units = METRICS[key].highest, sample.units
+    metric, units = METRICS[key], sample.units
+    highest = (sample.binary and metric.binary_highest) or metric.highest
     measurement = Measurement(value, variance, units, "influence_score", 0, highest, sample.df)
     if math.isinf(highest):
-        return replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / units), influence
-    return replace(measurement, highest=highest / 2) if sample.binary else measurement, influence
+        measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / units)
+    return measurement, influence
 
 
 def _loss_moments(rows: Predictions, name: str, key: str) -> Floats:

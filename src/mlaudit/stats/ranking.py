@@ -106,7 +106,8 @@ def _one_against_rest(
     sample: Sample, positive: int, ranking: ShardedRanking, keys: list[str], by_row: list[str]
 ) -> tuple[dict[str, Measurement], dict[str, Shards[Floats]]]:
     def against_rest(sizes: Floats) -> tuple[float, float]:
-        return float(np.nansum(np.delete(sizes, positive))), float(sizes[positive])
+        rest = sizes[0] if sample.binary else np.nansum(np.delete(sizes, positive))
+        return float(rest), float(sizes[positive])
 
     sums = np.array(ranking.collect(_range_sums, keys, True))
     values, slopes = _values(keys, sums), sums[..., 1:]
