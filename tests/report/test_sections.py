@@ -46,7 +46,7 @@ def add_section(monkeypatch):
 def every_text_block(report):
     yield Heading("word1")
     yield Paragraph("word2")
-    yield TextTable([TableCell("word3"), TableCell("n")], [[TableCell("a"), TableCell("word4")]])
+    yield TextTable(["word3", "n"], [["a", TableCell("0.5", "word4")]])
     yield replace(intervals.leaderboard(report), title="word5")
     yield FindingText("note", "Note", "word6", "word7", "word8")
     yield Command("word9")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from mlaudit.report.charts.shapes import CurveChart, IntervalChart, MatrixChart
@@ -26,11 +26,18 @@ class TableCell(NamedTuple):
     detail: str = ""
 
 
-class TextTable(NamedTuple):
-    headers: list[TableCell]
-    rows: list[list[TableCell]]
-    """The first cell of a row names it."""
-    css_class: str = ""
+TableRow = Iterable[TableCell | str]
+
+
+class TextTable:
+    """The first cell of a row names it. A cell with no small print may be given as its text."""
+
+    def __init__(self, headers: TableRow, rows: Iterable[TableRow], css_class: str = "") -> None:
+        self.headers, *self.rows = (
+            [TableCell(cell) if isinstance(cell, str) else cell for cell in row]
+            for row in (headers, *rows)
+        )
+        self.css_class = css_class
 
 
 class FindingText(NamedTuple):

@@ -12,10 +12,11 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.messages import Message
 from mlaudit.report import text
 from mlaudit.report.blocks import FindingText, TableCell
+from mlaudit.report.charts.shapes import LineStyle, line_styles
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Part, Record
-    from mlaudit.core.records import Estimate, Finding
+    from mlaudit.core.records import Estimate
 
 Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
@@ -48,8 +49,8 @@ class ReportContext:
     def _render(self, message: Message) -> str:
         return message.render(self.lang, keywords=self.from_python)
 
-    def join(self, sentences: list[str]) -> str:
-        """Sentences as a paragraph."""
+    def join(self, *sentences: str) -> str:
+        """Sentences as a paragraph, without the empty ones."""
         return self.say("report.sentence_gap").join(filter(None, sentences))
 
     def labelled(self, label: str, words: str) -> str:
@@ -66,11 +67,6 @@ class ReportContext:
         verdict = self.record.verdict
         stands = verdict.status == "untrusted" or verdict.best in verdict.skilled
         return verdict.status if stands else "no_skill"
-
-    @property
-    def advisable(self) -> bool:
-        """The best model is fit to be used."""
-        return self.status not in ("untrusted", "no_skill")
 
     @property
     def binary(self) -> bool:
@@ -149,6 +145,10 @@ class ReportContext:
     def classes(self) -> list[str]:
         return [text.shorten(str(label)) for label in self.record.task.classes]
 
+    @cached_property
+    def styles(self) -> dict[str, LineStyle]:
+        return line_styles(self.record)
+
     @property
     def positive(self) -> str:
         """The positive class, with its column where it is a bare number or answer."""
@@ -169,7 +169,10 @@ class ReportContext:
         )
         if math.isnan(estimate.low) or math.isnan(estimate.high):
             return TableCell(value)
-        return TableCell(value, self.say("report.range", low=low, high=high))
+        return TableCell(value, self.span(low, high))
+
+    def span(self, low: str, high: str) -> str:
+        return self.say("report.range", low=low, high=high)
 
     def inline(self, cell: TableCell) -> str:
         """A cell as running text."""
@@ -177,16 +180,13 @@ class ReportContext:
             return cell.text
         return self.say("report.aside", text=cell.text, detail=cell.detail)
 
-    def reason(self, estimate: Estimate) -> str:
-        return self.say(f"reason.{estimate.reason}") if estimate.reason else ""
-
     @cached_property
     def findings(self) -> list[FindingText]:
-        return [self._in_words(finding) for finding in self.record.findings]
-
-    def _in_words(self, finding: Finding) -> FindingText:
-        return FindingText(
-            finding.severity,
-            self.say(f"report.severity.{finding.severity}"),
-            *(self._render(finding.words(part)) for part in ("title", "text", "remedy")),
-        )
+        return [
+            FindingText(
+                finding.severity,
+                self.say(f"report.severity.{finding.severity}"),
+                *(self._render(finding.words(part)) for part in ("title", "text", "remedy")),
+            )
+            for finding in self.record.findings
+        ]

@@ -11,7 +11,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from mlaudit.report import svg, text
-from mlaudit.report.charts.shapes import line_styles
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
 from mlaudit.report.verdict import verdict_text
@@ -38,14 +37,7 @@ def _page(report: ReportContext, *, embedded: bool) -> str:
     (_, header), *sections = contents(report)
     template = _environment().get_template("report.html")
     return template.render(
-        report=report,
-        say=report.say,
-        record=report.record,
-        embedded=embedded,
-        header=header,
-        sections=sections,
-        ids={name: index for index, name in enumerate(report.record.models)},
-        colour=line_styles(report.record)[report.model].colour,
+        report=report, say=report.say, embedded=embedded, header=header, sections=sections
     )
 
 

@@ -35,31 +35,22 @@ def key_figures(report: ReportContext) -> list[KeyFigure]:
     label = report.metric(metric)
     if report.ranked[report.model].folds:
         label = report.say("report.key_figure.cross_validated", metric=label)
-    score = KeyFigure(label, *report.cell(estimate), estimate.value if scaled else None)
-    if not report.binary:
-        figures = rates(report, "accuracy", "balanced_accuracy")
-        details = dict.fromkeys(figures, "")
-    else:
-        figures = rates(report, "recall", "precision", "specificity")
-        tn, fp, fn, tp = BinaryCounts.of(report.part)
-        tallies = {
-            "recall": (tp, tp + fn),
-            "precision": (tp, tp + fp),
-            "specificity": (tn, tn + fp),
-        }
-        details = {
-            key: report.as_counted(
-                report.say("report.key_figure.of", part=text.count(part), whole=text.count(whole))
-            )
-            for key, (part, whole) in tallies.items()
-        }
-    return [
-        score,
-        *(
-            KeyFigure(
-                report.say(f"report.key_figure.{key}"), text.percent(value), details[key], value
-            )
-            for key, value in figures.items()
-            if not math.isnan(value)
-        ),
-    ]
+    figures = [KeyFigure(label, *report.cell(estimate), estimate.value if scaled else None)]
+    details = _counts(report) if report.binary else {"accuracy": "", "balanced_accuracy": ""}
+    for key, value in rates(report, *details).items():
+        if not math.isnan(value):
+            label = report.say(f"report.key_figure.{key}")
+            figures.append(KeyFigure(label, text.percent(value), details[key], value))
+    return figures
+
+
+def _counts(report: ReportContext) -> dict[str, str]:
+    """Each rate as a part of its whole."""
+    tn, fp, fn, tp = BinaryCounts.of(report.part)
+    shares = {"recall": (tp, tp + fn), "precision": (tp, tp + fp), "specificity": (tn, tn + fp)}
+    return {
+        key: report.as_counted(
+            report.say("report.key_figure.of", part=text.count(part), whole=text.count(whole))
+        )
+        for key, (part, whole) in shares.items()
+    }

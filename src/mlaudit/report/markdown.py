@@ -5,16 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from mlaudit.report import tables
-from mlaudit.report.blocks import (
-    Block,
-    Command,
-    FindingText,
-    Heading,
-    LabelledList,
-    Paragraph,
-    TextTable,
-)
+from mlaudit.report import blocks, tables
 from mlaudit.report.charts.shapes import IntervalChart
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
@@ -33,8 +24,8 @@ _LIST_MARK = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
 def render_markdown(record: Record, lang: str) -> str:
     report = ReportContext(record, lang, "markdown")
     pieces = []
-    for section, blocks in sorted(contents(report), key=lambda each: each[0].folded):
-        drawn = [_draw(report, block) for block in blocks]
+    for section, content in sorted(contents(report), key=lambda each: each[0].folded):
+        drawn = [_draw(report, block) for block in content]
         if section.folded:
             title = report.say(f"report.section.{section.name}")
             drawn = [f"<details><summary>{title}</summary>", *drawn, "</details>"]
@@ -42,23 +33,23 @@ def render_markdown(record: Record, lang: str) -> str:
     return "\n\n".join(pieces) + "\n"
 
 
-def _draw(report: ReportContext, block: Block) -> str:
+def _draw(report: ReportContext, block: blocks.Block) -> str:
     match block:
-        case Heading(words):
+        case blocks.Heading(words):
             return f"### {escape(words)}"
-        case Paragraph(words, role):
+        case blocks.Paragraph(words, role):
             return f"## {escape(words)}" if role == "headline" else escape(words)
         case IntervalChart(title) if title:
             return f"### {escape(title)}\n\n{_table(tables.as_text(report, block))}"
-        case IntervalChart() | TextTable():
+        case IntervalChart() | blocks.TextTable():
             return _table(tables.as_text(report, block))
-        case FindingText(_, label, title, words, remedy):
-            body = report.join([escape(words), _with_code(remedy)])
+        case blocks.FindingText(_, label, title, words, remedy):
+            body = report.join(escape(words), _with_code(remedy))
             return f"> **{escape(report.labelled(label, title))}**\n>\n> {body}"
-        case Command(line):
+        case blocks.Command(line):
             # Indented rather than fenced, since no text can close an indent.
             return f"    {printable(line)}"
-        case LabelledList(items):
+        case blocks.LabelledList(items):
             return "\n".join(f"- {escape(report.labelled(*item))}" for item in items)
     raise TypeError(block)
 

@@ -18,56 +18,40 @@ _MOST_DESCRIBED = 20
 
 
 def methods_paragraph(report: ReportContext) -> str:
-    record = report.record
-    sentences = [
-        *_data(report),
-        *_design(report),
-        *_repairs(report),
-        *_intervals(report),
-        *_decision(report),
-        report.say(
-            "methods.software", version=record.run.versions["mlaudit"], seed=record.run.seed
-        ),
-    ]
-    return report.join(sentences)
+    run = report.record.run
+    software = report.say("methods.software", version=run.versions["mlaudit"], seed=run.seed)
+    steps = [*_design(report), *_repairs(report), *_intervals(report), *_decision(report)]
+    return report.join(_data(report), *steps, software)
 
 
-def _data(report: ReportContext) -> list[str]:
+def _data(report: ReportContext) -> str:
     task = report.record.task
     models = [name for name in report.record.models if name in report.quoted]
+    facts = {"models": models, "rows": task.rows}
     if not report.binary:
-        return [
-            report.say(
-                "methods.data.multiclass", models=models, rows=task.rows, classes=len(task.classes)
-            )
-        ]
+        return report.say("methods.data.multiclass", classes=len(task.classes), **facts)
     positives = task.class_counts[1]
-    share = text.percent(positives / task.rows)
-    facts = {"rows": task.rows, "positives": positives, "share": share, "positive": report.positive}
-    return [report.say("methods.data.binary", models=models, **facts)]
+    facts |= {"positives": positives, "share": text.percent(positives / task.rows)}
+    return report.say("methods.data.binary", positive=report.positive, **facts)
 
 
-def _design(report: ReportContext) -> list[str]:
+def _design(report: ReportContext) -> Iterator[str]:
     design = report.record.design
-    sentences = []
     if design.kind == "scores":
-        sentences.append(report.say("methods.given"))
+        yield report.say("methods.given")
     elif design.holdout:
-        sentences.append(report.say(f"methods.holdout.{design.holdout}", rows=report.part.rows))
+        yield report.say(f"methods.holdout.{design.holdout}", rows=report.part.rows)
     if design.splitter:
         rows = report.ranked[report.model].rows
-        sentences.append(
-            report.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
-        )
+        yield report.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
     if design.repeats > 1:
-        sentences.append(report.say("methods.repeats", repeats=design.repeats))
-        sentences += [report.say("methods.first_repeat")] if report.on_folds else []
+        yield report.say("methods.repeats", repeats=design.repeats)
+        yield report.say("methods.first_repeat") if report.on_folds else ""
     if report.held_out and design.kind == "models":
-        sentences.append(report.say("methods.refit"))
+        yield report.say("methods.refit")
     for role in ("groups", "time", "weight"):
         if (column := getattr(design, role)) is not None:
-            sentences.append(report.say(f"methods.{role}", column=column))
-    return sentences
+            yield report.say(f"methods.{role}", column=column)
 
 
 def _repairs(report: ReportContext) -> Iterator[str]:
@@ -77,47 +61,36 @@ def _repairs(report: ReportContext) -> Iterator[str]:
             yield report.say(f"methods.{finding.code}", columns=finding.columns)
 
 
-def _intervals(report: ReportContext) -> list[str]:
+def _intervals(report: ReportContext) -> Iterator[str]:
     """For each part, the best model's metrics grouped by the method of their intervals."""
-    sentences = []
     for name, part in report.record.models[report.model].parts.items():
         metrics = defaultdict(list)
         for key, estimate in part.metrics.items():
             if not math.isnan(estimate.low):
-                metrics[estimate.method].append(key)
-        # The most used method needs no list of its own.
-        methods = sorted(metrics, key=lambda method: len(metrics[method]))
-        clauses = [
-            report.say(
-                "methods.method_for", method=report.say(f"method.{method}"), metrics=metrics[method]
-            )
-            for method in methods[:-1]
-        ]
-        if methods:
-            key = "methods.method_otherwise" if clauses else "methods.method_throughout"
-            clauses.append(report.say(key, method=report.say(f"method.{methods[-1]}")))
-            listed = report.say("report.clause_gap").join(clauses)
-            sentences.append(
-                report.say(f"part.{name}.intervals", level=report.level, methods=listed)
-            )
-    return sentences
+                metrics[report.say(f"method.{estimate.method}")].append(key)
+        if metrics:
+            # The most used method needs no list of its own.
+            *rare, usual = sorted(metrics, key=lambda method: len(metrics[method]))
+            clauses = [report.say("methods.method_for", method=m, metrics=metrics[m]) for m in rare]
+            key = "methods.method_otherwise" if rare else "methods.method_throughout"
+            listed = report.say("report.clause_gap").join([*clauses, report.say(key, method=usual)])
+            yield report.say(f"part.{name}.intervals", level=report.level, methods=listed)
 
 
-def _decision(report: ReportContext) -> list[str]:
+def _decision(report: ReportContext) -> Iterator[str]:
     record = report.record
-    sentences = []
     if leads := verdict.against_best(report):
-        used = dict.fromkeys(report.say(f"method.{lead.method}") for lead in leads.values())
+        tests = [*dict.fromkeys(report.say(f"method.{lead.method}") for lead in leads.values())]
         alpha = f"{1 - record.run.level:.3g}"
-        facts = {"metric": record.verdict.metric, "tests": list(used), "alpha": alpha}
-        sentences.append(report.say("methods.comparison", **facts))
+        yield report.say(
+            "methods.comparison", metric=record.verdict.metric, tests=tests, alpha=alpha
+        )
     threshold = record.models[report.model].threshold
     if threshold and not math.isnan(threshold.value):
-        aim = verdict.threshold_aim(report, threshold)
-        value = text.exact(threshold.value)
+        aim, value = verdict.threshold_aim(report, threshold), text.exact(threshold.value)
         key = f"methods.threshold.{threshold.scale}"
-        sentences.append(report.say(key, model=report.model, value=value, aim=aim))
-    return [*sentences, verdict.threshold_origin(report, report.model)]
+        yield report.say(key, model=report.model, value=value, aim=aim)
+    yield verdict.threshold_origin(report, report.model)
 
 
 def command(report: ReportContext) -> str:
@@ -162,19 +135,10 @@ def provenance(report: ReportContext) -> list[tuple[str, str]]:
             if rows:
                 details.append(report.say(f"methods.left_out.{cause}", rows=rows))
         listed = report.say("report.clause_gap").join(details)
-        facts.append(
-            (
-                report.say("methods.fact.table"),
-                report.say("report.aside", text=source.name, detail=listed),
-            )
-        )
+        facts.append(("table", report.say("report.aside", text=source.name, detail=listed)))
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
-    return [
-        *facts,
-        (report.say("methods.fact.hash"), run.data_hash),
-        (report.say("methods.fact.seed"), str(run.seed)),
-        (report.say("methods.fact.versions"), versions),
-    ]
+    facts += [("hash", run.data_hash), ("seed", str(run.seed)), ("versions", versions)]
+    return [(report.say(f"methods.fact.{key}"), value) for key, value in facts]
 
 
 def descriptions(report: ReportContext) -> list[tuple[str, str]]:

@@ -48,11 +48,11 @@ def _verdict(report: ReportContext) -> Iterator[Block]:
         yield HtmlTemplate("verdict.html", values)
         return
     yield Paragraph(said.headline, "headline")
-    yield Paragraph(report.join(said.evidence))
-    yield Paragraph(report.join(said.advice))
+    yield Paragraph(report.join(*said.evidence))
+    yield Paragraph(report.join(*said.advice))
     if report.medium == "markdown":
         yield from blocking
-        yield Paragraph(report.join([task, verdict.metric_reason(report)]))
+        yield Paragraph(report.join(task, verdict.metric_reason(report)))
         return
     yield Paragraph(task, "caption")
     for source in report.record.sources:
@@ -71,7 +71,7 @@ def _leaderboard(report: ReportContext) -> Iterator[Block]:
     for sentence in verdict.failure_sentences(report):
         yield Paragraph(sentence, "failure")
     if report.medium == "html":
-        why = report.join([report.say(f"metric.{metric}.meaning"), verdict.metric_reason(report)])
+        why = report.join(report.say(f"metric.{metric}.meaning"), verdict.metric_reason(report))
         yield Paragraph(why, "aside", term=report.metric(metric))
         yield from _available(report, intervals.folds, intervals.differences)
 
@@ -84,7 +84,7 @@ def _curves(report: ReportContext) -> Iterator[Block]:
             report.say("report.curves.marks", level=report.level) if report.binary else "",
         ]
         yield ChartGrid(charts)
-        yield Paragraph(report.join(caption), "caption")
+        yield Paragraph(report.join(*caption), "caption")
 
 
 def _errors(report: ReportContext) -> Iterator[Block]:
@@ -111,11 +111,11 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
         origin = verdict.threshold_origin(report, report.model)
         yield Heading(chart.title)
         yield tables.binary_confusion(report, chart)
-        yield Paragraph(report.join([chart.caption, *rule, origin]))
+        yield Paragraph(report.join(chart.caption, *rule, origin))
     else:
         yield Paragraph(report.say("report.outcomes", model=report.model, **counts))
         yield Paragraph(report.say("chart.confusion.weighted") if report.weighted else "")
-        yield Paragraph(report.join(rule))
+        yield Paragraph(report.join(*rule))
 
 
 def _probabilities(report: ReportContext) -> Iterator[Block]:
@@ -147,7 +147,7 @@ def _importance(report: ReportContext) -> Iterator[Block]:
         columns = [name for name, drop in found.drops.items() if drop.low > 0][:_MOST_NAMED]
         key = "report.relies_on" if columns else "report.relies_on_none"
         sentences.insert(0, report.say(key, model=found.model, columns=columns))
-    yield Paragraph(report.join(sentences))
+    yield Paragraph(report.join(*sentences))
 
 
 def _findings(report: ReportContext) -> Iterator[Block]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from mlaudit.report import text, verdict
 from mlaudit.report.charts.curves import MOST_CURVES
-from mlaudit.report.charts.shapes import line_styles
 from mlaudit.report.context import BinaryCounts, ReportContext
 
 
@@ -16,12 +15,14 @@ def slider_models(report: ReportContext) -> list[dict[str, Any]]:
     models = []
     for name in dict.fromkeys([report.model, *list(report.contenders)[:MOST_CURVES]]):
         part, threshold = report.quoted[name], report.record.models[name].threshold
-        rule = [*verdict.threshold_sentences(report, name), verdict.threshold_origin(report, name)]
+        rule = report.join(
+            *verdict.threshold_sentences(report, name), verdict.threshold_origin(report, name)
+        )
         entry = {
             "id": list(report.record.models).index(name),
-            "colour": line_styles(report.record)[name].colour,
+            "colour": report.styles[name].colour,
             "name": text.printable(text.shorten(name)),
-            "rule": text.printable(report.join(rule)),
+            "rule": text.printable(rule),
             "audited": BinaryCounts.of(part)._asdict(),
             "threshold": _finite(threshold.value) if threshold else None,
         }

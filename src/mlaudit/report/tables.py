@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mlaudit.report import text
-from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TextTable
+from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TableRow, TextTable
 from mlaudit.report.charts.curves import MOST_CURVES
 from mlaudit.report.charts.matrix import MOST_CLASSES
 from mlaudit.report.charts.shapes import IntervalChart, MatrixChart
@@ -50,11 +50,7 @@ def _metric_table(report: ReportContext, names: list[str]) -> TextTable:
     for key in (key for key in keys if key in report.part.metrics):
         cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in names]
         rows.append([TableCell(report.metric(key), report.say(f"metric.{key}.meaning")), *cells])
-    headers = [
-        TableCell(report.say("report.metric")),
-        *(TableCell(text.shorten(name)) for name in names),
-    ]
-    return TextTable(headers, rows, "metrics")
+    return TextTable([report.say("report.metric"), *map(text.shorten, names)], rows, "metrics")
 
 
 def _explained(report: ReportContext, estimate: Estimate | None) -> TableCell:
@@ -62,7 +58,9 @@ def _explained(report: ReportContext, estimate: Estimate | None) -> TableCell:
         return TableCell(report.say("word.undefined"))
     cell = report.cell(estimate)
     if math.isnan(estimate.value):
-        return cell._replace(detail=report.reason(estimate))
+        return TableCell(
+            cell.text, report.say(f"reason.{estimate.reason}") if estimate.reason else ""
+        )
     return cell._replace(text=cell.text + "†") if estimate.pooled and report.on_folds else cell
 
 
@@ -70,18 +68,14 @@ def _metrics_caption(report: ReportContext) -> str:
     """Which rows the figures come from, and how they were averaged."""
     estimates = [each for part in report.quoted.values() for each in part.metrics.values()]
     pooled = any(each.pooled and not math.isnan(each.value) for each in estimates)
-    total = len(report.quoted)
+    total, most = len(report.quoted), MOST_CURVES
     return report.join(
-        [
-            report.say("report.metrics.intro", level=report.level),
-            report.say("chart.on_rows", rows=report.rows),
-            report.say("report.metrics.means") if report.on_folds else "",
-            report.say("report.metrics.pooled") if report.on_folds and pooled else "",
-            report.say("report.metrics.macro") if not report.binary else "",
-            report.say("chart.best_few", shown=MOST_CURVES, total=total)
-            if total > MOST_CURVES
-            else "",
-        ]
+        report.say("report.metrics.intro", level=report.level),
+        report.say("chart.on_rows", rows=report.rows),
+        report.say("report.metrics.means") if report.on_folds else "",
+        report.say("report.metrics.pooled") if report.on_folds and pooled else "",
+        report.say("report.metrics.macro") if not report.binary else "",
+        report.say("chart.best_few", shown=most, total=total) if total > most else "",
     )
 
 
@@ -96,18 +90,14 @@ def by_class(report: ReportContext) -> Iterator[Block]:
         kept = sorted(kept, key=lambda i: math.inf if math.isnan(f1[i]) else f1[i])[:MOST_CLASSES]
         caption = report.say("report.classes.worst", shown=MOST_CLASSES, total=len(figures))
     keys = [key for key in figures[0] if any(not math.isnan(c[key].value) for c in figures)]
-    rows = [
-        [
-            TableCell(report.classes[index]),
-            TableCell(text.count(sum(report.part.confusion[index]))),
-            *(report.cell(figures[index][key]) for key in keys),
-        ]
-        for index in kept
-    ]
+    rows: list[TableRow] = []
+    for index in kept:
+        cells = [report.cell(figures[index][key]) for key in keys]
+        rows.append([report.classes[index], text.count(sum(report.part.confusion[index])), *cells])
     size = report.say("report.weight" if report.weighted else "report.size")
     headers = [report.say("report.class"), size, *map(report.metric, keys)]
     yield Heading(report.say("report.classes.title"))
-    yield TextTable([TableCell(header) for header in headers], rows, "classes")
+    yield TextTable(headers, rows, "classes")
     yield Paragraph(caption, "caption")
 
 
@@ -121,51 +111,38 @@ def confused_pairs(report: ReportContext) -> Iterator[Block]:
     for true, predicted in pairs:
         count = matrix[true, predicted]
         figures = text.count(count), text.percent(count / sizes[true])
-        rows.append([*map(TableCell, (report.classes[true], report.classes[predicted], *figures))])
+        rows.append([report.classes[true], report.classes[predicted], *figures])
     if rows:
         size = "report.weight" if report.weighted else "report.size"
         keys = ["chart.confusion.y", "report.confused.taken_for", size, "report.confused.share"]
         yield Heading(report.say("report.confused.title"))
-        yield TextTable([TableCell(report.say(key)) for key in keys], rows, "mixups")
+        yield TextTable(map(report.say, keys), rows, "mixups")
 
 
 def binary_confusion(report: ReportContext, chart: MatrixChart) -> TextTable:
     headers = ["", *(report.say("report.predicted_as", label=label) for label in chart.classes)]
-    rows = []
-    for label, names, counts in zip(chart.classes, chart.names, chart.counts, strict=True):
-        cells = map(report.labelled, names, counts)
-        rows.append([*map(TableCell, (report.say("report.truly", label=label), *cells))])
-    return TextTable([*map(TableCell, headers)], rows)
+    rows = [
+        [report.say("report.truly", label=label), *map(report.labelled, names, counts)]
+        for label, names, counts in zip(chart.classes, chart.names, chart.counts, strict=True)
+    ]
+    return TextTable(headers, rows)
 
 
 def calibration(report: ReportContext) -> TextTable:
     """Each model's calibration and losses, above those of always predicting the classes' shares."""
-    lines = ("slope", "intercept", "in_the_large")
-    losses = ("brier", "log_loss")
-    rows, baseline = [], []
+    lines, losses = ("slope", "intercept", "in_the_large"), ("brier", "log_loss")
+    rows: list[TableRow] = []
+    baseline = []
     for name, part in list(report.contenders.items())[:MOST_CURVES]:
         if found := part.calibration:
-            estimates = [
-                *(getattr(found, key) for key in lines),
-                *(part.metrics[k] for k in losses),
-            ]
-            rows.append(
-                [TableCell(text.shorten(name)), *(_explained(report, e) for e in estimates)]
-            )
-            baseline = [found.baseline_brier, found.baseline_log_loss]
+            estimates = [*(getattr(found, key) for key in lines), *map(part.metrics.get, losses)]
+            rows.append([text.shorten(name), *(_explained(report, each) for each in estimates)])
+            baseline = [text.number(found.baseline_brier), text.number(found.baseline_log_loss)]
     if rows:
-        blanks = [TableCell("–")] * len(lines)
-        name_cell = TableCell(report.say("report.calibration.baseline"))
-        rows.append([name_cell, *blanks, *(TableCell(text.number(loss)) for loss in baseline)])
+        rows.append([report.say("report.calibration.baseline"), *["–"] * len(lines), *baseline])
+    keys = [f"report.calibration.{line}" for line in lines]
     headers = [
-        TableCell(report.say("report.model")),
-        *(
-            TableCell(
-                report.say(f"report.calibration.{key}"),
-                report.say(f"report.calibration.{key}_meaning"),
-            )
-            for key in lines
-        ),
+        *(TableCell(report.say(key), report.say(f"{key}_meaning")) for key in keys),
         *(TableCell(report.metric(key), report.say("report.calibration.lower")) for key in losses),
     ]
-    return TextTable(headers, rows)
+    return TextTable([report.say("report.model"), *headers], rows)

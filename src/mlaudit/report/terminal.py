@@ -4,16 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TextIO
 
-from mlaudit.report import tables
-from mlaudit.report.blocks import (
-    Block,
-    Command,
-    FindingText,
-    Heading,
-    LabelledList,
-    Paragraph,
-    TextTable,
-)
+from mlaudit.report import blocks, tables
 from mlaudit.report.charts.shapes import IntervalChart
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
@@ -35,8 +26,8 @@ def print_summary(
     """Print the verdict, leaderboard and findings. ``written`` is where the report went."""
     report = ReportContext(record, lang, "terminal")
     printer = _Printer(report, file)
-    for place, (_, blocks) in enumerate(contents(report)):
-        for index, block in enumerate(blocks):
+    for place, (_, content) in enumerate(contents(report)):
+        for index, block in enumerate(content):
             starts_section = index == 0
             if (starts_section and place > 0) or _stands_apart(block):
                 printer.console.line()
@@ -46,9 +37,9 @@ def print_summary(
         printer.write(report.say("report.written", path=str(written)), whole=True)
 
 
-def _stands_apart(block: Block) -> bool:
-    is_caption = isinstance(block, Paragraph) and block.role == "caption"
-    return is_caption or isinstance(block, FindingText)
+def _stands_apart(block: blocks.Block) -> bool:
+    is_caption = isinstance(block, blocks.Paragraph) and block.role == "caption"
+    return is_caption or isinstance(block, blocks.FindingText)
 
 
 class _Printer:
@@ -61,26 +52,26 @@ class _Printer:
         self.console = Console(file=file, markup=False, emoji=False, highlight=False)
         self.console.width = min(self.console.width, _WIDEST)
 
-    def draw(self, block: Block) -> None:
+    def draw(self, block: blocks.Block) -> None:
         match block:
-            case Heading(words):
+            case blocks.Heading(words):
                 self.write(words, "bold")
-            case Paragraph(words, "headline"):
+            case blocks.Paragraph(words, "headline"):
                 self.write(words, f"bold {_STATUS_STYLES.get(self.report.status, '')}")
-            case Paragraph(words, role):
+            case blocks.Paragraph(words, role):
                 self.write(words, "red" if role == "failure" else "")
             case IntervalChart(title, rows=rows):
                 self.write(title, "bold")
                 self.table(block, bold=[index for index, row in enumerate(rows) if row.strong])
-            case TextTable():
+            case blocks.TextTable():
                 self.table(block, bold=[])
-            case FindingText(severity, label, title, words, remedy):
+            case blocks.FindingText(severity, label, title, words, remedy):
                 self.write(self.report.labelled(label, title), _SEVERITY_STYLES[severity])
                 self.write(words)
                 self.write(remedy, "cyan", whole=True)
-            case Command(line):
+            case blocks.Command(line):
                 self.write(line, "cyan", whole=True)
-            case LabelledList(items):
+            case blocks.LabelledList(items):
                 for item in items:
                     self.write(self.report.labelled(*item))
 
@@ -91,7 +82,7 @@ class _Printer:
         if words:
             self.console.print(self.plain(words), style=style, soft_wrap=unbroken)
 
-    def table(self, block: TextTable | IntervalChart, bold: list[int]) -> None:
+    def table(self, block: blocks.TextTable | IntervalChart, bold: list[int]) -> None:
         from rich.table import Table
 
         headers, *rows = tables.as_text(self.report, block)

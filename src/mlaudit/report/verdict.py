@@ -56,18 +56,12 @@ def _standing(report: ReportContext) -> str:
     cell = report.cell(part.metrics[verdict.metric])
     asides = [report.say("verdict.likely", range=cell.detail)] if cell.detail else []
     if (chance := report.chance(verdict.metric, part)) is not None:
-        asides.append(
-            report.say(
-                "verdict.guessing", chance=text.number(chance, text.decimals(chance, least=2))
-            )
-        )
+        figure = text.number(chance, text.decimals(chance, least=2))
+        asides.append(report.say("verdict.guessing", chance=figure))
     if not METRICS[verdict.metric].higher_is_better:
         asides.append(report.say("verdict.lower_is_better"))
-    score = report.say(
-        f"part.{verdict.basis}.score",
-        metric=verdict.metric,
-        value=report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides))),
-    )
+    value = report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides)))
+    score = report.say(f"part.{verdict.basis}.score", metric=verdict.metric, value=value)
     if report.status in ("winner", "tie") and (lead := _lead(report)):
         gap = report.cell(lead.difference).text.removeprefix("-")
         key = f"verdict.standing.{report.status}"
@@ -124,11 +118,8 @@ def _advice(report: ReportContext) -> list[str]:
     advice = []
     # The threshold comes before any other model is named, so that it is plainly the best one's.
     threshold = report.record.models[verdict.best].threshold
-    if (
-        threshold
-        and threshold.rule not in _DEFAULT_RULES
-        and (report.advisable or not threshold.met)
-    ):
+    usable = report.status not in ("untrusted", "no_skill")
+    if threshold and threshold.rule not in _DEFAULT_RULES and (usable or not threshold.met):
         advice += threshold_sentences(report, verdict.best)
     if report.status == "tie":
         advice += _about_the_tie(report)
@@ -216,16 +207,13 @@ def task_sentence(report: ReportContext) -> str:
 
 def failure_sentences(report: ReportContext) -> list[str]:
     """Each failed model, with its fold and cause."""
-    return [
-        report.say(
-            f"verdict.failed.{failure.kind}",
-            model=name,
-            cause=text.shorten(failure.cause, 400),
-            when=report.say(
-                "verdict.failed.refit" if failure.fold is None else "verdict.failed.fold",
-                fold=failure.fold,
-            ),
-        )
-        for name, model in report.record.models.items()
-        if (failure := model.failure)
-    ]
+    sentences = []
+    for name, model in report.record.models.items():
+        if failure := model.failure:
+            key = "verdict.failed.refit" if failure.fold is None else "verdict.failed.fold"
+            facts = {
+                "when": report.say(key, fold=failure.fold),
+                "cause": text.shorten(failure.cause, 400),
+            }
+            sentences.append(report.say(f"verdict.failed.{failure.kind}", model=name, **facts))
+    return sentences

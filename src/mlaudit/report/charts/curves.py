@@ -9,15 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from mlaudit.messages import InputError
 from mlaudit.report import text
-from mlaudit.report.charts.shapes import (
-    GREY,
-    GUIDE,
-    Axis,
-    Curve,
-    CurveChart,
-    LineStyle,
-    line_styles,
-)
+from mlaudit.report.charts.shapes import GREY, GUIDE, Axis, Curve, CurveChart, Form, LineStyle
 from mlaudit.report.context import BinaryCounts, ReportContext
 from mlaudit.stats.results import Line
 
@@ -27,44 +19,39 @@ if TYPE_CHECKING:
 MOST_CURVES = 10
 _MOST_WITH_INTERVALS = 3
 _MOST_BANDS = 2
+_BINARY_ONLY = ("gains", "lift", "decision")
 _UNIT = (0.0, 1.0)
 
 
 def roc(report: ReportContext) -> CurveChart:
-    series = _overlay(report, "roc", "roc_auc")
-    return CurveChart(
-        report.say("chart.roc.title" if report.binary else "chart.roc.macro"),
-        _caption(report, "roc", "roc"),
-        Axis.around(report.say("chart.roc.x"), _UNIT, percent=True),
-        Axis.around(report.say("chart.roc.y"), _UNIT, percent=True),
-        [*series, _guide(report.say("chart.guessing"), _UNIT, _UNIT)],
-        kind="roc",
-    )
+    axes = _share_axes(report.say("chart.roc.x"), report.say("chart.roc.y"))
+    return _overlay(report, "roc", "roc_auc", axes, guessing=_UNIT)
 
 
 def pr(report: ReportContext) -> CurveChart:
-    series = _overlay(report, "pr", "average_precision")
+    axes = _share_axes(report.metric("recall"), report.metric("precision"))
     chance = report.chance("average_precision", report.part) or 0.0
-    return CurveChart(
-        report.say("chart.pr.title" if report.binary else "chart.pr.macro"),
-        _caption(report, "pr", "pr"),
-        Axis.around(report.metric("recall"), _UNIT, percent=True),
-        Axis.around(report.metric("precision"), _UNIT, percent=True),
-        [*series, _guide(report.say("chart.guessing"), _UNIT, (chance, chance))],
-        kind="pr",
-    )
+    return _overlay(report, "pr", "average_precision", axes, guessing=(chance, chance))
 
 
-def _overlay(report: ReportContext, kind: str, area: str) -> list[Curve]:
+def _overlay(
+    report: ReportContext, kind: str, area: str, axes: tuple[Axis, Axis], guessing: Sequence[float]
+) -> CurveChart:
     """Each model's ROC or PR curve, with its area and the point where its threshold puts it."""
-    series = []
-    for name, line in _with_few_bands(_drawable(report, kind, needs="scores")).items():
+    lines, caption = _drawable(report, kind, kind, needs="scores")
+    series: list[Curve] = []
+    for name, line in lines.items():
         part = report.contenders[name]
+        # Many bands hide each other, so then only the best model keeps its own.
+        if series and len(lines) > _MOST_BANDS:
+            line = Line(line.x, line.y)
         # On a ROC curve, tied rows enter together along the straight line between two cuts.
-        drawn = _series(report, name, line if kind == "roc" else _steps(line))
+        drawn = _curve(report, name, line if kind == "roc" else _steps(line))
         figure = report.cell(part.metrics[area]).text
         series.append(replace(drawn, figure=figure, mark=_operating_point(report, part, kind)))
-    return series
+    series.append(_guide(report.say("chart.guessing"), _UNIT, guessing))
+    title = report.say(f"chart.{kind}.title" if report.binary else f"chart.{kind}.macro")
+    return CurveChart(title, caption, *axes, series, kind)
 
 
 def _steps(line: Line) -> Line:
@@ -91,80 +78,49 @@ def _operating_point(report: ReportContext, part: Part, kind: str) -> tuple[floa
 
 
 def calibration(report: ReportContext) -> CurveChart:
-    found = _drawable(report, "calibration", needs="probabilities", most=_MOST_WITH_INTERVALS)
-    series = [
-        replace(_series(report, name, each.reliability), form="dots")
-        for name, each in found.items()
-    ]
     kind = "calibration" if report.binary else "confidence"
-    return CurveChart(
-        report.say("chart.calibration.title"),
-        _caption(report, kind, "calibration", most=_MOST_WITH_INTERVALS),
-        Axis.around(report.say(f"chart.{kind}.x"), _UNIT, percent=True),
-        Axis.around(report.say(f"chart.{kind}.y"), _UNIT, percent=True),
-        [*series, _guide(report.say("chart.calibration.ideal"), _UNIT, _UNIT)],
-    )
+    found, caption = _drawable(report, kind, "calibration", "probabilities", _MOST_WITH_INTERVALS)
+    series = [_curve(report, name, each.reliability, "dots") for name, each in found.items()]
+    series.append(_guide(report.say("chart.calibration.ideal"), _UNIT, _UNIT))
+    axes = _share_axes(report.say(f"chart.{kind}.x"), report.say(f"chart.{kind}.y"))
+    return CurveChart(report.say("chart.calibration.title"), caption, *axes, series)
 
 
 def gains(report: ReportContext) -> CurveChart:
-    found = _drawable(report, "gains", needs="binary_scores")
-    series = [
-        _series(report, name, Line([0.0, *each.share], [0.0, *each.captured]))
-        for name, each in found.items()
-    ]
+    found, caption = _drawable(report, "gains", "gains", needs="scores")
+    lines = {name: Line([0.0, *each.share], [0.0, *each.captured]) for name, each in found.items()}
+    series = [_curve(report, name, line) for name, line in lines.items()]
+    series.append(_guide(report.say("chart.guessing"), _UNIT, _UNIT))
     name, best = next(iter(found.items()))
-    share, captured = best.share[1], best.captured[1]
-    example = report.say(
-        "chart.gains.example",
-        model=name,
-        share=text.percent(share),
-        captured=text.percent(captured),
-    )
-    return CurveChart(
-        report.say("chart.gains.title"),
-        report.join([example, _caption(report, "gains", "gains")]),
-        Axis.around(report.say("chart.gains.x"), _UNIT, percent=True),
-        Axis.around(report.say("chart.gains.y"), _UNIT, percent=True),
-        [*series, _guide(report.say("chart.guessing"), _UNIT, _UNIT)],
-    )
+    share, captured = text.percent(best.share[1]), text.percent(best.captured[1])
+    example = report.say("chart.gains.example", model=name, share=share, captured=captured)
+    axes = _share_axes(report.say("chart.gains.x"), report.say("chart.gains.y"))
+    return CurveChart(report.say("chart.gains.title"), report.join(example, caption), *axes, series)
 
 
 def lift(report: ReportContext) -> CurveChart:
-    found = _drawable(report, "gains", needs="binary_scores")
+    found, caption = _drawable(report, "lift", "gains", needs="scores")
     tenths = [float(tenth) for tenth in range(1, 11)]
-    series = [
-        replace(_series(report, name, Line(tenths, each.lift)), form="dots")
-        for name, each in found.items()
-    ]
-    return CurveChart(
-        report.say("chart.lift.title"),
-        _caption(report, "lift", "gains"),
-        Axis.around(report.say("chart.lift.x"), tenths, steps=9),
-        Axis.around(report.say("chart.lift.y"), [0.0, 1.0, *(y for s in series for y in s.y)]),
-        [*series, _guide(report.say("chart.guessing"), (1.0, 10.0), (1.0, 1.0))],
-    )
+    series = [_curve(report, name, Line(tenths, each.lift), "dots") for name, each in found.items()]
+    series.append(_guide(report.say("chart.guessing"), (1.0, 10.0), (1.0, 1.0)))
+    x = Axis.around(report.say("chart.lift.x"), tenths, steps=9)
+    y = Axis.around(report.say("chart.lift.y"), [0.0, *(y for each in series for y in each.y)])
+    return CurveChart(report.say("chart.lift.title"), caption, x, y, series)
 
 
 def decision(report: ReportContext) -> CurveChart:
-    found = _drawable(report, "decision_curve", needs="binary_probabilities")
-    series = [
-        _series(report, name, Line(each.thresholds, each.net_benefit))
-        for name, each in found.items()
-    ]
+    found, caption = _drawable(report, "decision", "decision_curve", needs="probabilities")
     first = next(iter(found.values()))
+    series = [
+        *(_curve(report, name, Line(c.thresholds, c.net_benefit)) for name, c in found.items()),
+        _guide(report.say("chart.decision.all"), first.thresholds, first.flag_all),
+        _guide(report.say("chart.decision.none"), _UNIT, (0.0, 0.0), GREY),
+    ]
     # Losses run to minus infinity; only whether a curve is under zero matters.
     top = max(report.prevalence, 1e-6)
-    return CurveChart(
-        report.say("chart.decision.title"),
-        _caption(report, "decision", "decision_curve"),
-        Axis.around(report.say("chart.decision.x"), _UNIT, percent=True),
-        Axis.around(report.say("chart.decision.y"), (-top / 10, top), steps=7),
-        [
-            *series,
-            _guide(report.say("chart.decision.all"), first.thresholds, first.flag_all),
-            _guide(report.say("chart.decision.none"), _UNIT, (0.0, 0.0), GREY),
-        ],
-    )
+    x = Axis.around(report.say("chart.decision.x"), _UNIT, percent=True)
+    y = Axis.around(report.say("chart.decision.y"), (-top / 10, top), steps=7)
+    return CurveChart(report.say("chart.decision.title"), caption, x, y, series)
 
 
 def learning_curve(report: ReportContext) -> CurveChart:
@@ -180,47 +136,33 @@ def learning_curve(report: ReportContext) -> CurveChart:
         report.say(key, gain=gain, metric=found.metric),
         Axis.around(report.say("chart.learning_curve.x"), [0.0, *line.x]),
         Axis.around(report.metric(found.metric), [*y, *low, *high]),
-        [replace(_series(report, found.model, line), form="dots")],
+        [_curve(report, found.model, line, "dots")],
     )
 
 
 def _drawable(
-    report: ReportContext, field: str, *, needs: str, most: int = MOST_CURVES
-) -> dict[str, Any]:
-    """One field of ``Part``, for the best few models that have it."""
-    if needs.startswith("binary_") and not report.binary:
+    report: ReportContext, kind: str, field: str, needs: str, most: int = MOST_CURVES
+) -> tuple[dict[str, Any], str]:
+    """One field of ``Part`` for the best few models that have it, and the chart's caption."""
+    if kind in _BINARY_ONLY and not report.binary:
         raise InputError("chart.missing.binary", classes=len(report.classes))
-    found = [
-        (name, value) for name, part in report.contenders.items() if (value := getattr(part, field))
-    ]
-    if not found and sum(sum(row) > 0 for row in report.part.confusion) < 2:
+    values = {name: getattr(part, field) for name, part in report.contenders.items()}
+    able = [name for name, value in values.items() if value]
+    lacking = [name for name, value in values.items() if not value]
+    if not able and sum(sum(row) > 0 for row in report.part.confusion) < 2:
         raise InputError("chart.missing.one_class")
-    if not found:
-        raise InputError(
-            f"chart.missing.{needs.removeprefix('binary_')}", models=list(report.contenders)
-        )
-    return dict(found[:most])
-
-
-def _caption(report: ReportContext, kind: str, field: str, most: int = MOST_CURVES) -> str:
-    lacking = [name for name, part in report.contenders.items() if not getattr(part, field)]
-    able = len(report.contenders) - len(lacking)
-    output = "probabilities" if field in ("calibration", "decision_curve") else "scores"
-    return report.join(
-        [
-            report.say(f"chart.{kind}.caption", level=report.level),
-            report.say("chart.best_few", shown=most, total=able) if able > most else "",
-            report.say(f"chart.lacking.{output}", models=lacking) if lacking else "",
-        ]
+    if not able:
+        raise InputError(f"chart.missing.{needs}", models=lacking)
+    caption = report.join(
+        report.say(f"chart.{kind}.caption", level=report.level),
+        report.say("chart.best_few", shown=most, total=len(able)) if len(able) > most else "",
+        report.say(f"chart.lacking.{needs}", models=lacking) if lacking else "",
     )
+    return {name: values[name] for name in able[:most]}, caption
 
 
-def _with_few_bands(lines: dict[str, Line]) -> dict[str, Line]:
-    """Many bands hide each other, so then only the best model keeps its own."""
-    if len(lines) <= _MOST_BANDS:
-        return lines
-    best = next(iter(lines))
-    return {name: line if name == best else Line(line.x, line.y) for name, line in lines.items()}
+def _share_axes(x: str, y: str) -> tuple[Axis, Axis]:
+    return Axis.around(x, _UNIT, percent=True), Axis.around(y, _UNIT, percent=True)
 
 
 def _defined(line: Line) -> Line:
@@ -235,9 +177,9 @@ def _defined(line: Line) -> Line:
     return Line([line.x[i] for i in kept], [line.y[i] for i in kept], low, high)
 
 
-def _series(report: ReportContext, model: str, line: Line) -> Curve:
-    kept, style = _defined(line), line_styles(report.record)[model]
-    return Curve(text.shorten(model), style, kept.x, kept.y, kept.low, kept.high, model=model)
+def _curve(report: ReportContext, model: str, line: Line, form: Form = "line") -> Curve:
+    kept, style = _defined(line), report.styles[model]
+    return Curve(text.shorten(model), style, kept.x, kept.y, kept.low, kept.high, form, model=model)
 
 
 def _guide(name: str, x: Sequence[float], y: Sequence[float], style: LineStyle = GUIDE) -> Curve:

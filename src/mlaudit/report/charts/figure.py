@@ -128,11 +128,8 @@ def _intervals(chart: IntervalChart, ax: Axes) -> None:
 def _matrix(chart: MatrixChart, ax: Axes) -> None:
     positions = range(len(chart.classes))
     colours = [
-        [
-            to_rgba(_RIGHT if i == j else _WRONG, MatrixChart.shade(chart.shares[i][j]))
-            for j in positions
-        ]
-        for i in positions
+        [to_rgba(_RIGHT if i == j else _WRONG, chart.shade(share)) for j, share in enumerate(row)]
+        for i, row in enumerate(chart.shares)
     ]
     ax.imshow(colours, interpolation="nearest")
     size = "medium" if len(positions) <= 12 else "x-small"

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mlaudit.core.formulas import METRICS
 from mlaudit.messages import InputError
 from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
-from mlaudit.report.charts.shapes import GREY, Axis, IntervalChart, IntervalRow, line_styles
+from mlaudit.report.charts.shapes import GREY, IntervalChart, IntervalRow
 from mlaudit.report.context import ReportContext
 from mlaudit.report.verdict import against_best
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Breakdown, Subgroup
+    from mlaudit.core.records import Estimate
     from mlaudit.stats.results import Comparison
 
 _MOST_RANKED = 50
@@ -24,49 +26,30 @@ _MOST_DOTS = 100
 
 
 def leaderboard(report: ReportContext) -> IntervalChart:
-    verdict, models, styles = (
-        report.record.verdict,
-        report.record.models,
-        line_styles(report.record),
-    )
+    verdict, models = report.record.verdict, report.record.models
     rows = []
     for rank, (name, part) in enumerate(report.ranked.items()):
-        if rank >= _MOST_RANKED and not models[name].baseline:
-            continue
-        cells = [report.cell(each.metrics[verdict.metric]) for each in models[name].parts.values()]
-        estimate, tag = part.metrics[verdict.metric], _tag(report, name)
-        strong = name == verdict.best
-        rows.append(
-            IntervalRow(text.shorten(name), styles[name], estimate, cells, tag=tag, strong=strong)
-        )
-
+        if rank < _MOST_RANKED or models[name].baseline:
+            cells = [report.cell(p.metrics[verdict.metric]) for p in models[name].parts.values()]
+            row = _model_row(report, name, part.metrics[verdict.metric], cells)
+            rows.append(replace(row, tag=_tag(report, name), strong=name == verdict.best))
     best = report.ranked[verdict.best]
     chance = report.chance(verdict.metric, best)
-    if not best.folds:
-        header = report.say("chart.leaderboard.score")
-        basis = report.say("chart.on_rows", rows=report.rows)
-    else:
-        how = "pooled" if best.metrics[verdict.metric].pooled else "mean"
-        header, basis = (
-            report.say(f"chart.leaderboard.{how}"),
-            report.say(f"chart.leaderboard.is_{how}"),
-        )
-    caption = [
+    how, basis = "score", report.say("chart.on_rows", rows=report.rows)
+    if best.folds:
+        how = _over_folds(best.metrics[verdict.metric])
+        basis = report.say(f"chart.leaderboard.is_{how}")
+    caption = report.join(
         report.say("chart.leaderboard.caption", level=report.level),
         report.say("chart.leaderboard.chance") if chance is not None else "",
         basis,
         *(report.say(f"part.{name}.only_reports") for name in report.held_out),
         _left_out(report, len(rows), len(report.ranked)),
-    ]
-    return IntervalChart(
-        report.say("chart.leaderboard.title"),
-        report.join(caption),
-        report.say("report.model"),
-        [header, *(report.say(f"part.{name}.column") for name in report.held_out)],
-        _axis(report.metric(verdict.metric), rows, chance),
-        rows,
-        chance,
     )
+    held_out = [report.say(f"part.{name}.column") for name in report.held_out]
+    headers = [report.say(f"chart.leaderboard.{how}"), *held_out]
+    title, label = report.say("chart.leaderboard.title"), report.metric(verdict.metric)
+    return IntervalChart(title, caption, report.say("report.model"), headers, label, rows, chance)
 
 
 def _tag(report: ReportContext, name: str) -> str:
@@ -75,58 +58,41 @@ def _tag(report: ReportContext, name: str) -> str:
         return report.say("chart.tag.baseline")
     if name not in verdict.skilled:
         return report.say("chart.tag.no_skill")
-    if report.status == "winner" and name == verdict.best:
-        return report.say("chart.tag.winner")
-    if report.status == "tie" and name == verdict.best:
-        return report.say("chart.tag.advised")
+    if report.status in ("winner", "tie") and name == verdict.best:
+        return report.say("chart.tag.winner" if report.status == "winner" else "chart.tag.advised")
     if report.status == "tie" and name in verdict.tied:
         return report.say("chart.tag.simplest" if name == verdict.simplest else "chart.tag.tied")
     return ""
 
 
 def folds(report: ReportContext) -> IntervalChart:
-    metric, styles = report.record.verdict.metric, line_styles(report.record)
-    rows, undefined = [], 0
+    metric = report.record.verdict.metric
+    total = fewest = len(report.ranked[report.model].folds.get(metric, []))
+    rows = []
     for name in list(report.contenders)[:_MOST_ROWS]:
         part = report.ranked[name]
-        scores = part.folds.get(metric, [])
-        defined = [score for score in scores if math.isfinite(score)]
-        if not defined:
-            continue
-        undefined = max(undefined, len(scores) - len(defined))
-        span = report.say(
-            "report.range", low=text.number(min(defined)), high=text.number(max(defined))
-        )
-        cells = [report.cell(part.metrics[metric]), TableCell(span)]
-        dots = defined[:_MOST_DOTS]
-        rows.append(
-            IntervalRow(text.shorten(name), styles[name], part.metrics[metric], cells, dots)
-        )
+        if scores := [score for score in part.folds.get(metric, []) if math.isfinite(score)]:
+            fewest = min(fewest, len(scores))
+            span = report.span(text.number(min(scores)), text.number(max(scores)))
+            cells = [report.cell(part.metrics[metric]), TableCell(span)]
+            row = _model_row(report, name, part.metrics[metric], cells)
+            rows.append(replace(row, dots=scores[:_MOST_DOTS]))
     if not rows:
         raise InputError("chart.missing.folds")
-    total = report.record.design.folds * report.record.design.repeats
-    how = "pooled" if rows[0].estimate.pooled else "mean"
-    caption = [
+    caption = report.join(
         report.say("chart.folds.caption"),
-        report.say("chart.folds.undefined", defined=total - undefined, folds=total)
-        if undefined
-        else "",
-        report.say("chart.folds.first", shown=_MOST_DOTS) if total - undefined > _MOST_DOTS else "",
+        report.say("chart.folds.undefined", defined=fewest, folds=total) if fewest < total else "",
+        report.say("chart.folds.first", shown=_MOST_DOTS) if fewest > _MOST_DOTS else "",
         _left_out(report, _MOST_ROWS, len(report.contenders)),
-    ]
-    return IntervalChart(
-        report.say("chart.folds.title"),
-        report.join(caption),
-        report.say("report.model"),
-        [report.say(f"chart.leaderboard.{how}"), report.say("chart.folds.range")],
-        _axis(report.metric(metric), rows),
-        rows,
     )
+    how = _over_folds(rows[0].estimate)
+    headers = [report.say(f"chart.leaderboard.{how}"), report.say("chart.folds.range")]
+    title, label = report.say("chart.folds.title"), report.metric(metric)
+    return IntervalChart(title, caption, report.say("report.model"), headers, label, rows)
 
 
 def differences(report: ReportContext) -> IntervalChart:
-    verdict, styles = report.record.verdict, line_styles(report.record)
-    leads = against_best(report)
+    verdict, leads = report.record.verdict, against_best(report)
     # The baseline is so far behind that it would squeeze the real rivals against zero.
     rivals = [name for name in report.contenders if name in leads]
     if report.only in (None, verdict.best) and not rivals:
@@ -135,26 +101,22 @@ def differences(report: ReportContext) -> IntervalChart:
         raise InputError("chart.missing.differences")
     rows = []
     for name in rivals[:_MOST_ROWS]:
-        lead = leads[name]
-        cells = [report.cell(lead.difference, signed=True), _test(report, lead)]
-        rows.append(IntervalRow(text.shorten(name), styles[name], lead.difference, cells))
-    caption = report.say("chart.differences.caption", model=verdict.best)
-    if not METRICS[verdict.metric].higher_is_better:
-        caption = report.join([caption, report.say("chart.differences.lower")])
-    label = report.say("chart.differences.axis", metric=verdict.metric)
-    return IntervalChart(
-        report.say("chart.differences.title", model=verdict.best),
-        report.join([caption, _left_out(report, len(rows), len(rivals))]),
-        report.say("chart.differences.rival"),
-        [report.say("chart.differences.difference"), report.say("chart.differences.test")],
-        _axis(label, rows, 0.0),
-        rows,
-        0.0,
+        cells = [report.cell(leads[name].difference, signed=True), _test(report, leads[name])]
+        rows.append(_model_row(report, name, leads[name].difference, cells))
+    caption = report.join(
+        report.say("chart.differences.caption", model=verdict.best),
+        "" if METRICS[verdict.metric].higher_is_better else report.say("chart.differences.lower"),
+        _left_out(report, len(rows), len(rivals)),
     )
+    title = report.say("chart.differences.title", model=verdict.best)
+    subject = report.say("chart.differences.rival")
+    headers = [report.say("chart.differences.difference"), report.say("chart.differences.test")]
+    label = report.say("chart.differences.axis", metric=verdict.metric)
+    return IntervalChart(title, caption, subject, headers, label, rows, reference=0.0)
 
 
-def _is_real(report: ReportContext, comparison: Comparison) -> bool:
-    return comparison.p_value < 1 - report.record.run.level
+def _is_real(report: ReportContext, comparison: Comparison | None) -> bool:
+    return comparison is not None and comparison.p_value < 1 - report.record.run.level
 
 
 def _test(report: ReportContext, comparison: Comparison) -> TableCell:
@@ -170,37 +132,31 @@ def subgroups(report: ReportContext, breakdowns: list[Breakdown] | None = None) 
     if not breakdowns:
         raise InputError("chart.missing.subgroups")
     model, metric = breakdowns[0].model, breakdowns[0].metric
-    others = [key for key in ("recall", "precision") if key != metric]
-    keys = [metric, *(key for key in others if key in breakdowns[0].groups[0].metrics)]
+    measured = breakdowns[0].groups[0].metrics
+    keys = [key for key in dict.fromkeys([metric, "recall", "precision"]) if key in measured]
     rows = [
         _group_row(report, breakdown, group, keys, named=len(breakdowns) > 1)
         for breakdown in breakdowns
-        for group in _groups_shown(report, breakdown)
+        for group in _groups_shown(report, breakdown.groups)
     ]
     overall = report.quoted[model].metrics.get(metric)
-    reference = overall.value if overall and math.isfinite(overall.value) else None
-    total = sum(len(breakdown.groups) for breakdown in breakdowns)
-    caption = report.say("chart.subgroups.caption", model=model)
+    left_out = _left_out(report, len(rows), sum(len(each.groups) for each in breakdowns))
     return IntervalChart(
         report.say("chart.subgroups.title", columns=[each.column for each in breakdowns]),
-        report.join([caption, _left_out(report, len(rows), total)]),
+        report.join(report.say("chart.subgroups.caption", model=model), left_out),
         report.say("chart.subgroups.group"),
         [*map(report.metric, keys), report.say("chart.subgroups.gap"), report.say("report.size")],
-        _axis(report.metric(metric), rows, reference, steps=4),
+        report.metric(metric),
         rows,
-        reference,
+        reference=overall.value if overall and math.isfinite(overall.value) else None,
+        steps=4,
     )
 
 
-def _groups_shown(report: ReportContext, breakdown: Breakdown) -> list[Subgroup]:
+def _groups_shown(report: ReportContext, groups: list[Subgroup]) -> list[Subgroup]:
     """In their own order; when there are too many, those that differ and then the largest."""
-    groups = breakdown.groups
-
-    def priority(index: int) -> tuple[bool, int]:
-        gap = groups[index].gap
-        return gap is not None and _is_real(report, gap), groups[index].rows
-
-    kept = sorted(range(len(groups)), key=priority, reverse=True)[:_MOST_GROUPS]
+    priority = [(_is_real(report, group.gap), group.rows) for group in groups]
+    kept = sorted(range(len(groups)), key=priority.__getitem__, reverse=True)[:_MOST_GROUPS]
     return [groups[index] for index in sorted(kept)]
 
 
@@ -208,18 +164,15 @@ def _group_row(
     report: ReportContext, breakdown: Breakdown, group: Subgroup, keys: list[str], *, named: bool
 ) -> IntervalRow:
     level = report.say("chart.subgroups.missing") if group.level is None else group.level
-    differs = group.gap is not None and _is_real(report, group.gap)
+    differs = _is_real(report, group.gap)
     tag = "chart.tag.small" if group.small else "chart.tag.differs" if differs else None
+    figures = [report.cell(group.metrics[key]) for key in keys]
     gap = report.cell(group.gap.difference, signed=True) if group.gap else TableCell("–")
     return IntervalRow(
         text.shorten(f"{breakdown.column} = {level}" if named else level),
-        GREY if group.small else line_styles(report.record)[breakdown.model],
+        GREY if group.small else report.styles[breakdown.model],
         group.metrics[breakdown.metric],
-        [
-            *(report.cell(group.metrics[key]) for key in keys),
-            gap,
-            TableCell(text.count(group.rows)),
-        ],
+        [*figures, gap, TableCell(text.count(group.rows))],
         tag=report.say(tag) if tag else "",
         strong=differs,
     )
@@ -229,32 +182,26 @@ def importance(report: ReportContext) -> IntervalChart:
     found = report.record.importance
     if found is None:
         raise InputError("chart.missing.importance")
-    style = line_styles(report.record)[found.model]
-    rows = [
-        IntervalRow(
-            text.shorten(column), style if drop.low > 0 else GREY, drop, [report.cell(drop)]
-        )
-        for column, drop in list(found.drops.items())[:_MOST_ROWS]
-    ]
-    caption = report.say("chart.importance.caption", model=found.model)
-    return IntervalChart(
-        report.say("chart.importance.title"),
-        report.join([caption, _left_out(report, len(rows), len(found.drops))]),
-        report.say("chart.importance.column"),
-        [report.say("chart.importance.loss")],
-        _axis(report.say("chart.importance.axis", metric=found.metric), rows, 0.0),
-        rows,
-        0.0,
-    )
+    rows = []
+    for column, drop in list(found.drops.items())[:_MOST_ROWS]:
+        style = report.styles[found.model] if drop.low > 0 else GREY
+        rows.append(IntervalRow(text.shorten(column), style, drop, [report.cell(drop)]))
+    left_out = _left_out(report, len(rows), len(found.drops))
+    caption = report.join(report.say("chart.importance.caption", model=found.model), left_out)
+    title, subject = report.say("chart.importance.title"), report.say("chart.importance.column")
+    headers = [report.say("chart.importance.loss")]
+    label = report.say("chart.importance.axis", metric=found.metric)
+    return IntervalChart(title, caption, subject, headers, label, rows, reference=0.0)
 
 
-def _axis(
-    label: str, rows: list[IntervalRow], reference: float | None = None, steps: int = 6
-) -> Axis:
-    values = [] if reference is None else [reference]
-    for row in rows:
-        values += [row.estimate.value, row.estimate.low, row.estimate.high, *row.dots]
-    return Axis.around(label, values, steps=steps)
+def _model_row(
+    report: ReportContext, model: str, estimate: Estimate, cells: list[TableCell]
+) -> IntervalRow:
+    return IntervalRow(text.shorten(model), report.styles[model], estimate, cells)
+
+
+def _over_folds(estimate: Estimate) -> str:
+    return "pooled" if estimate.pooled else "mean"
 
 
 def _left_out(report: ReportContext, shown: int, total: int) -> str:

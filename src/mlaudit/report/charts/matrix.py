@@ -32,7 +32,7 @@ def confusion(report: ReportContext) -> MatrixChart:
     ]
     return MatrixChart(
         report.say("chart.confusion.title", model=report.model),
-        report.join(caption),
+        report.join(*caption),
         report.say("chart.confusion.x"),
         report.say("chart.confusion.y"),
         [report.classes[index] for index in kept],

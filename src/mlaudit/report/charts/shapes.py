@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -71,6 +72,9 @@ class Axis(NamedTuple):
         return min(max(value, self.ticks[0]), self.ticks[-1])
 
 
+Form = Literal["line", "dots", "guide"]
+
+
 @dataclass(frozen=True)
 class Curve:
     """Points joined by straight lines. ``low`` and ``high`` are a band, or bars under dots."""
@@ -81,7 +85,7 @@ class Curve:
     y: Sequence[float]
     low: Sequence[float] = ()
     high: Sequence[float] = ()
-    form: Literal["line", "dots", "guide"] = "line"
+    form: Form = "line"
     figure: str = ""
     """The number that the legend gives beside the name."""
     mark: tuple[float, float] | None = None
@@ -122,9 +126,17 @@ class IntervalChart:
     subject: str
     """What the rows are."""
     headers: list[str]
-    axis: Axis
+    axis_label: str
     rows: list[IntervalRow]
     reference: float | None = None
+    steps: int = 6
+
+    @cached_property
+    def axis(self) -> Axis:
+        values = [] if self.reference is None else [self.reference]
+        for row in self.rows:
+            values += [row.estimate.value, row.estimate.low, row.estimate.high, *row.dots]
+        return Axis.around(self.axis_label, values, steps=self.steps)
 
 
 @dataclass(frozen=True)
