@@ -112,7 +112,7 @@ def test_zero_weight_equals_a_deleted_row_and_the_unit_is_nothing_to_built_ins(s
     kept = weight > 0
     _, whole = studied(X, y, models="logistic", weight=weight)
     _, cut = studied(X[kept], y[kept], models="logistic", weight=1000 * weight[kept])
-    (ours,), (theirs,) = whole.test.gather(), cut.test.gather()
+    (ours,), (theirs,) = whole.sets[-1].rows.gather(), cut.sets[-1].rows.gather()
     assert ours.row.tolist() == np.flatnonzero(kept)[theirs.row].tolist()
     assert ours.outputs["logistic"].scores == pytest.approx(theirs.outputs["logistic"].scores)
 
