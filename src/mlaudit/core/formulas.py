@@ -47,6 +47,8 @@ class Metric(NamedTuple):
     constants are set by simulation; see docs/methods.md."""
     fewest_positives_a_fold: int = 0
     """With fewer, the mean of the folds is biased, so their rows are pooled."""
+    needs_every_class: bool = True
+    """It means something else on a fold that lacks a class."""
 
     # Of confusion metrics.
     per_class: bool = False
@@ -57,8 +59,6 @@ class Metric(NamedTuple):
     """The per-class metric that it is the mean of, which stands in for it with many classes."""
     trials: Callable[[Confusion], Values] | None = None
     """For a plain proportion, its denominator."""
-    needs_every_class: bool = True
-    """It means something else on a fold that lacks a class."""
     needs_flagged: bool = False
     """It is undefined for a class that is never predicted."""
 
@@ -323,13 +323,10 @@ def _disagreements(counts: Confusion) -> tuple[Values, Values]:
     return made, weighted_sum(actual, counts.unflagged)
 
 
-@metric(
-    needs=Confusion,
-    aliases=("matthews_corrcoef",),
-    lowest=-1.0,
-    chance=lambda _: 0.0,
-    prior_size=_outside_largest_class,
-)
+_AGREEMENT = {"lowest": -1.0, "chance": lambda _: 0.0, "prior_size": _outside_largest_class}
+
+
+@metric(needs=Confusion, aliases=("matthews_corrcoef",), **_AGREEMENT)
 def mcc(counts: Confusion) -> Values:
     """Correlation of the true and predicted classes (Matthews 1975; Gorodkin 2004)."""
     made, expected = _disagreements(counts)
@@ -339,32 +336,22 @@ def mcc(counts: Confusion) -> Values:
     return ratio(expected - made, true_spread * np.sqrt(ratio(predicted_spread, true_spread)))
 
 
-@metric(
-    needs=Confusion,
-    aliases=("cohen_kappa",),
-    lowest=-1.0,
-    chance=lambda _: 0.0,
-    prior_size=_outside_largest_class,
-)
+@metric(needs=Confusion, aliases=("cohen_kappa",), **_AGREEMENT)
 def kappa(counts: Confusion) -> Values:
     """Share of the disagreement expected by chance that was avoided (Cohen 1960)."""
     return 1 - ratio(*_disagreements(counts))
 
 
-@metric(needs=Confusion, per_class=True, binary_only=True, highest=math.inf, can_rank=False)
+_LIKELIHOOD_RATIO = {"per_class": True, "binary_only": True, "highest": math.inf, "can_rank": False}
+
+
+@metric(needs=Confusion, **_LIKELIHOOD_RATIO)
 def positive_likelihood_ratio(counts: Confusion) -> Values:
     """How much likelier a flag is for a positive than for a negative."""
     return ratio(recall(counts), ratio(counts.fp, counts.negatives))
 
 
-@metric(
-    needs=Confusion,
-    per_class=True,
-    binary_only=True,
-    highest=math.inf,
-    higher_is_better=False,
-    can_rank=False,
-)
+@metric(needs=Confusion, higher_is_better=False, **_LIKELIHOOD_RATIO)
 def negative_likelihood_ratio(counts: Confusion) -> Values:
     """How much likelier no flag is for a positive than for a negative."""
     return ratio(ratio(counts.fn, counts.actual), specificity(counts))
@@ -377,13 +364,10 @@ def _chance_of_truth(forecast: Forecast) -> Values:
     return probabilities[np.arange(len(truth)), truth]
 
 
-@metric(
-    needs=Forecast,
-    aliases=("brier_score_loss",),
-    higher_is_better=False,
-    highest=2.0,
-    binary_highest=1.0,
-)
+_LOSS = {"higher_is_better": False, "needs_every_class": False}
+
+
+@metric(needs=Forecast, aliases=("brier_score_loss",), highest=2.0, binary_highest=1.0, **_LOSS)
 def brier(forecast: Forecast) -> Values:
     """Each row's squared error, summed over the class columns if there are any."""
     truth, probabilities = forecast
@@ -394,7 +378,7 @@ def brier(forecast: Forecast) -> Values:
     return weighted_sum(errors, errors)
 
 
-@metric(needs=Forecast, higher_is_better=False, highest=math.inf)
+@metric(needs=Forecast, highest=math.inf, **_LOSS)
 def log_loss(forecast: Forecast) -> Values:
     """Each row's negative log probability of its class, clipped as scikit-learn and R clip it."""
     return -np.log(_chance_of_truth(forecast).clip(_EPSILON, 1 - _EPSILON))

@@ -15,7 +15,7 @@ import numpy as np
 
 from mlaudit.core.arrays import as_array, comes_from, is_missing, largest, refuse_any, smallest
 from mlaudit.core.text import NO_AND_YES, fold_text, match_label
-from mlaudit.core.types import Ints, Label, Labels, Values
+from mlaudit.core.types import Flags, Ints, Label, Labels, Values
 from mlaudit.messages import InputError
 
 MOST_CLASSES = 10_000
@@ -84,6 +84,16 @@ def drop_absent(column: Labels) -> Labels:
     return Labels(tuple(column.classes[int(code)] for code in present.classes), present.codes)
 
 
+def take_rows(column: Labels, rows: Flags) -> Labels:
+    """The flagged rows, and only the classes that they hold."""
+    return drop_absent(Labels(column.classes, column.codes.compress(rows)))
+
+
+def decode(column: Labels) -> tuple[Label, ...]:
+    """Each row's class."""
+    return tuple(column.classes[code] for code in column.codes.tolist())
+
+
 def default_positive(classes: Sequence[Label]) -> Label | None:
     """1 for classes among {0, 1} or {-1, 1}, True for booleans, and otherwise None."""
     found = set(classes)
@@ -131,7 +141,7 @@ def _from_library(values: Any, what: str) -> Labels | None:
         else:
             return None
         refuse_any(codes < 0, "values.missing_label", what)
-        return _named(_from_integers(codes), distinct.tolist(), what) if len(codes) else None
+        return _with_names(_from_integers(codes), distinct.tolist(), what) if len(codes) else None
     if comes_from("polars", values, "Series") and len(values):
         polars = sys.modules["polars"]
         if values.null_count():
@@ -145,7 +155,7 @@ def _from_library(values: Any, what: str) -> Labels | None:
         column = _from_integers(values.to_physical().to_numpy())
         distinct = values.unique()
         names = dict(zip(distinct.to_physical().to_list(), distinct.to_list(), strict=True))
-        return _named(column, names, what)
+        return _with_names(column, names, what)
     return None
 
 
@@ -205,7 +215,7 @@ def _from_text(values: Values, what: str) -> Labels:
             names.append(name)
             left &= values != name
             if not left.any():
-                return _named(Labels(tuple(range(len(names))), codes), names, what)
+                return _with_names(Labels(tuple(range(len(names))), codes), names, what)
             codes += left
     return _from_objects(values.tolist(), what)
 
@@ -230,7 +240,7 @@ def _from_objects(values: Sequence[Any], what: str) -> Labels:
         refuse_any(unhashable, "values.label_type", what, items)
         raise
     names = [int(name) if type(name) in _BOOLEANS and not booleans else name for name in index]
-    return _named(Labels(tuple(range(len(names))), codes), names, what)
+    return _with_names(Labels(tuple(range(len(names))), codes), names, what)
 
 
 def _look_up(index: dict[Any, int], values: Sequence[Any]) -> Ints:
@@ -241,7 +251,7 @@ def _look_up(index: dict[Any, int], values: Sequence[Any]) -> Ints:
         return codes.astype(_code_type(len(index)), copy=False)
 
 
-def _named(column: Labels, names: Any, what: str) -> Labels:
+def _with_names(column: Labels, names: Any, what: str) -> Labels:
     """Replace each class of ``column`` by its entry in ``names``, and check those."""
     found = [names[key] for key in column.classes]
     plain = [_plain(label) for label in found]

@@ -42,7 +42,7 @@ def sort_order(scores: NDArray[Any]) -> Ints:
         block = keys[start : start + BLOCK_ROWS + 1].view(np.uint64)
         close[start + 1 : start + len(block)] = (block[1:] ^ block[:-1]) <= spare
     keys &= spare
-    _mend(keys, scores, close)
+    _sort_close_neighbours(keys, scores, close)
     return keys
 
 
@@ -59,7 +59,7 @@ def _descents(values: Values) -> int:
     return int(np.count_nonzero(values[1:] < values[:-1]))
 
 
-def _mend(order: Ints, scores: Values, close: Flags) -> None:
+def _sort_close_neighbours(order: Ints, scores: Values, close: Flags) -> None:
     """Sort the neighbours whose scores differ, if at all, in the bits that the keys gave up.
 
     ``close`` says whether each place is such a neighbour of the one before, and ends with False.

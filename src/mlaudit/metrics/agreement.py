@@ -48,12 +48,12 @@ def confusion_matrix(
         [[1, 0], [1, 1]]
     """
     check_choice("normalize", normalize, ("true", "pred", "all", None))
-    rows = _among(validate_predicted(y_true, y_pred, sample_weight), labels)
+    rows = _select_labels(validate_predicted(y_true, y_pred, sample_weight), labels)
     matrix: NDArray[Any] = _matrix(rows)
     if labels is None and len(matrix) == 1:
         warn_caller("metrics.single_class")
     if normalize is None:
-        return matrix.astype(np.int64, copy=False) if rows.weights.whole else matrix
+        return matrix.astype(np.int64, copy=False) if rows.weights.integers else matrix
     totals = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
     if np.count_nonzero(totals) < totals.size:
         empty = np.broadcast_to(totals.ravel() == 0, len(matrix)).nonzero()[0]
@@ -125,7 +125,7 @@ def balanced_accuracy_score(
         return score
     chance = 1 / len(counts.tp)
     if chance == 1:
-        warn_undefined("balanced_accuracy", "metrics.cause.one_true_class")
+        warn_undefined("balanced_accuracy", "one_true_class")
         return math.nan
     return (score - chance) / (1 - chance)
 
@@ -156,10 +156,8 @@ def matthews_corrcoef(
     counts = validate_predicted(y_true, y_pred, sample_weight, rescale=True).tally()
     score = float(formulas.mcc(counts))
     if math.isnan(score):
-        varied = np.count_nonzero(counts.actual) > 1
-        warn_undefined(
-            "mcc", "metrics.cause.one_prediction" if varied else "metrics.cause.one_true_class"
-        )
+        cause = "one_prediction" if np.count_nonzero(counts.actual) > 1 else "one_true_class"
+        warn_undefined("mcc", cause)
     return min(max(score, -1.0), 1.0)  # sums of weights can round to just beyond; NaN stays
 
 
@@ -196,7 +194,8 @@ def cohen_kappa_score(
         Cohen (1968). Weighted kappa. Psychological Bulletin 70, 213-220.
     """
     check_choice("weights", weights, ("linear", "quadratic", None))
-    rows = _among(validate_predicted(y1, y2, sample_weight, ("y1", "y2"), rescale=True), labels)
+    rows = validate_predicted(y1, y2, sample_weight, ("y1", "y2"), rescale=True)
+    rows = _select_labels(rows, labels)
     if weights is None:
         score = float(formulas.kappa(rows.tally()))
     else:
@@ -204,7 +203,7 @@ def cohen_kappa_score(
     if not math.isnan(score):
         return score
     if math.isnan(replace_undefined_by):
-        warn_undefined("kappa", "metrics.cause.no_disagreement")
+        warn_undefined("kappa", "no_disagreement")
     return float(replace_undefined_by)
 
 
@@ -218,7 +217,7 @@ def _weighted_kappa(matrix: Values, power: int) -> float:
     return float(1 - formulas.ratio(observed * first.sum(), by_chance))
 
 
-def _among(rows: PredictedRows, labels: Any) -> PredictedRows:
+def _select_labels(rows: PredictedRows, labels: Any) -> PredictedRows:
     """The rows whose two classes are both in ``labels``, coded in that order."""
     if labels is None:
         return rows

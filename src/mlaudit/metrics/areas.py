@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable
-from functools import partial
 from itertools import compress
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
@@ -14,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from mlaudit.core import formulas
 from mlaudit.core.arrays import check_probabilities
-from mlaudit.core.counts import Ranking
 from mlaudit.core.sorting import tally_pairs, tally_ranking, tally_score_ranges
 from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError
@@ -30,7 +27,6 @@ from mlaudit.metrics.inputs import (
 from mlaudit.metrics.notices import check_choice, warn_undefined
 
 AreaMean: TypeAlias = Literal["micro", "macro", "weighted", "samples"]
-_Area: TypeAlias = Callable[[Flags, Values, Floats | None], float]
 
 _AVERAGES = ("micro", "macro", "weighted", "samples", None)
 
@@ -101,25 +97,24 @@ def roc_auc_score(
     """
     check_choice("average", average, _AVERAGES)
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
-    area: _Area = _roc_auc
-    if max_fpr is not None and max_fpr != 1:
-        if not (isinstance(max_fpr, numbers.Real) and 0 < max_fpr < 1):
-            raise InputError("metrics.max_fpr", value=repr(max_fpr))
-        area = partial(_partial_auc, float(max_fpr))
+    if max_fpr == 1:
+        max_fpr = None
+    if max_fpr is not None and not (isinstance(max_fpr, numbers.Real) and 0 < max_fpr < 1):
+        raise InputError("metrics.max_fpr", value=repr(max_fpr))
     rows = validate_scores(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
-        return _binary("roc_auc", area, rows, pos_label)
+        return _binary("roc_auc", rows, pos_label, max_fpr)
     truth = _validate_columns(rows, labels, pos_label)
     if multi_class == "raise":
         raise InputError("metrics.multi_class_needed")
-    if area is not _roc_auc:
+    if max_fpr is not None:
         raise InputError("metrics.binary_option", name="max_fpr")
     check_probabilities(rows.scores, "y_score")
     if multi_class == "ovo":
         check_choice("average", average, ("macro", "weighted"))
         return _one_against_one(rows, truth, average)
     check_choice("average", average, ("micro", "macro", "weighted", None))
-    return _one_against_rest("roc_auc", area, rows, truth, average)
+    return _one_against_rest("roc_auc", rows, truth, average)
 
 
 @overload
@@ -168,42 +163,33 @@ def average_precision_score(
     check_choice("average", average, _AVERAGES)
     rows = validate_scores(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
-        return _binary("average_precision", _average_precision, rows, pos_label)
+        return _binary("average_precision", rows, pos_label)
     truth = _validate_columns(rows, None, pos_label)
     if average == "samples":
         return _mean_over_rows(rows, truth)
-    return _one_against_rest("average_precision", _average_precision, rows, truth, average)
+    return _one_against_rest("average_precision", rows, truth, average)
 
 
-def _share(area: Values) -> float:
+def _clip(area: float) -> float:
     """Rounding in sums of weights can step just outside [0, 1]. NaN stays."""
-    return min(max(float(area), 0.0), 1.0)
+    return min(max(area, 0.0), 1.0)
 
 
-def _whole_area(
-    formula: Callable[[Ranking], Values], is_positive: Flags, scores: Values, weight: Floats | None
-) -> float:
-    return _share(math.fsum(map(formula, tally_score_ranges(is_positive, scores, weight))))
+def _area(key: str, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
+    ranges = tally_score_ranges(is_positive, scores, weight)
+    return _clip(math.fsum(map(formulas.METRICS[key].formula, ranges)))
 
 
-_roc_auc = partial(_whole_area, formulas.roc_auc)
-_average_precision = partial(_whole_area, formulas.average_precision)
-
-
-def _partial_auc(
-    max_fpr: float, is_positive: Flags, scores: Values, weight: Floats | None
-) -> float:
-    ranks = tally_ranking(is_positive, scores, weight)
-    return min(float(formulas.partial_auc(ranks, max_fpr=max_fpr)), 1.0)
-
-
-def _binary(key: str, area: _Area, rows: ScoredRows, pos_label: Any) -> float:
+def _binary(key: str, rows: ScoredRows, pos_label: Any, max_fpr: float | None = None) -> float:
     check_binary(rows.truth.classes, "metrics.remedy.columns")
     is_positive = flag_positives(rows.truth, pos_label)
-    value = area(is_positive, rows.scores, rows.weight)
+    if max_fpr is None:
+        value = _area(key, is_positive, rows.scores, rows.weight)
+    else:
+        ranks = tally_ranking(is_positive, rows.scores, rows.weight)
+        value = min(float(formulas.partial_auc(ranks, max_fpr=float(max_fpr))), 1.0)
     if math.isnan(value):
-        cause = "no_negatives" if is_positive[0] else "no_positives"
-        warn_undefined(key, f"metrics.cause.{cause}")
+        warn_undefined(key, "no_negatives" if is_positive[0] else "no_positives")
     return value
 
 
@@ -217,23 +203,21 @@ def _validate_columns(rows: ScoredRows, labels: Any, pos_label: Any) -> Labels:
 
 
 def _one_against_rest(
-    key: str, area: _Area, rows: ScoredRows, truth: Labels, average: AreaMean | None
+    key: str, rows: ScoredRows, truth: Labels, average: AreaMean | None
 ) -> float | Floats:
     classes = len(truth.classes)
     if average == "micro":
         is_positive = truth.codes[:, None] == np.arange(classes)
         weight = None if rows.weight is None else rows.weight.repeat(classes)
-        return area(is_positive.ravel(), rows.scores.ravel(), weight)
+        return _area(key, is_positive.ravel(), rows.scores.ravel(), weight)
     values, support = np.empty(classes), np.bincount(truth.codes, rows.weight, classes)
     for code, column in enumerate(rows.scores.T):
-        values[code] = area(truth.codes == code, np.ascontiguousarray(column), rows.weight)
+        values[code] = _area(key, truth.codes == code, np.ascontiguousarray(column), rows.weight)
     if np.count_nonzero(gaps := np.isnan(values) & counted(support, average)):
         if np.count_nonzero(support) == 1 and key == "roc_auc":
-            warn_undefined(key, "metrics.cause.one_true_class")
+            warn_undefined(key, "one_true_class")
         else:
-            warn_undefined(
-                key, "metrics.cause.never_true", classes=reprs(compress(truth.classes, gaps))
-            )
+            warn_undefined(key, "never_true", classes=reprs(compress(truth.classes, gaps)))
     return values if average is None else mean_over_classes(values, support, average)
 
 
@@ -243,20 +227,16 @@ def _one_against_one(rows: ScoredRows, truth: Labels, average: AreaMean | None) 
     support = np.bincount(truth.codes, rows.weight, classes)
     present = support.nonzero()[0]
     if len(present) < 2:
-        warn_undefined("roc_auc", "metrics.cause.one_true_class")
+        warn_undefined("roc_auc", "one_true_class")
         return math.nan
-    columns = (np.ascontiguousarray(rows.scores[:, code]) for code in present)
-    areas = np.array(
-        [
-            formulas.roc_auc(tally_pairs(truth.codes, classes, int(code), column, rows.weight))[
-                present
-            ]
-            for code, column in zip(present, columns, strict=True)
-        ]
-    )
+    areas = np.empty((len(present), len(present)))
+    for row, code in zip(areas, present.tolist(), strict=True):
+        column = np.ascontiguousarray(rows.scores[:, code])
+        ranks = tally_pairs(truth.codes, classes, code, column, rows.weight)
+        row[:] = formulas.roc_auc(ranks)[present]
     pairs = ~np.eye(len(present), dtype=bool)
     sizes = support[present, None] + support[present]
-    return _share(mean_over_classes(areas[pairs], sizes[pairs], average))
+    return _clip(mean_over_classes(areas[pairs], sizes[pairs], average))
 
 
 def _mean_over_rows(rows: ScoredRows, truth: Labels) -> float:

@@ -12,7 +12,7 @@ from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.sorting import tally_ranking
-from mlaudit.core.types import Floats, Ints, Label, Values
+from mlaudit.core.types import Flags, Floats, Label, Values
 from mlaudit.messages import InputError, Message
 from mlaudit.metrics.inputs import check_binary, flag_positives, validate_scores
 from mlaudit.metrics.notices import warn_caller
@@ -52,12 +52,12 @@ def roc_curve(
         across, up = ranks.neg, ranks.pos
         if sample_weight is not None:  # the steps as scikit-learn rounds them
             across, up = _steps(fp), _steps(tp)
-        kept = _with_ends((across[1:-1] != across[2:]) | (up[1:-1] != up[2:]))
-        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
+        bends = (across[1:-1] != across[2:]) | (up[1:-1] != up[2:])
+        fp, tp, thresholds = _keep_points(bends, fp, tp, thresholds)
     return (
-        _rate(_after(0, fp), ranks.negatives, "no_negatives"),
-        _rate(_after(0, tp), ranks.positives, "no_positives"),
-        _after(np.inf, thresholds),
+        _rate(_prepend(0, fp), ranks.negatives, "no_negatives"),
+        _rate(_prepend(0, tp), ranks.positives, "no_positives"),
+        _prepend(np.inf, thresholds),
     )
 
 
@@ -89,9 +89,8 @@ def precision_recall_curve(
     ranks = _rank(y_true, y_score, pos_label, sample_weight)
     fp, tp, thresholds = ranks.fp, ranks.tp, ranks.thresholds
     if drop_intermediate and len(tp) > 2:
-        kept = _with_ends(tp[2:] != tp[:-2])
-        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
-    caught, precision = _after(0, tp), _after(1, fp)
+        fp, tp, thresholds = _keep_points(tp[2:] != tp[:-2], fp, tp, thresholds)
+    caught, precision = _prepend(0, tp), _prepend(1, fp)
     precision += caught
     np.divide(caught[1:], precision[1:], out=precision[1:])
     recall = _rate(caught, ranks.positives, "no_positives")
@@ -130,10 +129,10 @@ def det_curve(
             detection task performance. Eurospeech, 1895-1898.
     """
     ranks = _rank(y_true, y_score, pos_label, sample_weight)
-    fp, tp, thresholds = _after(0, ranks.fp), _after(0, ranks.tp), _after(np.inf, ranks.thresholds)
+    fp, tp = _prepend(0, ranks.fp), _prepend(0, ranks.tp)
+    thresholds = _prepend(np.inf, ranks.thresholds)
     if drop_intermediate and len(tp) > 2:
-        kept = _with_ends(tp[2:] != tp[:-2])
-        fp, tp, thresholds = fp[kept], tp[kept], thresholds[kept]
+        fp, tp, thresholds = _keep_points(tp[2:] != tp[:-2], fp, tp, thresholds)
     span = slice(fp.searchsorted(0.0, "right") - 1, tp.searchsorted(tp[-1]) + 1)
     return (
         _rate(fp[span], ranks.negatives, "no_negatives")[::-1],
@@ -165,10 +164,8 @@ def auc(x: ArrayLike, y: ArrayLike) -> float:
         across, heights = across[::-1], heights[::-1]
     area = 0.0
     for start in range(0, len(across) - 1, BLOCK_ROWS):
-        places, sides = (
-            across[start : start + BLOCK_ROWS + 1],
-            heights[start : start + BLOCK_ROWS + 1],
-        )
+        block = slice(start, start + BLOCK_ROWS + 1)
+        places, sides = across[block], heights[block]
         widths = places[1:] - places[:-1]
         if smallest(widths) < 0:
             raise InputError("metrics.not_monotonic")
@@ -184,7 +181,7 @@ def _rank(y_true: Any, y_score: Any, pos_label: Any, sample_weight: Any) -> Rank
     return tally_ranking(is_positive, rows.scores, rows.weight, complete=True)
 
 
-def _after(first: float, values: Values) -> Floats:
+def _prepend(first: float, values: Values) -> Floats:
     joined = np.empty(len(values) + 1)
     joined[0] = first
     joined[1:] = values
@@ -197,12 +194,13 @@ def _steps(totals: Floats) -> Floats:
     return steps
 
 
-def _with_ends(inner: Values) -> Ints:
-    """The positions of the first point, the last, and the flagged ones between them."""
-    kept = np.empty(len(inner) + 2, bool)
-    kept[0] = kept[-1] = True
-    kept[1:-1] = inner
-    return kept.nonzero()[0]
+def _keep_points(inner: Flags, fp: Values, tp: Values, thresholds: Values) -> tuple[Values, ...]:
+    """The first point, the last, and the flagged ones between them."""
+    flags = np.empty(len(inner) + 2, bool)
+    flags[0] = flags[-1] = True
+    flags[1:-1] = inner
+    kept = flags.nonzero()[0]
+    return fp[kept], tp[kept], thresholds[kept]
 
 
 def _rate(counts: Floats, total: Values, cause: str) -> Floats:

@@ -17,7 +17,7 @@ from mlaudit.core.arrays import (
     smallest,
 )
 from mlaudit.core.counts import Confusion
-from mlaudit.core.labels import choose_positive, drop_absent, encode, recode, unite
+from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
 from mlaudit.core.tally import tally_confusion
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
@@ -32,8 +32,8 @@ class Weights(NamedTuple):
     """Of the rows that are kept."""
     kept: Flags | None = None
     """None when no weight is zero."""
-    whole: bool = True
-    """They were given as integers."""
+    integers: bool = True
+    """They were given as integers, so their sums are counts."""
 
 
 class PredictedRows(NamedTuple):
@@ -72,11 +72,11 @@ def validate_weights(sample_weight: Any, *, rescale: bool) -> Weights:
         raise InputError("metrics.zero_weights")
     if rescale and not _SAFE_WEIGHTS[0] < heaviest < _SAFE_WEIGHTS[1]:
         values = np.ldexp(values, -math.frexp(heaviest)[1])
-    whole = given.dtype.kind != "f"
+    integers = given.dtype.kind != "f"
     if smallest(values):
-        return Weights(values, None, whole)
+        return Weights(values, None, integers)
     kept = values > 0
-    return Weights(values.compress(kept), kept, whole)
+    return Weights(values.compress(kept), kept, integers)
 
 
 def validate_predicted(
@@ -91,7 +91,7 @@ def validate_predicted(
     check_aligned(**{names[0]: y_true, names[1]: y_pred}, sample_weight=sample_weight)
     weights = validate_weights(sample_weight, rescale=rescale)
     if weights.kept is not None:
-        truth, predicted = _keep(truth, weights.kept), _keep(predicted, weights.kept)
+        truth, predicted = take_rows(truth, weights.kept), take_rows(predicted, weights.kept)
     truth, predicted = unite(truth, predicted)
     return PredictedRows(truth.classes, truth.codes, predicted.codes, weights)
 
@@ -100,30 +100,26 @@ def validate_scores(
     y_true: Any,
     y_score: Any,
     sample_weight: Any,
-    what: str = "y_score",
     *,
     columns_allowed: bool = False,
     rescale: bool = True,
     probabilities: bool = False,
 ) -> ScoredRows:
+    """``probabilities`` are named ``y_proba``, and may always come as a column for each class."""
+    what = "y_proba" if probabilities else "y_score"
     truth = encode(y_true, "y_true")
-    scores = as_scores(y_score, what, columns_allowed=columns_allowed)
+    scores = as_scores(y_score, what, columns_allowed=columns_allowed or probabilities)
     check_aligned(y_true=y_true, **{what: y_score}, sample_weight=sample_weight)
     if probabilities:
         check_probabilities(scores, what)
     weight, kept, _ = validate_weights(sample_weight, rescale=rescale)
     given = truth.classes
     if kept is not None:
-        truth, scores = _keep(truth, kept), scores.compress(kept, axis=0)
+        truth, scores = take_rows(truth, kept), scores.compress(kept, axis=0)
     if _are_hard_labels(scores, given):
         warn_caller("metrics.hard_labels", what=what)
-    return ScoredRows(
-        truth, scores, weight, given, getattr(y_score, "columns", None) if scores.ndim > 1 else None
-    )
-
-
-def _keep(column: Labels, kept: Flags) -> Labels:
-    return drop_absent(Labels(column.classes, column.codes.compress(kept)))
+    headings = getattr(y_score, "columns", None) if scores.ndim > 1 else None
+    return ScoredRows(truth, scores, weight, given, headings)
 
 
 def _are_hard_labels(scores: Values, classes: tuple[Label, ...]) -> bool:
@@ -145,7 +141,7 @@ def validate_labels(labels: Any, found: tuple[Label, ...]) -> tuple[Label, ...]:
         raise InputError("metrics.labels_not_distinct")
     if isinstance(listed.classes[0], str) != isinstance(found[0], str):
         raise InputError("metrics.labels_type", labels=reprs(listed.classes), found=reprs(found))
-    return tuple(listed.classes[code] for code in listed.codes.tolist())
+    return decode(listed)
 
 
 def find_positive(truth: Labels, pos_label: Any) -> Label:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlaudit.core import formulas
 from mlaudit.core.counts import Forecast
+from mlaudit.core.formulas import METRICS, weighted_sum
 from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.types import Floats, Label
 from mlaudit.messages import InputError
@@ -50,7 +49,7 @@ def brier_score_loss(
     """
     check_choice("scale_by_half", scale_by_half, ("auto", True, False))
     forecast, weight = _validate(y_true, y_proba, sample_weight, pos_label, labels, rescale=True)
-    loss = _total(formulas.brier, forecast, weight, normalize=True)
+    loss = _total("brier", forecast, weight, normalize=True)
     columns = forecast.probabilities.shape[1:]
     if not columns:
         loss *= 2  # the other class's error is the same
@@ -93,25 +92,16 @@ def log_loss(
         raise InputError("metrics.one_of_two_names")
     given = y_pred if y_proba is None else y_proba
     forecast, weight = _validate(y_true, given, sample_weight, pos_label, labels, rescale=normalize)
-    return _total(formulas.log_loss, forecast, weight, normalize=normalize)
+    return _total("log_loss", forecast, weight, normalize=normalize)
 
 
 def _validate(
     y_true: Any, y_proba: Any, sample_weight: Any, pos_label: Any, labels: Any, *, rescale: bool
 ) -> tuple[Forecast, Floats | None]:
-    rows = validate_scores(
-        y_true,
-        y_proba,
-        sample_weight,
-        "y_proba",
-        columns_allowed=True,
-        rescale=rescale,
-        probabilities=True,
-    )
-    chances = rows.scores
-    if chances.ndim == 2:
-        return Forecast(code_by_column(rows, labels, chances.shape[1]).codes, chances), rows.weight
-    truth = rows.truth
+    rows = validate_scores(y_true, y_proba, sample_weight, rescale=rescale, probabilities=True)
+    truth, scores = rows.truth, rows.scores
+    if scores.ndim == 2:
+        return Forecast(code_by_column(rows, labels, scores.shape[1]).codes, scores), rows.weight
     check_binary(truth.classes, "metrics.remedy.columns")
     if labels is not None:
         truth = code_by_column(rows, labels, 2)
@@ -119,24 +109,19 @@ def _validate(
         # those are the same class do the labels say which one is meant.
         if pos_label is None and truth.classes[1] == max(truth.classes):
             pos_label = truth.classes[1]
-    return Forecast(flag_positives(truth, pos_label).view(np.uint8), chances), rows.weight
+    return Forecast(flag_positives(truth, pos_label).view(np.uint8), scores), rows.weight
 
 
-def _total(
-    loss: Callable[[Forecast], Floats],
-    forecast: Forecast,
-    weight: Floats | None,
-    *,
-    normalize: bool,
-) -> float:
+def _total(key: str, forecast: Forecast, weight: Floats | None, *, normalize: bool) -> float:
     """Summed in blocks, so that widening or copying the probabilities takes little memory."""
-    truth, chances = forecast
-    step = max(BLOCK_ROWS * len(chances) // chances.size, 1)
+    loss = METRICS[key].formula
+    truth, probabilities = forecast
+    step = max(BLOCK_ROWS * len(probabilities) // probabilities.size, 1)
     total = 0.0
     for start in range(0, len(truth), step):
         block = slice(start, start + step)
-        losses = loss(Forecast(truth[block], chances[block].astype(np.float64, copy=False)))
-        total += losses.sum() if weight is None else formulas.weighted_sum(weight[block], losses)
+        losses = loss(Forecast(truth[block], probabilities[block].astype(np.float64, copy=False)))
+        total += losses.sum() if weight is None else weighted_sum(weight[block], losses)
     if normalize:
         total /= len(truth) if weight is None else weight.sum()
     return float(total)

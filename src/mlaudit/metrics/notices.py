@@ -24,4 +24,5 @@ def warn_caller(key: str, **values: Any) -> None:
 
 def warn_undefined(metric: str, cause: str, **values: Any) -> None:
     """Say why the result of a metric, given by its key, is NaN."""
-    warn_caller("metrics.undefined", metric=metric, cause=Message(cause, **values))
+    message = Message(f"metrics.cause.{cause}", **values)
+    warn_caller("metrics.undefined", metric=metric, cause=message)

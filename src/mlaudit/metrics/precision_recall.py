@@ -40,28 +40,31 @@ class _Options(TypedDict, total=False):
     zero_division: ZeroDivision
 
 
+class _Averaged(_Options, total=False):
+    average: Mean
+
+
+class _ByClass(_Options):
+    average: None
+
+
 class _SupportOptions(_Options, total=False):
     beta: float
     warn_for: Collection[str]
 
 
 class ClassCounts(NamedTuple):
-    """The classes that were asked for, each against the rest."""
+    """The classes that were asked for, each against the rest, and what stands for 0/0."""
 
     classes: tuple[Label, ...]
     counts: Confusion
+    zero_division: ZeroDivision
 
     def measure(
-        self,
-        name: str,
-        average: Average,
-        zero_division: ZeroDivision,
-        beta: float = 1.0,
-        *,
-        quiet: bool = False,
+        self, name: str, average: Average, beta: float = 1.0, *, quiet: bool = False
     ) -> float | Floats:
         """One of ``MEASURES``: a float, or without an average an array."""
-        counts = self.counts
+        _, counts, zero_division = self
         if average == "micro":
             counts = Confusion(*(part.sum(keepdims=True) for part in counts))
         # An F-score runs from precision at a beta of 0 to recall at infinity.
@@ -70,7 +73,7 @@ class ClassCounts(NamedTuple):
         support, gaps = counts.actual, np.isnan(values)
         if zero_division == "warn":
             if not quiet and (np.count_nonzero(gaps) or not np.count_nonzero(support)):
-                self._explain(name, beta, gaps, support, average)
+                self._warn_of_zero_division(name, beta, gaps, support, average)
         else:
             values[gaps] = zero_division
             if average is not None and math.isnan(zero_division) and not gaps.all():
@@ -83,7 +86,7 @@ class ClassCounts(NamedTuple):
             return float(values[0])
         return mean_over_classes(values, support, average)
 
-    def _explain(
+    def _warn_of_zero_division(
         self, name: str, beta: float, gaps: Values, support: Values, average: Average
     ) -> None:
         cause = {0: "never_predicted", math.inf: "never_true"}.get(beta, "never_seen")
@@ -99,15 +102,16 @@ class ClassCounts(NamedTuple):
             )
 
 
-def count_classes(rows: PredictedRows, labels: Any) -> ClassCounts:
+def count_classes(rows: PredictedRows, labels: Any, zero_division: ZeroDivision) -> ClassCounts:
     """The classes in ``labels``, or all of them. Every row counts, whatever its classes."""
     counts = rows.tally()
     if labels is None:
-        return ClassCounts(rows.classes, counts)
+        return ClassCounts(rows.classes, counts, zero_division)
     listed = validate_labels(labels, rows.classes)
     index = {label: code for code, label in enumerate(rows.classes)}
     codes = np.array([index.get(label, -1) for label in listed])
-    return ClassCounts(listed, Confusion(*(part[codes] * (codes >= 0) for part in counts)))
+    counts = Confusion(*(part[codes] * (codes >= 0) for part in counts))
+    return ClassCounts(listed, counts, zero_division)
 
 
 def check_zero_division(zero_division: Any) -> None:
@@ -138,24 +142,25 @@ def _validate(
     if average != "binary":
         if pos_label not in (None, 1):
             warn_caller("metrics.positive_ignored", label=repr(pos_label))
-        return count_classes(rows, labels)
+        return count_classes(rows, labels, zero_division)
     check_binary(rows.classes, "metrics.remedy.average")
     positive = find_positive(Labels(rows.classes, rows.truth), pos_label)
     if positive not in rows.classes:
-        return count_classes(rows, [positive])
+        return count_classes(rows, [positive], zero_division)
     code = rows.classes.index(positive)
     picked = slice(code, code + 1)
     tp, fp, fn = rows.tally()
-    return ClassCounts(rows.classes[picked], Confusion(tp[picked], fp[picked], fn[picked]))
+    counts = Confusion(tp[picked], fp[picked], fn[picked])
+    return ClassCounts(rows.classes[picked], counts, zero_division)
 
 
 @overload
 def precision_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean = ..., **options: Unpack[_Options]
+    y_true: ArrayLike, y_pred: ArrayLike, **options: Unpack[_Averaged]
 ) -> float: ...
 @overload
 def precision_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_Options]
+    y_true: ArrayLike, y_pred: ArrayLike, **options: Unpack[_ByClass]
 ) -> Floats: ...
 def precision_score(
     y_true: ArrayLike,
@@ -190,17 +195,13 @@ def precision_score(
         0.5
     """
     classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return classes.measure("precision", average, zero_division)
+    return classes.measure("precision", average)
 
 
 @overload
-def recall_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean = ..., **options: Unpack[_Options]
-) -> float: ...
+def recall_score(y_true: ArrayLike, y_pred: ArrayLike, **options: Unpack[_Averaged]) -> float: ...
 @overload
-def recall_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_Options]
-) -> Floats: ...
+def recall_score(y_true: ArrayLike, y_pred: ArrayLike, **options: Unpack[_ByClass]) -> Floats: ...
 def recall_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -234,17 +235,13 @@ def recall_score(
         0.75
     """
     classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return classes.measure("recall", average, zero_division)
+    return classes.measure("recall", average)
 
 
 @overload
-def f1_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, average: Mean = ..., **options: Unpack[_Options]
-) -> float: ...
+def f1_score(y_true: ArrayLike, y_pred: ArrayLike, **options: Unpack[_Averaged]) -> float: ...
 @overload
-def f1_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, average: None, **options: Unpack[_Options]
-) -> Floats: ...
+def f1_score(y_true: ArrayLike, y_pred: ArrayLike, **options: Unpack[_ByClass]) -> Floats: ...
 def f1_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -281,21 +278,16 @@ def f1_score(
         van Rijsbergen (1979). Information Retrieval, 2nd edition, chapter 7.
     """
     classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return classes.measure("f-score", average, zero_division)
+    return classes.measure("f-score", average)
 
 
 @overload
 def fbeta_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
-    *,
-    beta: float,
-    average: Mean = ...,
-    **options: Unpack[_Options],
+    y_true: ArrayLike, y_pred: ArrayLike, *, beta: float, **options: Unpack[_Averaged]
 ) -> float: ...
 @overload
 def fbeta_score(
-    y_true: ArrayLike, y_pred: ArrayLike, *, beta: float, average: None, **options: Unpack[_Options]
+    y_true: ArrayLike, y_pred: ArrayLike, *, beta: float, **options: Unpack[_ByClass]
 ) -> Floats: ...
 def fbeta_score(
     y_true: ArrayLike,
@@ -336,7 +328,7 @@ def fbeta_score(
     """
     _check_beta(beta)
     classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
-    return classes.measure("f-score", average, zero_division, float(beta))
+    return classes.measure("f-score", average, float(beta))
 
 
 @overload
@@ -387,7 +379,6 @@ def precision_recall_fscore_support(
     _check_beta(beta)
     classes = _validate(y_true, y_pred, labels, pos_label, average, sample_weight, zero_division)
     precision, recall, f_score = (
-        classes.measure(name, average, zero_division, float(beta), quiet=name not in warn_for)
-        for name in MEASURES
+        classes.measure(name, average, float(beta), quiet=name not in warn_for) for name in MEASURES
     )
     return precision, recall, f_score, classes.counts.actual if average is None else None

@@ -99,9 +99,9 @@ def classification_report(
     if not isinstance(digits, numbers.Integral) or digits < 0:
         raise InputError("metrics.digits", value=repr(digits))
     rows = validate_predicted(y_true, y_pred, sample_weight)
-    chosen = count_classes(rows, labels)
+    chosen = count_classes(rows, labels, zero_division)
     if target_names is None:
-        names = _spell(chosen.classes, [y_true, y_pred] if labels is None else [labels])
+        names = _class_names(chosen.classes, [y_true, y_pred] if labels is None else [labels])
     else:
         names = [str(name) for name in target_names]
     if len(names) != len(chosen.classes):
@@ -109,7 +109,7 @@ def classification_report(
 
     def measure(average: Average) -> list[Any]:
         quiet = average is not None  # the classes' own lines have given the reasons
-        return [chosen.measure(name, average, zero_division, quiet=quiet) for name in MEASURES]
+        return [chosen.measure(name, average, quiet=quiet) for name in MEASURES]
 
     support = chosen.counts.actual
     figures = zip(*(column.tolist() for column in (*measure(None), support)), strict=True)
@@ -124,7 +124,7 @@ def classification_report(
     return _as_dict(by_class, averages) if output_dict else _as_text(by_class, averages, digits)
 
 
-def _spell(classes: tuple[Label, ...], columns: list[Any]) -> list[str]:
+def _class_names(classes: tuple[Label, ...], columns: list[Any]) -> list[str]:
     """Classes that came as floats are written as floats, since callers look them up by name."""
     samples = (column[:1] if isinstance(column, list | tuple) else column for column in columns)
     if not isinstance(classes[0], str) and any(
