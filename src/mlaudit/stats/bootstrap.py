@@ -39,56 +39,32 @@ class Statistic(NamedTuple):
     weighs: bool = True
     """False when ``of`` wants plain counts, and applies the weights itself."""
 
+    def of_rows(self, amounts: Values | None) -> Values:
+        """The metric when each row counts for its amount, along the last axis, or else once."""
+        return self.of(_tally(self.cells[None], amounts, self.size))
+
 
 def replicate(
-    metric: MetricLike,
-    data: ValidatedInput,
-    y_true: Any,
-    given: dict[str, Any],
-    options: dict[str, Any],
-    replicates: int,
-    seed: int,
+    metric: MetricLike, data: ValidatedInput, options: dict[str, Any], replicates: int, seed: int
 ) -> tuple[list[float], Floats]:
     """Each model's value, and its replicates on the resamples where all models have one."""
-    rows, sample = data.rows, data.sample
+    rows, sample, names = data.rows, data.sample, list(data.given)
     count, seed = check_count(replicates, "replicates", 20, _MOST_REPLICATES), check_seed(seed)
-    statistics: Sequence[Statistic]
     if not isinstance(metric, str):
-        calls = [_on_rows(metric, data, y_true, *each, options) for each in given.items()]
-        statistics = [_callable_statistic(call, len(rows)) for call in calls]
+        statistics = [_function_statistic(metric, data, name, options) for name in names]
     elif METRICS[metric].needs is Ranking and len(sample.present) < 2:
-        return [math.nan] * len(given), np.empty((len(given), 0))
+        return [math.nan] * len(names), np.empty((len(names), 0))
     else:
-        statistics = [_metric_statistic(rows, sample, n, metric, options) for n in given]
-    values = [_observed(statistic, rows) for statistic in statistics]
+        statistics = [_metric_statistic(metric, data, name, options) for name in names]
+    weight = rows.weight[None] if statistics[0].weighs and rows.weight is not None else None
+    values = [float(statistic.of_rows(weight)[0]) for statistic in statistics]
     if sample.groups == 1:  # every resample would be the sample itself
-        return values, np.empty((len(given), 0))
+        return values, np.empty((len(names), 0))
     draws = _resample(statistics, rows, count, seed)
     defined = np.isfinite(draws).all(axis=0)
     if not defined.all() and np.isfinite(values).all():
         warn("stats.replicates_lost", stacklevel=4, lost=count - int(defined.sum()), count=count)
     return values, draws[:, defined]
-
-
-def _on_rows(
-    metric: Callable[..., float],
-    data: ValidatedInput,
-    y_true: Any,
-    name: str,
-    y_pred: Any,
-    options: Any,
-) -> Callable[[Ints], float]:
-    columns = [np.asarray(column) for column in (y_true, y_pred)]
-    truth, predicted = columns if data.kept is None else (c[data.kept] for c in columns)
-    if name in data.rows.outputs:  # a threshold has turned the scores into classes
-        predicted = np.array(data.classes)[data.rows.outputs[name].predicted]
-    weight = data.rows.weight
-
-    def call(rows: Ints) -> float:
-        weighing = {} if weight is None else {"sample_weight": weight[rows]}
-        return metric(truth[rows], predicted[rows], **weighing, **options)
-
-    return call
 
 
 def percentiles(value: float, draws: Floats, level: float) -> Estimate:
@@ -107,15 +83,12 @@ def score_measurement(value: float, draws: Floats, sample: Sample) -> Measuremen
     return Measurement(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=sample.df)
 
 
-def _metric_statistic(
-    rows: Predictions, sample: Sample, name: str, key: str, options: dict[str, Any]
-) -> Statistic:
-    metric, output = METRICS[key], rows.outputs[name]
+def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -> Statistic:
+    rows, sample = data.rows, data.sample
+    metric, output, positions = METRICS[key], rows.outputs[name], np.arange(len(rows))
     if metric.needs is Forecast:
         loss = losses(rows, name, key)
-        return Statistic(
-            np.arange(len(rows)), len(rows), lambda n: ratio(weighted_sum(n, loss), n.sum(axis=-1))
-        )
+        return Statistic(positions, len(rows), lambda n: ratio(weighted_sum(n, loss), n.sum(-1)))
     if metric.needs is Confusion:
         classes = sample.classes
         assert output.predicted is not None
@@ -134,21 +107,28 @@ def _metric_statistic(
         _ranking_statistic(rows.truth == code, scores[:, code], key, options)
         for code in sample.averaged
     ]
-    return Statistic(
-        np.arange(len(rows)),
-        len(rows),
-        lambda n: np.mean([one.of(_tally(one, one.cells[None], n)) for one in each], axis=0),
-    )
+    return Statistic(positions, len(rows), lambda n: np.mean([one.of_rows(n) for one in each], 0))
 
 
-def _callable_statistic(call: Callable[[Ints], float], rows: int) -> Statistic:
-    """``call`` takes the positions of a resample's rows."""
-    positions = np.arange(rows)
+def _function_statistic(
+    metric: Callable[..., float], data: ValidatedInput, name: str, options: Any
+) -> Statistic:
+    """The caller's own function, which is given each resample's rows."""
+    columns = [np.asarray(column) for column in (data.y_true, data.given[name])]
+    truth, predicted = columns if data.kept is None else (c[data.kept] for c in columns)
+    if name in data.rows.outputs:  # a threshold has turned the scores into classes
+        predicted = np.array(data.classes)[data.rows.outputs[name].predicted]
+    weight, positions = data.rows.weight, np.arange(len(truth))
+
+    def call(times: Values) -> float:
+        rows = positions.repeat(times.astype(np.intp))
+        weighing = {} if weight is None else {"sample_weight": weight[rows]}
+        return metric(truth[rows], predicted[rows], **weighing, **options)
 
     def of(counts: Values) -> Values:
-        return np.array([call(positions.repeat(times.astype(np.intp))) for times in counts], float)
+        return np.array([call(times) for times in counts], float)
 
-    return Statistic(positions, rows, of, weighs=False)
+    return Statistic(positions, len(truth), of, weighs=False)
 
 
 def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: Any) -> Statistic:
@@ -170,9 +150,8 @@ def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: A
 
     def of(counts: Values) -> Values:
         pos, above = counts[:, :steps], counts[:, steps : 2 * steps]
-        neg = (
-            counts[:, 2 * steps + 1 :] if ties else np.broadcast_to(counts.dtype.type(0), pos.shape)
-        )
+        zero = counts.dtype.type(0)
+        neg = counts[:, 2 * steps + 1 :] if ties else np.broadcast_to(zero, pos.shape)
         tp, fp = pos.cumsum(axis=1), (above + neg if ties else above).cumsum(axis=1)
         ranks = Ranking(pos, neg, tp, fp, tp[:, -1], fp[:, -1] + counts[:, 2 * steps])
         return METRICS[key].formula(ranks, **options)
@@ -180,62 +159,45 @@ def _ranking_statistic(is_positive: Values, scores: Floats, key: str, options: A
     return Statistic(cells, (3 if ties else 2) * steps + 1, of)
 
 
-def _tally(statistic: Statistic, cells: Ints, amounts: Values | None) -> Values:
-    """Add up ``amounts`` by cell, separately along the first axis."""
+def _tally(cells: Ints, amounts: Values | None, size: int) -> Values:
+    """Add up ``amounts`` in ``size`` cells, separately along the first axis."""
     count = len(cells if amounts is None else amounts)
-    slots = cells if count == 1 else cells + np.arange(count)[:, None] * statistic.size
+    slots = cells if count == 1 else cells + np.arange(count)[:, None] * size
     flat = None if amounts is None else amounts.ravel()
-    return np.bincount(slots.ravel(), flat, count * statistic.size).reshape(count, -1)
-
-
-def _observed(statistic: Statistic, rows: Predictions) -> float:
-    weight = rows.weight[None] if statistic.weighs and rows.weight is not None else None
-    return float(statistic.of(_tally(statistic, statistic.cells[None], weight))[0])
+    return np.bincount(slots.ravel(), flat, count * size).reshape(count, -1)
 
 
 def _resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
     """``count`` replicates of each statistic, all on the same resamples of rows or of groups."""
-    only = statistics[0] if len(statistics) == 1 else None
-    if (
-        only
-        and rows.weight is None
-        and rows.group is None
-        and only.size * _ROWS_A_CELL <= len(rows)
-    ):
-        shares = np.bincount(only.cells, minlength=only.size) / len(rows)
-        width = only.size
-
-        def block(rng: np.random.Generator, size: int) -> Values:
-            return [only.of(rng.multinomial(len(rows), shares, size))]
-    else:
-        width = max(len(rows), *(statistic.size for statistic in statistics))
-
-        def block(rng: np.random.Generator, size: int) -> Values:
-            drawn = _draw(rng, rows, size)
-            return [one.of(_tally(one, *drawn(one))) for one in statistics]
-
-    # Each block has its own stream, so the result does not depend on the number of threads.
+    first, shares = statistics[0], None
+    width = max(len(rows), *(statistic.size for statistic in statistics))
+    plain = len(statistics) == 1 and rows.weight is None and rows.group is None
+    if plain and first.size * _ROWS_A_CELL <= len(rows):
+        shares, width = np.bincount(first.cells, minlength=first.size) / len(rows), first.size
     step = _DRAWS_A_BLOCK // width + 1
-    threaded = statistics[0].weighs and count * width > _DRAWS_WORTH_THREADS
+
+    def block(start: int) -> Values:
+        # Each block has its own stream, so the result does not depend on the number of threads.
+        rng, size = np.random.default_rng([seed, start]), min(step, count - start)
+        if shares is None:
+            return _draw_units(statistics, rows, rng, size)
+        return [first.of(rng.multinomial(len(rows), shares, size))]
+
+    threaded = first.weighs and count * width > _DRAWS_WORTH_THREADS
     blocks = Shards[int](range(0, count, step), None if threaded else 1)
-    return np.concatenate(
-        blocks.collect(lambda at: block(np.random.default_rng([seed, at]), min(step, count - at))),
-        axis=1,
-    )
+    return np.concatenate(blocks.collect(block), axis=1)
 
 
-def _draw(
-    rng: np.random.Generator, rows: Predictions, size: int
-) -> Callable[[Statistic], tuple[Ints, Values | None]]:
-    """Draw ``size`` resamples. The result gives any statistic's cells and amounts in them."""
-    weight, group = rows.weight, rows.group
+def _draw_units(
+    statistics: Sequence[Statistic], rows: Predictions, rng: np.random.Generator, size: int
+) -> list[Values]:
+    """Each statistic on ``size`` resamples of the rows, or of the groups."""
+    weight = rows.weight if statistics[0].weighs else None
+    group = rows.group
     units = len(rows) if group is None else int(group.max()) + 1
     picks = rng.integers(units, size=(size, units), dtype=np.uint16 if units < 1 << 16 else int)
     if group is None:
         amounts = None if weight is None else weight[picks]
-        return lambda one: (one.cells.take(picks), amounts if one.weighs else None)
-    times = _tally(Statistic(group, units, np.asarray), picks, None)[:, group]
-    return lambda one: (
-        one.cells[None],
-        times * weight if one.weighs and weight is not None else times,
-    )
+        return [one.of(_tally(one.cells.take(picks), amounts, one.size)) for one in statistics]
+    times = _tally(picks, None, units)[:, group]
+    return [one.of_rows(times if weight is None else times * weight) for one in statistics]

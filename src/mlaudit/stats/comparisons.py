@@ -63,9 +63,8 @@ def wald_test(
     statistic, df = max(tests, key=lambda test: two_sided_p(*test), default=(0.0, math.inf))
     difference = replace(estimate(gap, level), method=method)
     p_value = two_sided_p(statistic, df)
-    return Comparison(
-        *names, key, difference, p_value, method, statistic, None if math.isinf(df) else df
-    )
+    finite_df = None if math.isinf(df) else df
+    return Comparison(*names, key, difference, p_value, method, statistic, finite_df)
 
 
 def with_mcnemar(comparison: Comparison, sample: Sample) -> Comparison:
@@ -141,9 +140,8 @@ def with_one_sided(
 
 def identical(rows: Predictions, a: str, b: str, key: str) -> bool:
     """Whether two models say the same, in the kind of output that a metric reads."""
-    kind = {Confusion: "predicted", Ranking: "scores", Forecast: "probabilities"}[
-        METRICS[key].needs
-    ]
+    kinds = {Confusion: "predicted", Ranking: "scores", Forecast: "probabilities"}
+    kind = kinds[METRICS[key].needs]
     return np.array_equal(getattr(rows.outputs[a], kind), getattr(rows.outputs[b], kind))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -58,12 +57,10 @@ class ConfusionStatistics:
         value = min(max(value, metric.lowest), metric.highest)  # rounding may take it past an end
         slopes = self._slopes(key)
         if sample.group_codes:
-            by_group = sum(
-                count @ slope for count, slope in zip(self._by_group, slopes, strict=True)
-            )
+            by_group = sum(map(np.matmul, self._by_group, slopes))
             variance = sample.group_variance(by_group)
         else:
-            true, predicted, squares = self._squares
+            true, predicted, squares = self._filled_cells
             variance = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
         plain = metric.trials is not None and (sample.binary or not metric.per_class)
         method = "wilson" if plain else "influence_score"
@@ -71,8 +68,9 @@ class ConfusionStatistics:
             method = "log_scale"
             if variance <= (value * _ROUNDING) ** 2:  # allow for one unit that differs
                 variance = (value / sample.class_units.min()) ** 2
-        measurement = Measurement(value, float(variance), 0, method, metric.lowest, metric.highest)
-        return of_average(replace(measurement, df=sample.df), self._sizes(metric))
+        limits = metric.lowest, metric.highest
+        measurement = Measurement(value, float(variance), 0, method, *limits, sample.df)
+        return of_average(measurement, self._sizes(metric))
 
     def influence(self, key: str) -> Shards[Floats]:
         return self.sample.rows.map(_row_influence, self.name, self._slopes(key))
@@ -86,21 +84,17 @@ class ConfusionStatistics:
             with np.errstate(invalid="ignore"):
                 slopes = metric.formula(Confusion(*nudged)).imag / _STEP
             if sample.group_codes:
-                variances = sample.group_variance(
-                    (np.array(self._by_group) * slopes[:, None]).sum(0)
-                )
+                by_group = (np.array(self._by_group) * slopes[:, None]).sum(axis=0)
+                variances = sample.group_variance(by_group)
             else:
                 variances = (np.array(self._square_counts) * slopes**2).sum(axis=0)
             sizes = self._class_sizes(metric)
             method = "influence_score" if metric.trials is None else "wilson"
-            for code, value in enumerate(metric.formula(self.counts).tolist()):
-                table[code][metric.key] = (
-                    undefined("nothing_flagged" if metric.needs_flagged else "absent_class")
-                    if math.isnan(value)
-                    else Measurement(
-                        value, float(variances[code]), float(sizes[code]), method, df=sample.df
-                    )
-                )
+            missing = undefined("nothing_flagged" if metric.needs_flagged else "absent_class")
+            figures = np.array([metric.formula(self.counts), variances, sizes], float).T.tolist()
+            for row, (value, variance, size) in zip(table, figures, strict=True):
+                found = Measurement(value, variance, size, method, df=sample.df)
+                row[metric.key] = found if found.defined else missing
         return table
 
     @cached_property
@@ -115,15 +109,14 @@ class ConfusionStatistics:
         return Confusion.from_matrix(self._square_matrix)
 
     @cached_property
-    def _squares(self) -> tuple[Ints, Ints, Values]:
+    def _filled_cells(self) -> tuple[Ints, Ints, Values]:
         true, predicted = np.nonzero(self._square_matrix)
         return true, predicted, self._square_matrix[true, predicted]
 
     @cached_property
     def _by_group(self) -> Confusion:
-        sample = self.sample
-        shape = sample.group_codes, sample.classes
-        return Confusion(*sample.rows.total(_group_counts, self.name, *shape))
+        shape = self.sample.group_codes, self.sample.classes
+        return Confusion(*self.sample.rows.total(_group_counts, self.name, *shape))
 
     def _slopes(self, key: str) -> Floats:
         """The metric's derivative in each class's tp, fp and fn, exact by a complex step."""

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlaudit.core.counts import Forecast
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Fold, RowSet
@@ -60,7 +59,7 @@ class CrossValidation:
             complete = len(fold.present) == max(len(everything.present), 2)
             self.complete_folds += complete
             for name, scores in self.scores.items():
-                defined = [key for key in scores if complete or _needs_no_class(key)]
+                defined = [key for key in scores if complete or not METRICS[key].needs_every_class]
                 values = point_values(fold, name, defined)
                 for key, series in scores.items():
                     series.append(values.get(key, math.nan))
@@ -102,10 +101,5 @@ class CrossValidation:
     def _pooled(self, fixed: Measurement) -> Measurement:
         """Pooling leaves no spread to correct, so the variance is raised by the same factor."""
         factor = 1 + self.width * self._overlap
-        return replace(
-            fixed, variance=fixed.variance * factor, size=fixed.size / factor, pooled=True
-        )
-
-
-def _needs_no_class(key: str) -> bool:
-    return METRICS[key].needs is Forecast or not METRICS[key].needs_every_class
+        variance, size = fixed.variance * factor, fixed.size / factor
+        return replace(fixed, variance=variance, size=size, pooled=True)

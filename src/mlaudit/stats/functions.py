@@ -24,13 +24,7 @@ from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Calibration, Comparison, Line, OperatingPoint
 from mlaudit.stats.sharded_ranking import ShardedRanking
 from mlaudit.stats.thresholds import choose, labels_and_scores, parse_rule
-from mlaudit.stats.validation import (
-    MetricLike,
-    ValidatedInput,
-    check_level,
-    metric_key,
-    validate,
-)
+from mlaudit.stats.validation import MetricLike, ValidatedInput, check_level, metric_key, validate
 
 IntervalMethod = Literal["delong", "wilson", "clopper_pearson", "bootstrap"]
 
@@ -91,24 +85,21 @@ def interval(
         docs/methods.md gives the method and source for every metric.
     """
     metric, level = _resolve(metric, options), check_level(level)
-    given = {"y_pred": y_pred}
-    data = validate(
-        metric, y_true, given,
-        positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
-    )  # fmt: skip
+    data = validate(metric, y_true, {"y_pred": y_pred}, positive, weight, groups, labels, threshold)
     if method == "bootstrap" or not _closed_form(metric):
-        values, draws = replicate(metric, data, y_true, given, options, replicates, seed)
+        values, draws = replicate(metric, data, options, replicates, seed)
         if isinstance(metric, str) and method is None:
-            return _warned(estimate(score_measurement(values[0], draws[0], data.sample), level))
+            measurement = score_measurement(values[0], draws[0], data.sample)
+            return _with_warning(estimate(measurement, level))
         _check_method(metric, method, "bootstrap")
-        return _warned(percentiles(values[0], draws[0], level))
+        return _with_warning(percentiles(values[0], draws[0], level))
     assert isinstance(metric, str)
     measurement = measure(data.sample, "y_pred", [metric]).measurements[metric]
     if measurement.defined and method is not None:
         others = {"delong_score": ["delong"], "wilson": ["wilson", "clopper_pearson"]}
         _check_method(metric, method, *others.get(measurement.method, []), "bootstrap")
         measurement = replace(measurement, method=method)
-    return _warned(estimate(measurement, level))
+    return _with_warning(estimate(measurement, level))
 
 
 def compare(
@@ -169,31 +160,26 @@ def compare(
             or percentages. Psychometrika 12, 153-157.
     """
     metric, level = _resolve(metric, options), check_level(level)
-    given = {"a": a, "b": b}
-    data = validate(
-        metric, y_true, given,
-        positive=positive, labels=labels, threshold=threshold, weight=weight, groups=groups,
-    )  # fmt: skip
+    data = validate(metric, y_true, {"a": a, "b": b}, positive, weight, groups, labels, threshold)
     key = metric if isinstance(metric, str) else getattr(metric, "__name__", "custom")
     sample = data.sample
     if method == "bootstrap" or not _closed_form(metric) or METRICS[key].method == "kolmogorov":
         _check_method(metric, method, "bootstrap")
-        values, draws = replicate(metric, data, y_true, given, options, replicates, seed)
+        values, draws = replicate(metric, data, options, replicates, seed)
         gaps = draws[0] - draws[1]
-        difference = _warned(percentiles(values[0] - values[1], gaps, level))
+        difference = _with_warning(percentiles(values[0] - values[1], gaps, level))
         tail = (min(np.sum(gaps <= 0), np.sum(gaps >= 0)) + 1) / (len(gaps) + 1)
         p_value = math.nan if math.isnan(difference.low) else min(2 * float(tail), 1.0)
         return Comparison("a", "b", key, difference, p_value, "bootstrap")
-    first, second = (measure(sample, name, [key], paired=key) for name in given)
+    first, second = (measure(sample, name, [key], paired=key) for name in data.given)
     ends = estimate(first.measurements[key], level), estimate(second.measurements[key], level)
     gap = comparisons.paired_gap(sample, key, first, second)
-    found = comparisons.with_mcnemar(
-        comparisons.wald_test(("a", "b"), key, gap, ends, level), sample
-    )
+    found = comparisons.wald_test(("a", "b"), key, gap, ends, level)
+    found = comparisons.with_mcnemar(found, sample)
     if gap.defined:
         _check_method(metric, method, found.method.removeprefix("paired_"), "bootstrap")
     if math.isnan(found.p_value):
-        _warned(found.difference)
+        _with_warning(found.difference)
     return found
 
 
@@ -265,18 +251,14 @@ def compare_unpaired(
         )
         for y, scores, weight, group in sides
     )  # fmt: skip
-    if (
-        "delong" not in first.method
-        or METRICS[key].rescales
-        or first.se is None
-        or second.se is None
-    ):
+    by_delong = "delong" in first.method and not METRICS[key].rescales
+    if not by_delong or first.se is None or second.se is None:
         return comparisons.unpaired_test(("a", "b"), key, first, second, level)
     units = [len(y) if group is None else len(set(group)) for y, _, _, group in sides]
     gap = delong.unpaired_difference(first, second, units)
     found = comparisons.wald_test(("a", "b"), key, gap, (first, second), level)
     if math.isnan(found.p_value):
-        _warned(found.difference)
+        _with_warning(found.difference)
     return found
 
 
@@ -311,18 +293,17 @@ def best_threshold(
     References:
         Youden (1950). Index for rating diagnostic tests. Cancer 3, 32-35.
     """
-    data = _binary("roc_auc", y_true, scores, positive, weight, None)
-    rows, mass = data.rows, data.sample.mass
+    data = _validate_binary(y_true, scores, positive, weight)
+    rows = data.rows
+    negatives, positives = data.sample.mass.tolist()
     threshold, met = choose(data.sample.rows, "scores", parse_rule(rule))
     is_positive, values = labels_and_scores("scores", rows)
     flagged = values >= threshold
-    tp, fp = (float(np.sum(flagged & side if rows.weight is None else rows.weight[flagged & side]))
-              for side in (is_positive, ~is_positive))  # fmt: skip
+    sides = flagged & is_positive, flagged & ~is_positive
+    tp, fp = (float(np.sum(side if rows.weight is None else rows.weight[side])) for side in sides)
     under = values[~flagged].max(initial=-math.inf)
     midpoint = float(threshold / 2 + under / 2) if math.isfinite(under) else threshold
-    return OperatingPoint(
-        threshold, midpoint, met, tp, fp, float(mass[1] - tp), float(mass[0] - fp)
-    )
+    return OperatingPoint(threshold, midpoint, met, tp, fp, positives - tp, negatives - fp)
 
 
 def band(
@@ -357,11 +338,10 @@ def band(
     """
     if curve not in ("roc", "pr"):
         raise InputError("stats.curve", curve=curve)
-    sample = _binary("roc_auc", y_true, scores, positive, weight, groups).sample
+    sample = _validate_binary(y_true, scores, positive, weight, groups).sample
     cutoff = curves.Cutoff()
-    ranking = ShardedRanking(
-        sample.rows, partial(labels_and_scores, "scores"), partial(curves.thin, cutoff)
-    )
+    get_scores = partial(labels_and_scores, "scores")
+    ranking = ShardedRanking(sample.rows, get_scores, partial(curves.thin, cutoff))
     points = curves.cuts(curves.concatenate(ranking.summaries, cutoff))
     return curves.lines(points, sample, check_level(level))[curve == "pr"]
 
@@ -405,18 +385,14 @@ def calibration(
             Clinical Epidemiology 74, 167-176.
     """
     given = {"probabilities": probabilities}
-    data = validate(
-        "brier", y_true, given, positive=positive, labels=labels, weight=weight, groups=groups
-    )
+    data = validate("brier", y_true, given, positive, weight, groups, labels)
     return calibrate(data.sample, "probabilities", check_level(level))
 
 
-def _binary(
-    key: str, y_true: Any, scores: Any, positive: Any, weight: Any, groups: Any
+def _validate_binary(
+    y_true: Any, scores: Any, positive: Any, weight: Any, groups: Any = None
 ) -> ValidatedInput:
-    data = validate(
-        key, y_true, {"scores": scores}, positive=positive, weight=weight, groups=groups
-    )
+    data = validate("roc_auc", y_true, {"scores": scores}, positive, weight, groups)
     if len(data.sample.present) != 2:
         raise InputError("stats.needs_two_classes", count=len(data.sample.present))
     return data
@@ -448,7 +424,7 @@ def _check_method(metric: MetricLike, method: str | None, *allowed: str) -> None
         raise InputError("stats.method", method=method, metric=name, allowed=allowed)
 
 
-def _warned(found: Estimate) -> Estimate:
+def _with_warning(found: Estimate) -> Estimate:
     if found.reason is not None:
         warn("stats.undefined", stacklevel=4, reason=Message(f"reason.{found.reason}"))
     return found

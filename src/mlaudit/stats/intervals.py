@@ -49,10 +49,10 @@ class Measurement:
 
     @property
     def trials(self) -> float:
-        span = self.highest - self.lowest
-        return float(
-            effective_trials(self.share, self.variance / span**2 + self.unseen_variance, self.size)
-        )
+        """Trials at which a proportion would have this variance, shrunk toward ``size``."""
+        variance = self.variance / (self.highest - self.lowest) ** 2 + self.unseen_variance
+        errors = self.size * self.share * (1 - self.share)
+        return float((errors + _PRIOR_ERRORS) / (self.size * variance + _PRIOR_ERRORS / self.size))
 
 
 def undefined(reason: str) -> Measurement:
@@ -61,17 +61,10 @@ def undefined(reason: str) -> Measurement:
 
 def of_average(measurement: Measurement, sizes: Values) -> Measurement:
     """The measurement of a mean over classes, given the classes' own sizes."""
-    unseen_variance = float(np.sum(0.25 / (1 + np.square(sizes)))) / len(sizes) ** 2
-    size = len(sizes) ** 2 / float(np.sum(np.divide(1, sizes)))
-    return replace(
-        measurement, size=size, unseen_variance=unseen_variance if len(sizes) > 2 else 0.0
-    )
-
-
-def effective_trials(share: Values, variance: Values, size: Values) -> Values:
-    """Trials at which a proportion would have ``variance``, shrunk toward ``size``."""
-    errors = size * share * (1 - share)
-    return (errors + _PRIOR_ERRORS) / (size * variance + _PRIOR_ERRORS / size)
+    count = len(sizes)
+    unseen = float(np.sum(0.25 / (1 + np.square(sizes)))) / count**2 if count > 2 else 0.0
+    size = count**2 / float(np.sum(np.divide(1, sizes)))
+    return replace(measurement, size=size, unseen_variance=unseen)
 
 
 def wilson(share: Values, trials: Values, z: float) -> tuple[Values, Values]:
@@ -98,24 +91,24 @@ def bounds(measurement: Measurement, tail: float, *, strict: bool = False) -> tu
     elif measurement.method == "log_scale":
         low, high = _log_scale(measurement, z)
     else:
-        span = measurement.highest - measurement.lowest
-        low, high = (
-            measurement.lowest + span * end for end in _score(measurement, tail, z, strict)
-        )
+        low, high = _score_interval(measurement, tail, z, strict)
     if measurement.floor is not None:
         least = bounds(measurement.floor, tail, strict=strict)
         low, high = min(low, least[0]), max(high, least[1])
     return min(max(low, measurement.lowest), value), max(min(high, measurement.highest), value)
 
 
-def _score(measurement: Measurement, tail: float, z: float, strict: bool) -> tuple[float, float]:
+def _score_interval(measurement: Measurement, tail: float, z: float, strict: bool) -> list[float]:
     share, trials = measurement.share, measurement.trials
     if measurement.method == "clopper_pearson" or (strict and measurement.method == "wilson"):
         # Korn and Graubard (1998): few groups cost trials, as they cost a t test its precision.
-        return clopper_pearson(share, trials * (quantile(tail) / z) ** 2, tail)
-    continuity = 0.5 / trials if strict else 0.0
-    low = wilson(max(share - measurement.optimism - continuity, 0.0), trials, z)[0]
-    return float(low), float(wilson(min(share + continuity, 1.0), trials, z)[1])
+        low, high = clopper_pearson(share, trials * (quantile(tail) / z) ** 2, tail)
+    else:
+        continuity = 0.5 / trials if strict else 0.0
+        low = wilson(max(share - measurement.optimism - continuity, 0.0), trials, z)[0]
+        high = wilson(min(share + continuity, 1.0), trials, z)[1]
+    span = measurement.highest - measurement.lowest
+    return [measurement.lowest + span * float(end) for end in (low, high)]
 
 
 def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
@@ -129,9 +122,8 @@ def estimate(measurement: Measurement, level: float, *, one_sided: bool = False)
     """The two-sided interval; with ``one_sided``, also the bounds that the gate reads."""
     if not measurement.defined:
         return Estimate(math.nan, math.nan, math.nan, "none", reason=measurement.reason)
-    variance = float(
-        np.fmax(measurement.variance, measurement.floor.variance if measurement.floor else np.nan)
-    )
+    floor = measurement.floor or measurement
+    variance = float(np.fmax(measurement.variance, floor.variance))
     return Estimate(
         measurement.value,
         *bounds(measurement, (1 - level) / 2),

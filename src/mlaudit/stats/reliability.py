@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -28,10 +29,10 @@ _MOST_STEPS = 40
 
 
 def calibrate(sample: Sample, name: str, level: float) -> Calibration:
-    rows, misses, hits, promised, squares = sample.rows.total(_histogram, name)
+    rows, misses, hits, expected, squares = sample.rows.total(_histogram, name)
     mass = misses + hits
     inner = np.flatnonzero(rows[1:-1]) + 1
-    means = _logit((promised[inner] / mass[inner]).clip(1e-300, 1 - 1e-16))
+    means = _logit((expected[inner] / mass[inner]).clip(1e-300, 1 - 1e-16))
     outcomes = hits[inner] / mass[inner]
     starts = {free: _fit_histogram(means, outcomes, mass[inner], free) for free in (1, 2)}
     fits = _fit_rows(sample, name, {f: c for f, c in starts.items() if c is not None})
@@ -42,15 +43,15 @@ def calibrate(sample: Sample, name: str, level: float) -> Calibration:
     bins = int(np.clip(rows.sum() // _FEWEST_ROWS_A_BIN, 2, _MOST_BINS))
     edges = (mass.cumsum() - mass / 2) * (bins / mass.sum()) * (1 - 1e-12)
     slot_bins = edges.astype(int)
-    sums = np.array([np.bincount(slot_bins, s) for s in (rows, mass, hits, promised, squares)])
-    rows, mass, hits, promised, squares = sums[:, sums[0] > 0]
+    sums = np.array([np.bincount(slot_bins, s) for s in (rows, mass, hits, expected, squares)])
+    rows, mass, hits, expected, squares = sums[:, sums[0] > 0]
     design_effect = fits[1][2] if 1 in fits else len(sample) / sample.units
     trials = mass**2 / squares / max(design_effect, 1)
     observed = (hits / mass).clip(0, 1)
     low, high = wilson(observed, trials, quantile((1 - level) / 2, sample.df))
     shares = sample.mass[sample.present] / sample.mass.sum()
     return Calibration(
-        Line((promised / mass).tolist(), observed.tolist(), low.tolist(), high.tolist()),
+        Line((expected / mass).tolist(), observed.tolist(), low.tolist(), high.tolist()),
         rows.astype(int).tolist(),
         slope,
         intercept,
@@ -82,12 +83,12 @@ def _histogram(rows: Predictions, name: str) -> Floats:
     position += _WIDEST_LOGIT * _SLOTS_A_LOGIT + 1
     slots = position.astype(np.intp)
     slots[probabilities == 0], slots[probabilities == 1] = 0, _SLOTS - 1
-    promised = np.bincount(slots, weighted(probabilities, rows), _SLOTS)
+    expected = np.bincount(slots, weighted(probabilities, rows), _SLOTS)
     misses, hits = np.bincount(slots * 2 + outcomes, rows.weight, 2 * _SLOTS).reshape(-1, 2).T
     if rows.weight is None:
-        return np.array([misses + hits, misses, hits, promised, misses + hits])
+        return np.array([misses + hits, misses, hits, expected, misses + hits])
     squares = np.bincount(slots, rows.weight**2, _SLOTS)
-    return np.array([np.bincount(slots, minlength=_SLOTS), misses, hits, promised, squares])
+    return np.array([np.bincount(slots, minlength=_SLOTS), misses, hits, expected, squares])
 
 
 def _terms(
@@ -101,9 +102,9 @@ def _terms(
     fitted += 1
     np.reciprocal(fitted, out=fitted)
     residuals, information = outcomes - fitted, fitted - fitted**2
-    return (
-        (residuals, information) if weight is None else (residuals * weight, information * weight)
-    )
+    if weight is None:
+        return residuals, information
+    return residuals * weight, information * weight
 
 
 def _moments(values: Floats, x: Floats, free: int) -> Floats:
@@ -182,10 +183,6 @@ def _fit_rows(
 
 
 def _estimates(fit: tuple[Floats, Floats, float], sample: Sample, level: float) -> list[Estimate]:
-    return [
-        estimate(
-            Measurement(value, max(variance, 0), math.nan, "wald", -math.inf, math.inf, sample.df),
-            level,
-        )
-        for value, variance in zip(fit[0].tolist(), fit[1].tolist(), strict=True)
-    ]
+    wald = partial(Measurement, method="wald", lowest=-math.inf, highest=math.inf, df=sample.df)
+    coefficients = zip(fit[0].tolist(), fit[1].tolist(), strict=True)
+    return [estimate(wald(value, max(variance, 0)), level) for value, variance in coefficients]

@@ -32,11 +32,11 @@ class Sample:
         self.rows = rows
         self.classes = classes
         self.binary = classes == 2
-        facts = rows.collect(_facts, classes)
-        counts, self.mass, self._squares = np.sum([fact[0] for fact in facts], axis=0)
+        sums, has_weights, group_codes = zip(*rows.collect(_class_sums, classes), strict=True)
+        counts, self.mass, self._squares = np.sum(sums, axis=0)
         self.counts = counts.astype(np.int64)
-        self.weighted = any(fact[1] for fact in facts)
-        self.group_codes: int = max(fact[2] for fact in facts)
+        self.weighted = any(has_weights)
+        self.group_codes: int = max(group_codes)
         """One more than the highest group code; 0 without groups."""
         self.present = np.flatnonzero(self.counts)
         masses = self.mass[self.present]
@@ -134,7 +134,8 @@ def tally_by_group(rows: Predictions, codes: Ints, weight: Any, groups: int, siz
     return np.bincount(cells, weight, groups * size).reshape(groups, size)
 
 
-def _facts(rows: Predictions, classes: int) -> tuple[Floats, bool, int]:
+def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, int]:
+    """Each class's rows, weights and squared weights; whether weighted; and the group codes."""
     if classes == 2:
         positives = np.count_nonzero(rows.truth)
         counts: Values = [len(rows) - positives, positives]

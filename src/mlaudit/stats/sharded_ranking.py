@@ -34,7 +34,7 @@ class ShardedRanking:
         keep_rows: bool = False,
     ) -> None:
         if len(rows) == 1 and not keep_rows:
-            self._ranges = rows.map(_whole, get_scores, summarise)
+            self._ranges = rows.map(_one_range, get_scores, summarise)
         else:
             cuts = score_ranges.cut_points(rows, get_scores)
             self._sorted = rows.map(score_ranges.sort, get_scores, cuts)
@@ -55,15 +55,14 @@ class ShardedRanking:
         Each piece is the call that puts a shard's values in row order.
         The ``last`` use of a ranking frees its memory on the way.
         """
-        apply: Callable[..., Shards[Any]] = (
-            type(self._sorted).drain if last else type(self._sorted).map
-        )
-        row_maps = apply(self._ranges, _send, function, *args)
+        kind = type(self._sorted)
+        apply: Callable[..., Shards[Any]] = kind.drain if last else kind.map
+        row_maps = apply(self._ranges, _values_by_entry, function, *args)
         arrived = row_maps.exchange(score_ranges.values_for, list, len(self._sorted))
         return apply(self._sorted, partial(partial, score_ranges.scatter), arrived)
 
 
-def _whole(rows: Predictions, get_scores: GetScores, summarise: Summarise | None) -> ScoreRange:
+def _one_range(rows: Predictions, get_scores: GetScores, summarise: Summarise | None) -> ScoreRange:
     """With one shard, no weights and no way back, a plain sort of the values is enough."""
     if rows.weight is not None or not len(rows):
         shard = score_ranges.sort(rows, get_scores, np.empty(0))
@@ -79,6 +78,6 @@ def _apply(part: ScoreRange, function: Callable[..., T], *args: Any) -> T:
     return function(ranks, cells.squares or (ranks.neg, ranks.pos), *args)
 
 
-def _send(part: ScoreRange, function: Callable[..., ByClass], *args: Any) -> RowMap:
+def _values_by_entry(part: ScoreRange, function: Callable[..., ByClass], *args: Any) -> RowMap:
     assert part.row_map is not None
     return score_ranges.look_up(part.row_map, _apply(part, function, *args))

@@ -68,9 +68,8 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     """The best observed score under ``rule``; among equally good ones, the highest."""
     if rule.kind == "fixed":
         return ChosenThreshold(rule.number)
-    met, _, threshold = max(
-        ShardedRanking(rows, partial(labels_and_scores, name), partial(_best_cut, rule)).summaries
-    )
+    ranking = ShardedRanking(rows, partial(labels_and_scores, name), partial(_best_cut, rule))
+    met, _, threshold = max(ranking.summaries)
     return ChosenThreshold(threshold, met)
 
 
@@ -86,14 +85,14 @@ def _best_cut(rule: Rule, ranks: Ranking) -> tuple[bool, float, float]:
     if not len(tp):
         return nothing
     counts = Confusion.from_binary(tp, fp, ranks.positives - tp, ranks.negatives - fp)
-    shortfall, merit = _judge(rule, counts)
+    shortfall, merit = _shortfall_and_merit(rule, counts)
     met: Values = np.round(shortfall, _DECIMALS) <= 0
     merit = np.round(np.where(met, merit, -np.inf) if met.any() else -shortfall, _DECIMALS)
     best = merit.argmax()
     return bool(met[best]), float(merit[best]), float(thresholds[best])
 
 
-def _judge(rule: Rule, counts: Confusion) -> tuple[Values, Values]:
+def _shortfall_and_merit(rule: Rule, counts: Confusion) -> tuple[Values, Values]:
     """By how much each cut misses the demand, and how good it is if it does not."""
     tp, fp, fn = (count[:, 1] for count in counts)
     total = counts.actual[0].sum()

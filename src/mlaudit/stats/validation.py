@@ -5,22 +5,22 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
 from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS
-from mlaudit.core.labels import choose_positive, drop_absent, encode, recode, unite
+from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.shards import Shards
-from mlaudit.core.types import Ints, Label, Labels
+from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.messages import InputError, warn
 from mlaudit.stats.sample import Sample
 
 MetricLike = str | Callable[..., float]
+Classes = tuple[Label, ...]
 
 
 def metric_key(name: str, known: Any = METRICS) -> str:
@@ -49,35 +49,36 @@ def check_seed(seed: Any) -> int:
     return check_count(seed, "seed", 0, 2**32 - 1)
 
 
-@dataclass(frozen=True)
-class ValidatedInput:
+class ValidatedInput(NamedTuple):
     """Rows of one or two models, ready to be measured."""
 
     rows: Predictions
     sample: Sample
-    kept: Ints | None
-    """Positions of the rows of weight above zero, if any row lacks it."""
-    classes: tuple[Label, ...]
+    classes: Classes
+    y_true: Any
+    given: dict[str, Any]
+    """Like ``y_true``, as the caller gave them, which is how a metric function takes them."""
+    kept: Flags | None
+    """The rows of weight above zero, if any row lacks it."""
 
 
 def validate(
     metric: MetricLike,
     y_true: Any,
     given: dict[str, Any],
-    *,
-    positive: Label | None = None,
+    positive: Label | None,
+    weight: Any,
+    groups: Any,
     labels: Any = None,
     threshold: float | None = None,
-    weight: Any = None,
-    groups: Any = None,
 ) -> ValidatedInput:
     """``given`` maps each model's argument name to its labels, scores or probabilities."""
     check_aligned(y_true=y_true, **given, weight=weight, groups=groups)
     if threshold is not None and (not isinstance(threshold, numbers.Real) or math.isnan(threshold)):
         raise InputError("stats.threshold_number", threshold=threshold)
     weights = None if weight is None else as_weights(weight, "weight")
-    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
-    if kept is not None and not len(kept):
+    kept = None if weights is None or weights.all() else weights > 0
+    if kept is not None and not kept.any():
         raise InputError("stats.no_weight")
 
     def keep(values: Any) -> Any:
@@ -85,7 +86,7 @@ def validate(
 
     def coded(values: Any, what: str) -> Labels:
         column = encode(values, what)
-        return column if kept is None else drop_absent(Labels(column.classes, column.codes[kept]))
+        return column if kept is None else take_rows(column, kept)
 
     truth = coded(y_true, "y_true")
     group = None if groups is None else coded(groups, "groups").codes
@@ -95,38 +96,36 @@ def validate(
         warn("stats.threshold_unused", stacklevel=4, metric=metric)
     if threshold is not None or needs is not Confusion:
         binary_only = needs is Confusion or METRICS[str(metric)].binary_only
-        classes = _order(classes, labels, positive, binary_only=binary_only, symmetric=False)
-        columns_for = truth.classes if labels is None else _listed(labels)
+        listed = _listed(labels, classes)
+        classes = _order_classes(classes, listed, positive, binary_only, symmetric=False)
         for what, values in given.items():
             scores = keep(as_scores(values, what, columns_allowed=True))
-            outputs[what] = _scored(scores, what, needs, classes, columns_for, threshold)
+            outputs[what] = _score_output(scores, what, needs, classes, listed, threshold)
     elif isinstance(metric, str):
         truth, *columns = unite(truth, *(coded(v, what) for what, v in given.items()))
         traits = METRICS[metric]
-        classes = _order(
-            truth.classes, labels, positive,
-            binary_only=traits.binary_only, symmetric=not traits.per_class,
-        )  # fmt: skip
+        listed = _listed(labels, truth.classes)
+        classes = _order_classes(
+            truth.classes, listed, positive, traits.binary_only, symmetric=not traits.per_class
+        )
         for what, column in zip(given, columns, strict=True):
             outputs[what] = Output(recode(column, classes).codes)
     elif positive is not None or labels is not None:
-        raise InputError(
-            "stats.function_setting", name="labels" if positive is None else "positive"
-        )
+        name = "labels" if positive is None else "positive"
+        raise InputError("stats.function_setting", name=name)
     rows = Predictions(recode(truth, classes).codes, outputs, keep(weights), group)
-    return ValidatedInput(rows, Sample(Shards([rows]), max(len(classes), 2)), kept, classes)
+    sample = Sample(Shards([rows]), max(len(classes), 2))
+    return ValidatedInput(rows, sample, classes, y_true, given, kept)
 
 
-def _listed(labels: Any) -> tuple[Label, ...]:
-    column = encode(labels, "labels")
-    return tuple(column.classes[code] for code in column.codes)
+def _listed(labels: Any, found: Classes) -> Classes:
+    return found if labels is None else decode(encode(labels, "labels"))
 
 
-def _order(
-    found: tuple[Label, ...], labels: Any, positive: Any, *, binary_only: bool, symmetric: bool
-) -> tuple[Label, ...]:
+def _order_classes(
+    found: Classes, classes: Classes, positive: Any, binary_only: bool, *, symmetric: bool
+) -> Classes:
     """The classes; when there are two, the negative one first."""
-    classes = found if labels is None else _listed(labels)
     if not set(found) <= set(classes) or len(set(classes)) < len(classes):
         raise InputError("stats.labels", found=found, labels=classes)
     if len(classes) > 2:
@@ -143,24 +142,20 @@ def _order(
     raise InputError("stats.positive", classes=classes, positive=positive)
 
 
-def _scored(
-    scores: Any,
-    what: str,
-    needs: type,
-    classes: tuple[Label, ...],
-    columns_for: tuple[Label, ...],
-    threshold: float | None,
+def _score_output(
+    scores: Any, what: str, needs: type, classes: Classes, listed: Classes, threshold: float | None
 ) -> Output:
+    """The columns of ``scores``, if it has any, are in the order of ``listed``."""
     if needs is Ranking and scores.dtype.kind in "iu" and np.abs(scores, dtype=float).max() > 2**53:
         scores = np.unique(scores, return_inverse=True)[1].reshape(scores.shape)  # floats would tie
     scores = scores.astype(float, copy=False)
     if needs is Forecast:
         check_probabilities(scores, what)
     columns = 1 if scores.ndim == 1 else scores.shape[1]
-    if columns != len(columns_for) and (columns > 1 or len(classes) > 2):
-        raise InputError("stats.columns", what=what, columns=columns, classes=columns_for)
+    if columns != len(listed) and (columns > 1 or len(classes) > 2):
+        raise InputError("stats.columns", what=what, columns=columns, classes=listed)
     if columns == 2:
-        column = columns_for.index(classes[1])
+        column = listed.index(classes[1])
         plain = needs is Forecast or like_probabilities(scores)
         scores = scores[:, column] if plain else lead(scores, column)
     if needs is Ranking or needs is Forecast:
