@@ -162,7 +162,7 @@ def test_partitioned_parquet(tmp_path, monkeypatch):
         assert table.keys("fold").classes == (2, 10)
         assert table.labels("y").codes.tolist() == [0, 1, 1, 0]
     parts = parquet.parquet_files(tmp_path / "parts")
-    piece = parquet.read_rows(parts, "parts", ["fold", "s"], range(1, 4))
+    piece = parquet.read_rows(range(1, 4), parts, "parts", ["fold", "s"])
     assert piece.frame.select("fold", "s").rows() == [(2, 0.2), (10, 0.3), (10, 0.4)]
     assert (parquet.count_rows(parts, "parts"), piece.row_number(0)) == (4, 1)
 

@@ -15,7 +15,9 @@ from typing import Any
 import numpy as np
 
 from mlaudit.core.predictions import Output
+from mlaudit.execution.queue import Task
 from mlaudit.fitting.fold import Fit
+from mlaudit.fitting.reproducibility import environment
 
 MOST_BYTES = 1 << 30
 # Counting every file as at least this large also bounds their number.
@@ -42,7 +44,9 @@ class Cache:
             return None
         return cls(folder)
 
-    def get(self, key: str) -> Fit | None:
+    def get(self, task: Task) -> Fit | None:
+        if (key := task.model.cache_key(task.split)) is None:
+            return None
         path = self._folder / f"{key}.npz"
         try:
             # The archive's checksums catch damage, which surfaces as any of many exceptions.
@@ -60,7 +64,11 @@ class Cache:
         on_train = None if train_sample.predicted is None else train_sample
         return Fit(test, on_train, arrays["warnings"].tolist(), str(arrays["environment"]))
 
-    def put(self, key: str, fit: Fit) -> None:
+    def put(self, task: Task, fit: Fit) -> None:
+        key = task.model.cache_key(task.split)
+        # A cluster may run other versions than those in the key.
+        if key is None or fit.environment != environment(task.model.setup.libraries):
+            return
         arrays: dict[str, Any] = {
             f"{part}.{name}": values
             for part in ("test", "train_sample")
@@ -76,9 +84,8 @@ class Cache:
         with suppress(OSError):
             try:
                 draft.touch(0o600)
-                self._unchecked_bytes += max(
-                    draft.write_bytes(content.getbuffer()), _LEAST_FILE_BYTES
-                )
+                written = draft.write_bytes(content.getbuffer())
+                self._unchecked_bytes += max(written, _LEAST_FILE_BYTES)
                 draft.replace(self._folder / f"{key}.npz")
             finally:
                 draft.unlink(missing_ok=True)

@@ -5,87 +5,76 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Container, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from mlaudit.core.records import Failure
 from mlaudit.fitting.fold import Fit
+from mlaudit.fitting.model import Model
+from mlaudit.resampling.folds import Split
 
-Job = tuple[str, int]
-"""A model's name and the index of a split."""
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One model to fit on one split."""
+
+    name: str
+    model: Model
+    fold: int
+    """The split's number, from 1."""
+    split: Split
 
 
 class TaskQueue:
-    def __init__(self, jobs: Sequence[Job]) -> None:
-        self.fits: dict[Job, Fit] = {}
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self.unfinished = set(tasks)
+        self.fits: dict[Task, Fit] = {}
         self.failures: dict[str, Failure] = {}
         """Each model's earliest failed split, which is the same in whatever order fits finish."""
+        self.error: BaseException | None = None
+        """What stopped a worker's thread, to be raised in the one that the user is waiting on."""
         self.over = threading.Event()
-        self._needed = set(jobs)
-        self._waiting: dict[int, list[str]] = {}
-        for name, split in jobs:
-            self._waiting.setdefault(split, []).append(name)
+        self._waiting = list(tasks)
         self._begun: set[int] = set()
-        self._error: BaseException | None = None
         self._start = 0.0
         self._lock = threading.Lock()
-        if not jobs:
-            self.over.set()
-
-    @property
-    def left(self) -> int:
-        return len(self._needed)
 
     def seconds_left(self) -> float:
-        """A guess, from the pace so far, at how long the jobs not yet begun will take."""
+        """A guess, from the pace so far, at how long the tasks not yet begun will take."""
         with self._lock:
-            waiting = sum(map(len, self._waiting.values()))
             elapsed = time.perf_counter() - self._start if self._begun else 0
-            return elapsed / (len(self.fits) + 1) * waiting
+            return elapsed / (len(self.fits) + 1) * len(self._waiting)
 
-    def take(self, names: Container[str], last: Job | None) -> Job | None:
-        """Preferably in the split of the ``last`` job, whose preprocessing is at hand."""
+    def take(self, names: Container[str], last: Task | None) -> Task | None:
+        """Preferably in the fold of the ``last`` task, whose preprocessing is at hand."""
         with self._lock:
-            fresh = (split for split in self._waiting if split not in self._begun)
-            for split in chain(last[1:] if last else (), fresh, self._waiting):
-                name = next((name for name in self._waiting.get(split, ()) if name in names), None)
-                if name is not None and not self.over.is_set():
+            same_fold = (task for task in self._waiting if last and task.fold == last.fold)
+            new_fold = (task for task in self._waiting if task.fold not in self._begun)
+            for task in chain(same_fold, new_fold, self._waiting):
+                if task.name in names and not self.over.is_set():
                     if not self._begun:
                         self._start = time.perf_counter()
-                    self._begun.add(split)
-                    self._withdraw(name, split)
-                    return name, split
+                    self._begun.add(task.fold)
+                    self._waiting.remove(task)
+                    return task
             return None
 
-    def finish(self, job: Job, result: Fit | Failure) -> None:
-        name, split = job
+    def finish(self, task: Task, result: Fit | Failure) -> None:
         with self._lock:
-            if job not in self._needed or self.over.is_set():
+            if task not in self.unfinished or self.over.is_set():
                 return
-            self._needed.remove(job)
+            self.unfinished.remove(task)
             if isinstance(result, Fit):
-                self.fits[job] = result
+                self.fits[task] = result
             else:
-                self.failures[name] = replace(result, fold=split + 1)
-                for later in [job for job in self._needed if job[0] == name and job[1] > split]:
-                    self._needed.remove(later)
-                    self._withdraw(*later)
-            if not self._needed:
+                self.failures[task.name] = replace(result, fold=task.fold)
+                of_model = (other for other in self.unfinished if other.name == task.name)
+                self.unfinished -= {other for other in of_model if other.fold > task.fold}
+                self._waiting = [other for other in self._waiting if other in self.unfinished]
+            if not self.unfinished:
                 self.over.set()
 
     def abort(self, error: BaseException) -> None:
-        """Have ``check`` raise the error, in the thread that the user is waiting on."""
         if not self.over.is_set():
-            self._error = error
+            self.error = error
             self.over.set()
-
-    def check(self) -> None:
-        if self._error is not None:
-            raise self._error
-
-    def _withdraw(self, name: str, split: int) -> None:
-        names = self._waiting.get(split, [])
-        if name in names:
-            names.remove(name)
-        if not names:
-            self._waiting.pop(split, None)

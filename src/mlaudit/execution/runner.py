@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Self
 
@@ -14,13 +15,12 @@ from threadpoolctl import threadpool_limits
 from mlaudit.core.records import Failure
 from mlaudit.core.shards import read_jobs
 from mlaudit.execution.cache import Cache
-from mlaudit.execution.queue import Job, TaskQueue
+from mlaudit.execution.queue import Task, TaskQueue
 from mlaudit.execution.workers import START_SECONDS, LocalWorker, Worker
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.errors import failure_of
 from mlaudit.fitting.fold import Fit, fit_fold, forget_preprocessing
 from mlaudit.fitting.model import Model
-from mlaudit.fitting.versions import environment
 from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split
 
@@ -84,27 +84,30 @@ class Runner:
         """Each model's fit on each split, or its first failure, whose fold counts the splits."""
         self._datasets.update(model.data for model in models.values())
         names = sorted(models, key=lambda name: models[name].setup.head or "")
-        jobs = [(name, split) for split in range(len(splits)) for name in names]
-        batch = _Batch(models, splits, self._cache, self._seconds)
-        cached = {job: fit for job in jobs if (fit := batch.recall(job)) is not None}
-        queue = TaskQueue([job for job in jobs if job not in cached])
-        self._total += len(jobs)
+        tasks = [
+            Task(name, models[name], fold, split)
+            for fold, split in enumerate(splits, 1)
+            for name in names
+        ]
+        fits = {task: fit for task in tasks if self._cache and (fit := self._cache.get(task))}
+        queue = TaskQueue([task for task in tasks if task not in fits])
+        self._total += len(tasks)
         self._report(queue)
-        if queue.left:
-            self._work(batch, queue, {name for name, split in jobs if (name, split) not in cached})
-        fits = cached | queue.fits
+        if queue.unfinished:
+            self._work(queue)
+        fits |= queue.fits
         return {
-            name: queue.failures.get(name) or [fits[name, split] for split in range(len(splits))]
+            name: queue.failures.get(name) or [fits[task] for task in tasks if task.name == name]
             for name in models
         }
 
-    def _work(self, batch: _Batch, queue: TaskQueue, names: set[str]) -> None:
-        models = {name: batch.models[name] for name in names}
-        sendable = {name for name, model in models.items() if model.can_travel}
+    def _work(self, queue: TaskQueue) -> None:
+        models = {task.name: task.model for task in queue.unfinished}
+        sendable = {name: model for name, model in models.items() if model.picklable}
         safe = {name for name in sendable if self._in_process and models[name].safe_in_process}
         # This thread counts as a worker, or stands in for one until they have all started.
-        needed = safe != sendable
-        count = min(len(self._openers), queue.left) - (not needed) if sendable else 0
+        needed = safe != sendable.keys()
+        count = min(len(self._openers), len(queue.unfinished)) - (not needed) if sendable else 0
         ready: set[int] = set()
         threads = []
         try:
@@ -114,20 +117,21 @@ class Runner:
                     self._workers[slot] = self._openers[slot]()
                 at_once = running or (needed and slot < _WORKERS_STARTED_AT_ONCE)
                 worth = 0 if at_once else _SECONDS_WORTH_A_WORKER + slot
-                args = (batch, queue, sendable, slot, worth, ready)
+                args = (queue, sendable, slot, worth, ready)
                 threads.append(threading.Thread(target=self._serve, args=args, daemon=True))
                 threads[-1].start()
-            job = None
+            task, only_here = None, models.keys() - sendable
             with threadpool_limits(1):
                 while not queue.over.is_set():
                     spare = len(ready) < len(self._openers)
-                    job = queue.take((names - sendable) | (safe if spare else set()), job)
-                    if job is None:
+                    task = queue.take(only_here | safe if spare else only_here, task)
+                    if task is None:
                         queue.over.wait(_POLL_SECONDS)
                     else:
-                        queue.finish(job, batch.fit(job, None))
+                        queue.finish(task, self._fit(task, None))
                     self._report(queue)
-            queue.check()
+            if queue.error is not None:
+                raise queue.error
         finally:
             queue.over.set()
             forget_preprocessing()
@@ -138,76 +142,50 @@ class Runner:
                 self._workers.pop(slot).close()
 
     def _serve(
-        self,
-        batch: _Batch,
-        queue: TaskQueue,
-        names: set[str],
-        slot: int,
-        worth: float,
-        ready: set[int],
+        self, queue: TaskQueue, models: dict[str, Model], slot: int, worth: float, ready: set[int]
     ) -> None:
         worker = self._workers[slot]
         try:
             while queue.seconds_left() < worth:
                 if queue.over.wait(_POLL_SECONDS):
                     return
-            batch.warm(worker, names)
+            self._start(worker, models[min(models)].data)
             ready.add(slot)
-            job = None
-            while job := queue.take(names, job):
-                queue.finish(job, batch.fit(job, worker))
+            task = None
+            while task := queue.take(models, task):
+                queue.finish(task, self._fit(task, worker))
         except BaseException as error:
             queue.abort(error)
 
-    def _report(self, queue: TaskQueue) -> None:
-        state = (self._total - queue.left, self._total)
-        if self._progress is not None and state != self._reported:
-            self._reported = state
-            self._progress(*state)
-
-
-@dataclass(frozen=True)
-class _Batch:
-    models: Mapping[str, Model]
-    splits: Sequence[Split]
-    cache: Cache | None
-    seconds: float
-
-    def recall(self, job: Job) -> Fit | None:
-        if self.cache is None:
-            return None
-        key = self.models[job[0]].cache_key(self.splits[job[1]])
-        return None if key is None else self.cache.get(key)
-
-    def warm(self, worker: Worker, names: set[str]) -> None:
-        """Get the start-up over with before taking a job that another could do meanwhile."""
-        data = self.models[min(names)].data.payload
-        assert data is not None
-        failure = worker.call(_import_all, [data], (), max(self.seconds, START_SECONDS))
+    def _start(self, worker: Worker, data: Dataset) -> None:
+        """Get the start-up over with before taking a task that another could do meanwhile."""
+        assert data.payload is not None
+        failure = worker.call(_import_all, [data.payload], max(self._seconds, START_SECONDS))
         # Any other failure will happen again in the fit, which then gets the blame.
         if failure and failure.kind == "timed_out":
             raise InputError("fit.slow_start", limit=failure.cause)
 
-    def fit(self, job: Job, worker: Worker | None) -> Fit | Failure:
-        model, split = self.models[job[0]], self.splits[job[1]]
+    def _fit(self, task: Task, worker: Worker | None) -> Fit | Failure:
+        model = task.model
+        fit = partial(fit_fold, task.split, model.setup)
         result: Fit | Failure
         if worker is None:
             try:
-                result = fit_fold(model.estimator, model.data, split, model.setup)
+                result = fit(model.estimator, model.data)
             except (Exception, SystemExit) as error:
                 result = failure_of(error)
         else:
             assert model.payload is not None and model.data.payload is not None
-            payloads = [model.payload, model.data.payload]
-            result = worker.call(fit_fold, payloads, (split, model.setup), self.seconds)
-        if isinstance(result, Failure):
-            return result
-        # A cluster may run other versions than those in the key.
-        if self.cache is not None and result.environment == environment(model.setup.libraries):
-            key = model.cache_key(split)
-            if key is not None:
-                self.cache.put(key, result)
+            result = worker.call(fit, [model.payload, model.data.payload], self._seconds)
+        if self._cache is not None and isinstance(result, Fit):
+            self._cache.put(task, result)
         return result
+
+    def _report(self, queue: TaskQueue) -> None:
+        state = (self._total - len(queue.unfinished), self._total)
+        if self._progress is not None and state != self._reported:
+            self._reported = state
+            self._progress(*state)
 
 
 def _import_all(data: object) -> None:

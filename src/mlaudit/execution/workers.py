@@ -13,8 +13,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from mlaudit.core.records import Failure
@@ -38,10 +39,8 @@ _IDLE_SECONDS = 300
 
 
 class Worker(Protocol):
-    def call(
-        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
-    ) -> Any:
-        """``function(*unpacked payloads, *args)``, or a ``Failure``. Each payload is sent once."""
+    def call(self, function: Callable[..., Any], payloads: list[Payload], seconds: float) -> Any:
+        """``function(*unpacked payloads)``, or a ``Failure``. Each payload is sent once."""
 
     def close(self) -> None:
         """Stop for good, even in the middle of another thread's call."""
@@ -52,7 +51,8 @@ class _Process(subprocess.Popen[bytes]):
 
     def __init__(self) -> None:
         reading, writing = os.pipe()
-        self.answers = os.fdopen(reading, "rb")
+        self._loaded: set[str] = set()
+        self._answers = os.fdopen(reading, "rb")
         inherited: dict[str, Any]
         if sys.platform == "win32":
             import msvcrt
@@ -75,46 +75,75 @@ class _Process(subprocess.Popen[bytes]):
         finally:
             os.close(writing)
 
+    def call(self, function: Callable[..., Any], payloads: list[Payload], seconds: float) -> Any:
+        for payload in payloads:
+            if payload.digest not in self._loaded:
+                limit = max(seconds, START_SECONDS + len(payload.content) // _LOADED_BYTES_A_SECOND)
+                if failure := self._ask(partial(_load, payload.digest, payload.content), [], limit):
+                    return failure
+                self._loaded.add(payload.digest)
+        return self._ask(function, [payload.digest for payload in payloads], seconds)
+
+    def _ask(self, function: Callable[..., Any], digests: list[str], seconds: float) -> Any:
+        assert self.stdin
+        late = threading.Event()
+
+        def expire() -> None:
+            late.set()
+            self.kill()
+
+        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), expire)
+        timer.daemon = True
+        timer.start()
+        try:
+            pickle.dump(pickle.dumps((function, digests)), self.stdin)
+            self.stdin.flush()
+            return pickle.load(self._answers)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            code = self.wait()
+            if late.is_set():
+                return Failure("timed_out", None, f"{seconds:g} s")
+            return Failure("crashed", None, f"exit {code}" if code >= 0 else f"signal {-code}")
+        finally:
+            timer.cancel()
+
+    def kill(self) -> None:
+        if sys.platform == "win32":
+            super().kill()
+        elif self.returncode is None:
+            with suppress(OSError):  # It has just ended by itself.
+                os.killpg(self.pid, signal.SIGKILL)  # With whatever the model started.
+
+    def close_pipes(self) -> None:
+        with suppress(OSError), self._answers, self:
+            pass
+
 
 class LocalWorker:
     def __init__(self) -> None:
         self._process: _Process | None = None
-        self._loaded: set[str] = set()
         self._closed = False
         self._starting = threading.Lock()
         self._calling = threading.Lock()
 
-    def call(
-        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
-    ) -> Any:
+    def call(self, function: Callable[..., Any], payloads: list[Payload], seconds: float) -> Any:
         with self._calling:
-            answer = self._attempt(function, payloads, args, seconds)
-            if isinstance(answer, Failure) and answer.kind == "crashed":
-                # One death may be the system's doing; a second, in a fresh process, is the call's.
-                return self._attempt(function, payloads, args, seconds)
+            # One death may be the system's doing; a second, in a fresh process, is the call's.
+            for _ in range(2):
+                if (process := self._running()) is None:
+                    return Failure("crashed", None, "closed")
+                answer = process.call(function, payloads, seconds)
+                if not (isinstance(answer, Failure) and answer.kind == "crashed"):
+                    break
             return answer
 
     def close(self) -> None:
         with self._starting:
             self._closed = True
-            process = self._process
-        if process is not None:
-            _kill(process)
+        if self._process is not None:
+            self._process.kill()
             with self._calling:
-                _release(process)
-
-    def _attempt(
-        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
-    ) -> Any:
-        if (process := self._running()) is None:
-            return Failure("crashed", None, "closed")
-        for payload in payloads:
-            if payload.digest not in self._loaded:
-                limit = max(seconds, START_SECONDS + len(payload.content) // _LOADED_BYTES_A_SECOND)
-                if failure := _ask(process, (_load, [], (payload.digest, payload.content)), limit):
-                    return failure
-                self._loaded.add(payload.digest)
-        return _ask(process, (function, [payload.digest for payload in payloads], args), seconds)
+                self._process.close_pipes()
 
     def _running(self) -> _Process | None:
         with self._starting:
@@ -122,48 +151,9 @@ class LocalWorker:
                 return None
             if self._process is None or self._process.poll() is not None:
                 if self._process is not None:
-                    _release(self._process)
-                self._loaded.clear()
+                    self._process.close_pipes()
                 self._process = _Process()
             return self._process
-
-
-def _ask(process: _Process, request: Any, seconds: float) -> Any:
-    assert process.stdin
-    late = threading.Event()
-
-    def expire() -> None:
-        late.set()
-        _kill(process)
-
-    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), expire)
-    timer.daemon = True
-    timer.start()
-    try:
-        pickle.dump(pickle.dumps(request), process.stdin)
-        process.stdin.flush()
-        return pickle.load(process.answers)
-    except (OSError, EOFError, pickle.UnpicklingError):
-        process.wait()
-        if late.is_set():
-            return Failure("timed_out", None, f"{seconds:g} s")
-        code = process.returncode
-        return Failure("crashed", None, f"exit {code}" if code >= 0 else f"signal {-code}")
-    finally:
-        timer.cancel()
-
-
-def _kill(process: _Process) -> None:
-    if sys.platform == "win32":
-        process.kill()
-    elif process.returncode is None:
-        with suppress(OSError):  # It has just ended by itself.
-            os.killpg(process.pid, signal.SIGKILL)  # With whatever the model started.
-
-
-def _release(process: _Process) -> None:
-    with suppress(OSError), process.answers, process:
-        pass
 
 
 # What follows runs in the child.
@@ -204,8 +194,8 @@ def _listen(requests: IO[bytes], waiting: queue.SimpleQueue[bytes]) -> None:
 
 def _answer(request: bytes) -> Any:
     try:
-        function, digests, args = pickle.loads(request)
-        return function(*(_unpacked[digest] for digest in digests), *args)
+        function, digests = pickle.loads(request)
+        return function(*(_unpacked[digest] for digest in digests))
     except BaseException as error:
         return failure_of(error)
 

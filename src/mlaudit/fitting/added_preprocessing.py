@@ -16,8 +16,7 @@ from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.pairwise import is_pairwise
-from mlaudit.fitting.parts import BOOSTERS, refers_to_columns, trained_parts
-from mlaudit.fitting.seeding import parameters
+from mlaudit.fitting.parts import BOOSTERS, parameters, refers_to_columns, trained_parts
 
 # What libraries raise over a cell that they cannot read.
 _BAD_CELL = ("ValueError", "TypeError", "CatBoostError", "LightGBMError", "XGBoostError")
@@ -36,7 +35,7 @@ def needs_preprocessing(model: Model, failure: Failure, typed: Dataset) -> bool:
         # The first gap or word may turn up only in a later fold, or in the hold-out.
         return failure.fold == 1 or failure.cause.startswith(_BAD_CELL)
     # LightGBM and XGBoost also refuse some column names.
-    return failure.fold == 1 and model.known and bool(typed.types)
+    return failure.fold == 1 and model.free_of_user_code and bool(typed.types)
 
 
 def preprocessed(model: Model, typed: Dataset) -> Model:
@@ -44,7 +43,7 @@ def preprocessed(model: Model, typed: Dataset) -> Model:
     if not refers_to_columns(estimator):
         return Model(with_preprocessing(estimator, typed), typed, model.seed, preprocessing="usual")
     takes_gaps = not model.libraries.isdisjoint(BOOSTERS) or (
-        model.known and get_tags(estimator).input_tags.allow_nan
+        model.free_of_user_code and get_tags(estimator).input_tags.allow_nan
     )
     steps = [("prepare", ColumnEncoder(fill=not takes_gaps)), ("model", estimator)]
     return replace(model, estimator=Pipeline(steps), preprocessing="in_place")

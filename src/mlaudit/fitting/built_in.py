@@ -19,7 +19,7 @@ from sklearn.utils import get_tags
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.preprocessing import Preprocessor
-from mlaudit.fitting.seeding import fill_seeds
+from mlaudit.fitting.reproducibility import fill_seeds
 
 BASELINE = "baseline"
 DEFAULTS = (BASELINE, "logistic", "forest", "boosting")

@@ -20,7 +20,7 @@ from mlaudit.fitting.built_in import BASELINE, CLASSIFIERS, DEFAULTS
 from mlaudit.fitting.copying import detached, fresh_copy, restrain_boosters
 from mlaudit.fitting.errors import describe
 from mlaudit.fitting.parts import trained_parts
-from mlaudit.fitting.seeding import fill_seeds
+from mlaudit.fitting.reproducibility import fill_seeds
 from mlaudit.messages import InputError
 
 # Families of classifiers, by module, from the simplest to explain and run.

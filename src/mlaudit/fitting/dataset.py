@@ -16,7 +16,7 @@ from sklearn.utils import _safe_indexing
 from mlaudit.core.types import Floats, Ints, Label, Values
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.payloads import Payload, digest_of, pack
-from mlaudit.fitting.seeding import seeded
+from mlaudit.fitting.reproducibility import seeded
 from mlaudit.resampling.folds import Strata
 
 
@@ -74,7 +74,6 @@ class Dataset:
 
     def without(self, columns: Collection[str]) -> Dataset:
         """Likewise for typed tables and dense arrays."""
-
         if self.layout.like is None:
             layout = self.layout
             own, *test = (self.as_frame(table).drop(columns).to_numpy() for table in self.tables)
@@ -104,10 +103,8 @@ class Dataset:
                 pairs = cv.split(self.take(rows), self.labels[self.truth[rows]], group)
             else:
                 # Indexes count the rows as the user gave them, with those held or left out.
-                pairs, place = (
-                    cv.split() if hasattr(cv, "split") else cv,
-                    np.full(self.given_rows, -1),
-                )
+                pairs = cv.split() if hasattr(cv, "split") else cv
+                place = np.full(self.given_rows, -1)
                 place[self.position[rows]] = rows
             placed = [(place[np.asarray(train)], place[np.asarray(test)]) for train, test in pairs]
         return [(train[train >= 0], test[test >= 0]) for train, test in placed]

@@ -11,7 +11,7 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Floats, Ints
 from mlaudit.fitting.errors import NotFiniteError
-from mlaudit.fitting.seeding import parameters
+from mlaudit.fitting.parts import parameters
 
 # Slow to predict, and known to predict the most probable class. Other classifiers need not.
 _PREDICT_BY_ARGMAX = (RandomForestClassifier, ExtraTreesClassifier)

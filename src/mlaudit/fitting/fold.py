@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import copy
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 
@@ -16,18 +15,10 @@ from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.copying import fresh_copy
 from mlaudit.fitting.dataset import Dataset
-from mlaudit.fitting.errors import describe
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
-from mlaudit.fitting.training import (
-    fit,
-    honest_inner_splits,
-    label_set,
-    reproducibly,
-    spell,
-    target_for,
-)
-from mlaudit.fitting.versions import environment
+from mlaudit.fitting.reproducibility import environment, reproducibly
+from mlaudit.fitting.training import constrain_inner_splits, weight_keyword
 from mlaudit.resampling.folds import Split
 
 
@@ -63,14 +54,15 @@ class _Features:
     train: Any
     tests: list[Any]
     warnings: list[str] = field(default_factory=list)
+    """Of the preprocessing that made them."""
 
 
 # The latest preprocessing done in this process.
-_prepared: dict[tuple[int, str, str], _Features] = {}
+_prepared: dict[Hashable, _Features] = {}
 
 
-def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
-    with reproducibly(setup.seed, setup.config), noting_warnings() as noted:
+def fit_fold(split: Split, setup: Setup, estimator: Any, data: Dataset) -> Fit:
+    with reproducibly(setup.seed, setup.config) as noted:
         tests = [data.take(rows) for rows in (split.test, split.train_sample) if rows is not None]
         key = None if setup.head is None else (id(data), split.digest, setup.head)
         fitted, features = _fit(estimator, data, split.train, tests, setup, key)
@@ -83,7 +75,7 @@ def fit_fold(estimator: Any, data: Dataset, split: Split, setup: Setup) -> Fit:
 
 def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:
     """The same fit, but with every step of a pipeline fitted and kept."""
-    with reproducibly(setup.seed, setup.config), noting_warnings():
+    with reproducibly(setup.seed, setup.config):
         fitted = _fit(estimator, data, rows, [], setup, None)[0]
     if not is_pairwise(estimator):
         return fitted
@@ -91,7 +83,7 @@ def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted
     return replace(fitted, estimator=Pipeline(steps))
 
 
-def can_share_head(estimator: Any) -> bool:
+def is_plain_pipeline(estimator: Any) -> bool:
     """A subclass, such as imbalanced-learn's, may do more than run its steps in turn."""
     return type(estimator) is Pipeline and len(estimator.steps) > 1
 
@@ -101,40 +93,49 @@ def forget_preprocessing() -> None:
 
 
 def _fit(
-    estimator: Any,
-    data: Dataset,
-    rows: Ints,
-    tests: list[Any],
-    setup: Setup,
-    share_as: tuple[int, str, str] | None,
+    estimator: Any, data: Dataset, rows: Ints, tests: list[Any], setup: Setup, share_as: Hashable
 ) -> tuple[Fitted, _Features]:
+    """Preprocessing is done once for the fits that have the same ``share_as``, unless None."""
     estimator = classifier = fresh_copy(estimator)
-    codes = label_set(setup.labels, data.truth[rows], setup.from_zero)
     features = _Features(data.take(rows), tests)
     if is_pairwise(estimator):
         cut = TrainingColumns.of(data, rows).transform
         features = _Features(cut(features.train), list(map(cut, tests)))
-    target = target_for(data, features.train, spell(codes, data.truth[rows]))
+    target, codes = _target(data.truth[rows], setup)
+    if data.target_as_series:
+        import pandas
+
+        target = pandas.Series(target, index=features.train.index)
     weight = None if data.weight is None else data.weight[rows]
     if weight is not None and setup.unit_weights:
         weight = weight / weight.mean()
-    with honest_inner_splits(estimator, data, rows, setup.seed):
-        if can_share_head(estimator):
+    with constrain_inner_splits(estimator, data, rows, setup.seed):
+        if is_plain_pipeline(estimator):
             classifier = estimator[-1]
-            shared = _prepared.get(share_as) if share_as else None
-            features = shared or _prepare(estimator, features, target, setup)
+            features = _prepared.get(share_as) or _prepare(estimator, features, target, setup)
             if share_as:
                 _prepared.clear()
                 _prepared[share_as] = features
                 features = copy.deepcopy(features)  # A classifier may write over its input.
-        fit(classifier, features.train, target, weight)
+        keyword = None if weight is None else weight_keyword(classifier)
+        classifier.fit(features.train, target, **({keyword: weight} if keyword else {}))
     return Fitted(estimator, codes, len(data.classes)), features
+
+
+def _target(truth: Ints, setup: Setup) -> tuple[Values, dict[Any, int]]:
+    """The label that the estimator is shown for each row, and each such label's class code."""
+    present = np.flatnonzero(np.bincount(truth))
+    shown = setup.labels[present].tolist()
+    if setup.from_zero and set(shown) != set(range(len(shown))):
+        shown = range(len(shown))
+    codes = dict(zip(shown, present.tolist(), strict=True))
+    return np.array(shown)[np.searchsorted(present, truth)], codes
 
 
 def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _Features:
     train, tests = features.train, features.tests
     # Seeded apart, so that the classifier draws the same numbers whether or not this step ran.
-    with reproducibly(setup.seed, setup.config), noting_warnings() as noted:
+    with reproducibly(setup.seed, setup.config) as noted:
         for _, step in pipeline.steps[:-1]:
             if step is None or step == "passthrough":
                 continue
@@ -144,15 +145,3 @@ def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _
                 train = step.fit(train, target).transform(train)
             tests = [step.transform(rows) for rows in tests]
     return _Features(train, tests, noted)
-
-
-@contextmanager
-def noting_warnings() -> Iterator[list[str]]:
-    noted: list[str] = []
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        # These come from imports and garbage collection, so they vary with the process.
-        for category in (ResourceWarning, ImportWarning, DeprecationWarning):
-            warnings.simplefilter("ignore", category)
-        yield noted
-    assert caught is not None
-    noted += dict.fromkeys(describe(w.category(str(w.message))) for w in caught)

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 
 from mlaudit.fitting.dataset import Dataset
-from mlaudit.fitting.fold import Setup, can_share_head
+from mlaudit.fitting.fold import Setup, is_plain_pipeline
 from mlaudit.fitting.layout import form_of
+from mlaudit.fitting.parts import parameters
 from mlaudit.fitting.payloads import Payload, digest_of, pack
-from mlaudit.fitting.seeding import parameters
-from mlaudit.fitting.versions import environment
+from mlaudit.fitting.reproducibility import environment
 from mlaudit.resampling.folds import Split
 
 # Libraries whose results follow from their version, their parameters and a seed.
@@ -54,7 +54,7 @@ class Model:
         return set() if self.payload is None else self.payload.libraries
 
     @property
-    def known(self) -> bool:
+    def free_of_user_code(self) -> bool:
         """Whether it holds none of the user's own code."""
         return self.payload is not None and self.libraries <= KNOWN_LIBRARIES
 
@@ -62,7 +62,7 @@ class Model:
     def setup(self) -> Setup:
         labels = np.arange(len(self.data.labels)) if self.built_in else self.data.labels
         from_zero = "xgboost" in self.libraries
-        head = pack(self.estimator.steps[:-1]) if can_share_head(self.estimator) else None
+        steps = pack(self.estimator.steps[:-1]) if is_plain_pipeline(self.estimator) else None
         frame = type(self.data.features).__module__.partition(".")[0]
         libraries = {"numpy", "scipy", "sklearn"} | (self.libraries & KNOWN_LIBRARIES)
         return Setup(
@@ -70,7 +70,7 @@ class Model:
             labels,
             from_zero,
             unit_weights=self.built_in,
-            head=digest_of(head.digest, labels.tolist(), from_zero, self.seed) if head else None,
+            head=digest_of(steps.digest, labels.tolist(), from_zero, self.seed) if steps else None,
             libraries=tuple(sorted(libraries | ({frame} & _DATA_LIBRARIES))),
         )
 
@@ -80,7 +80,7 @@ class Model:
 
     @cached_property
     def _identity(self) -> str | None:
-        if self.payload is None or not self.known or self.data.payload is None:
+        if self.payload is None or not self.free_of_user_code or self.data.payload is None:
             return None
         if self.data.payload.libraries - _DATA_LIBRARIES - KNOWN_LIBRARIES:
             return None  # The cells hold objects, whose code may change.
@@ -88,7 +88,7 @@ class Model:
         return digest_of(self.payload.digest, self.data.digest, self.setup, versions)
 
     @property
-    def can_travel(self) -> bool:
+    def picklable(self) -> bool:
         return self.payload is not None and self.data.payload is not None
 
     @cached_property

@@ -38,6 +38,11 @@ def booster_of(part: Any) -> str | None:
     return next((name for name in libraries if name in BOOSTERS), None)
 
 
+def parameters(estimator: Any) -> dict[str, Any]:
+    """All parameters, those of nested estimators included; none for a plain object."""
+    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
+
+
 def parts_of(model: Any, stop: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:
     """Every object that the model holds or refers to, but not the insides of those to ``stop`` at.
 

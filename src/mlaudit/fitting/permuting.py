@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Ints
 from mlaudit.fitting.errors import describe
-from mlaudit.fitting.fold import fit_whole, noting_warnings
+from mlaudit.fitting.fold import fit_whole
 from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.model import Model
-from mlaudit.fitting.training import reproducibly
+from mlaudit.fitting.reproducibility import reproducibly
 from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split
 
@@ -27,7 +27,7 @@ def shuffled_outputs(model: Model, split: Split, random: np.random.Generator) ->
     for place in None, *range(len(model.data.columns)):
         order = random.permutation(len(split.test))
         try:
-            with reproducibly(model.seed, model.setup.config), noting_warnings():
+            with reproducibly(model.seed, model.setup.config):
                 output = fitted.output(
                     features if place is None else _shuffle(features, place, order)
                 )

@@ -1,65 +1,26 @@
-"""One fit of one estimator: the labels, weights and inner splits that it is given."""
+"""How the weights, the groups and the time order reach the parts inside an estimator."""
 
 from __future__ import annotations
 
-import io
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from joblib import parallel_config
-from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.core.types import Ints
 from mlaudit.fitting.dataset import Dataset
-from mlaudit.fitting.seeding import parameters, seeded
+from mlaudit.fitting.parts import parameters
 from mlaudit.resampling.folds import Split, Strata, make_blocks, make_folds
 
 _INNER_FOLDS = 5
 # Wrappers that hand their parts all of the rows, in order.
 _KEEP_ROWS = ("Pipeline", "VotingClassifier", "ColumnTransformer", "FeatureUnion")
 _TEST_EVERY_ROW = ("StackingClassifier", "CalibratedClassifierCV", "TargetEncoder")
-
-
-@contextmanager
-def reproducibly(seed: int, config: dict[str, Any]) -> Iterator[None]:
-    """The settings under which a fit is quiet, and gives the same result in any process."""
-    # Weights and groups are handed over explicitly. A forest on several threads would sum its
-    # trees in the order that they finish.
-    config = {**config, "enable_metadata_routing": False}
-    with (
-        seeded(seed),
-        config_context(**config),
-        parallel_config(backend="sequential"),
-        redirect_stdout(io.StringIO()),  # It may be carrying the audit's JSON.
-    ):
-        yield
-
-
-def label_set(labels: Values, truth: Ints, from_zero: bool) -> dict[Any, int]:
-    """From each label that the estimator is shown to its class code."""
-    present = np.flatnonzero(np.bincount(truth))
-    shown = labels[present].tolist()
-    if from_zero and set(shown) != set(range(len(shown))):
-        shown = range(len(shown))
-    return dict(zip(shown, present.tolist(), strict=True))
-
-
-def spell(codes: dict[Any, int], truth: Ints) -> Values:
-    return np.array(list(codes))[np.searchsorted(list(codes.values()), truth)]
-
-
-def target_for(data: Dataset, features: Any, values: Values) -> Any:
-    if not data.target_as_series:
-        return values
-    import pandas
-
-    return pandas.Series(values, index=features.index)
 
 
 def weight_keyword(estimator: Any) -> str | None:
@@ -76,11 +37,6 @@ def weight_keyword(estimator: Any) -> str | None:
     else:
         takes = has_fit_parameter(estimator, "sample_weight")
     return "sample_weight" if takes else None
-
-
-def fit(estimator: Any, features: Any, target: Any, weight: Floats | None) -> None:
-    keyword = None if weight is None else weight_keyword(estimator)
-    estimator.fit(features, target, **({keyword: weight} if keyword else {}))
 
 
 def inner_splitters(estimator: Any) -> tuple[dict[str, Any], list[str]]:
@@ -100,7 +56,7 @@ def inner_splitters(estimator: Any) -> tuple[dict[str, Any], list[str]]:
 
 
 @contextmanager
-def honest_inner_splits(estimator: Any, data: Dataset, rows: Ints, seed: int) -> Iterator[None]:
+def constrain_inner_splits(estimator: Any, data: Dataset, rows: Ints, seed: int) -> Iterator[None]:
     """While fitting, make a search inside the estimator respect the groups and the time order."""
     if data.group is None and data.time is None:
         yield

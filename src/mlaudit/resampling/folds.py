@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 import pickle
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -77,11 +78,11 @@ def hold_out(strata: Strata, share: float, seed: int) -> Split:
     rows, truth = strata.rows, strata.truth[strata.rows]
     if strata.time is not None:
         cut = _cuts(strata.time[rows], np.array([1 - share]))[0]
-        return _of_new_groups(strata, rows[:cut], rows[cut:])
+        return _split_in_time(strata, cut, len(rows))
     held = np.zeros(len(rows), bool)
     if strata.group is not None:
-        shares = np.array([1 - share, share])
-        held = _deal(truth, strata.group[rows], shares, np.random.default_rng(seed)) == 1
+        shares, random = np.array([1 - share, share]), np.random.default_rng(seed)
+        held = _assign_groups(truth, strata.group[rows], shares, random) == 1
     else:
         sizes = np.bincount(truth)
         free = np.flatnonzero(sizes[truth] > 1)  # A class's only row is kept for training.
@@ -100,10 +101,7 @@ def make_folds(strata: Strata, count: int, repeats: int, seed: int) -> list[Spli
     rows = strata.rows
     if strata.time is not None:
         cuts = [*_cuts(strata.time[rows], np.arange(1, count + 1) / (count + 1)), len(rows)]
-        return [
-            _of_new_groups(strata, rows[: cuts[at]], rows[cuts[at] : cuts[at + 1]])
-            for at in range(count)
-        ]
+        return [_split_in_time(strata, start, end) for start, end in pairwise(cuts)]
     # A repeat of the very same folds would narrow the intervals without adding evidence.
     distinct: dict[bytes, Ints] = {}
     for fold_of in _fold_numbers(strata, count, repeats, seed):
@@ -123,21 +121,19 @@ def make_blocks(strata: Strata, count: int) -> list[Split]:
     return [Split(np.setdiff1d(strata.rows, test), test) for test in np.split(strata.rows, cuts)]
 
 
-def _fold_numbers(strata: Strata, count: int, repeats: int, seed: int) -> Iterator[Ints]:
+def _fold_numbers(strata: Strata, count: int, repeats: int, seed: int) -> Iterable[Ints]:
+    """For each repeat, each row's fold."""
     truth = strata.truth[strata.rows]
     if strata.group is not None:
+        group, shares = strata.group[strata.rows], np.full(count, 1 / count)
         random = np.random.default_rng(seed)
-        for _ in range(repeats):
-            yield _deal(truth, strata.group[strata.rows], np.full(count, 1 / count), random)
-        return
+        return (_assign_groups(truth, group, shares, random) for _ in range(repeats))
+    fold_of = np.empty((repeats, len(truth)), np.intp)
     with warnings.catch_warnings(action="ignore"):  # The audit reports rare classes itself.
         splitter = RepeatedStratifiedKFold(n_splits=count, n_repeats=repeats, random_state=seed)
-        tests = [test for _, test in splitter.split(truth, truth)]
-    for start in range(0, len(tests), count):
-        fold_of = np.empty(len(truth), np.intp)
-        for fold, test in enumerate(tests[start : start + count]):
-            fold_of[test] = fold
-        yield fold_of
+        for index, (_, test) in enumerate(splitter.split(truth, truth)):
+            fold_of[index // count, test] = index % count
+    return fold_of
 
 
 def _cuts(times: Ints, shares: Floats) -> Ints:
@@ -151,13 +147,15 @@ def _cuts(times: Ints, shares: Floats) -> Ints:
     return np.asarray(starts[spare + steps])
 
 
-def _of_new_groups(strata: Strata, train: Ints, test: Ints) -> Split:
+def _split_in_time(strata: Strata, start: int, end: int) -> Split:
+    """Train on the rows before ``start``, and test those up to ``end`` whose groups are new."""
+    train, test = strata.rows[:start], strata.rows[start:end]
     if strata.group is not None:
         test = test[~np.isin(strata.group[test], strata.group[train])]
     return Split(train, test)
 
 
-def _deal(truth: Ints, group: Ints, shares: Floats, random: np.random.Generator) -> Ints:
+def _assign_groups(truth: Ints, group: Ints, shares: Floats, random: np.random.Generator) -> Ints:
     """Each row's part, with groups kept whole and every class near its share of each part.
 
     StratifiedGroupKFold does this for equal shares only, can repeat itself when shuffled, and

@@ -113,21 +113,21 @@ def make_holdout(strata: Strata, options: SplitOptions) -> tuple[Split | None, A
         return None, None
     holdout = hold_out(strata, options.test_size, options.seed)
     if not len(holdout.train) or not len(holdout.test):
-        raise InputError(_time_trouble(strata) or "split.no_holdout")
+        raise InputError(_time_error_key(strata) or "split.no_holdout")
     return holdout, "latest" if strata.kind == "time" else strata.kind
 
 
 def count_folds(strata: Strata, classes: Sequence[Label], options: SplitOptions) -> int:
     """The number asked for, or else the most up to the default, if the rows allow it."""
     truth, units = strata.truth[strata.rows], strata.units()
-    if trouble := _time_trouble(strata):
+    if error_key := _time_error_key(strata):
         for count in [options.cv] if options.cv else range(DEFAULT_FOLDS, 1, -1):
             if count >= len(truth):
                 continue
             folds = make_folds(strata, count, 1, options.seed)
             if all(len(fold.test) for fold in folds) and np.ptp(strata.truth[folds[0].train]):
                 return int(count)
-        raise InputError(trouble)
+        raise InputError(error_key)
 
     cells = np.unique(units.astype(np.int64) * len(classes) + truth)
     holders = np.bincount(cells % len(classes), minlength=len(classes))
@@ -142,7 +142,7 @@ def count_folds(strata: Strata, classes: Sequence[Label], options: SplitOptions)
     return int(options.cv or fitting)
 
 
-def _time_trouble(strata: Strata) -> str | None:
+def _time_error_key(strata: Strata) -> str | None:
     if strata.time is None:
         return None
     return "split.too_few_times" if strata.group is None else "split.no_new_groups"

@@ -47,8 +47,8 @@ class _Part:
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate(self.types)}
 
-    def has_rows(self) -> bool:
-        return bool(self.scan.select(pl.len()).collect().item())
+    def count_rows(self) -> int:
+        return int(self.scan.select(pl.len()).collect().item())
 
     def has_values(self, name: str) -> bool:
         return bool(self.scan.select(self.column(name).count()).collect().item())
@@ -99,10 +99,10 @@ def read_parquet(
 
 def count_rows(parts: Sequence[Path], name: str) -> int:
     with _refusing_damage(name):
-        return sum(part.scan.select(pl.len()).collect().item() for part in _open(parts, name)[0])
+        return sum(part.count_rows() for part in _open(parts, name)[0])
 
 
-def read_rows(parts: Sequence[Path], name: str, named: Sequence[str], rows: range) -> Table:
+def read_rows(rows: range, parts: Sequence[Path], name: str, named: Sequence[str]) -> Table:
     """The named columns of a stretch of rows, which errors number as in the whole table."""
     options = ReadOptions(named, only_named=True)
     return build_table(read_parquet(parts, name, options, rows), options)
@@ -138,7 +138,7 @@ def _check_columns(
     parts: Sequence[_Part], source: str, columns: Sequence[str], named: set[str]
 ) -> list[Finding]:
     """A feature may have been added to a table later on; a target or a score has to be there."""
-    lacking = [x for x in parts if any(name not in x.types for name in columns) and x.has_rows()]
+    lacking = [x for x in parts if any(name not in x.types for name in columns) and x.count_rows()]
     absent = [name for name in columns if any(name not in part.types for part in lacking)]
     for name in filter(named.__contains__, absent):
         file = next(part.name for part in lacking if name not in part.types)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,7 +58,7 @@ def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:
         return None
     from mlaudit.execution.cluster.shards import ClusterShards
     from mlaudit.tables import parquet_files
-    from mlaudit.tables.parquet import count_rows
+    from mlaudit.tables.parquet import count_rows, read_rows
     from mlaudit.tables.source import source_name
 
     if (files := parquet_files(data)) is None:
@@ -69,17 +68,11 @@ def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:
         return None
     step = _rows_a_piece(total)
     ranges = [range(start, min(start + step, total)) for start in range(0, total, step)]
-    return ClusterShards(ranges, client).map(_read_rows, files, name, named)
+    return ClusterShards(ranges, client).map(read_rows, files, name, named)
 
 
 def _rows_a_piece(total: int) -> int:
     return min(max(total // _PIECES + 1, FEWEST_ROWS_A_PIECE), _MOST_ROWS_A_PIECE)
-
-
-def _read_rows(rows: range, files: list[Path], name: str, named: Sequence[str]) -> Table:
-    from mlaudit.tables.parquet import read_rows
-
-    return read_rows(files, name, named, rows)
 
 
 def _default_client() -> Any:

@@ -10,7 +10,7 @@ import threading
 import time
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -79,10 +79,8 @@ class _PayloadStore:
         self._futures: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def submit(
-        self, task: Callable[..., Any], payloads: Sequence[Payload], address: str | None
-    ) -> Any:
-        # Parcels go as tasks rather than scattered, so that the scheduler can restore what a dead
+    def submit(self, task: Callable[..., Any], payloads: list[Payload], address: str | None) -> Any:
+        # Payloads go as tasks rather than scattered, so that the scheduler can restore what a dead
         # worker held. Dask warns of the size of such tasks.
         with self._lock, warnings.catch_warnings(action="ignore", category=UserWarning):
             for payload in payloads:
@@ -108,10 +106,8 @@ class _RemoteWorker:
         self._slot = uuid.uuid4().hex
         self._future: Any = None
 
-    def call(
-        self, function: Callable[..., Any], payloads: Sequence[Payload], args: Any, seconds: float
-    ) -> Any:
-        task = partial(_call_in_child, self._slot, function, args, seconds)
+    def call(self, function: Callable[..., Any], payloads: list[Payload], seconds: float) -> Any:
+        task = partial(_call_in_child, self._slot, function, seconds)
         try:
             self._future = self._store.submit(task, payloads, self._address)
             return _result(self._store.client, self._future)
@@ -129,9 +125,9 @@ class _RemoteWorker:
 
 
 def _call_in_child(
-    slot: str, function: Callable[..., Any], args: Any, seconds: float, *payloads: Payload
+    slot: str, function: Callable[..., Any], seconds: float, *payloads: Payload
 ) -> Any:
-    return _children.setdefault(slot, LocalWorker()).call(function, payloads, args, seconds)
+    return _children.setdefault(slot, LocalWorker()).call(function, [*payloads], seconds)
 
 
 def _close_child(slot: str) -> None:

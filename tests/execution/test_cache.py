@@ -16,7 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from mlaudit import audit_models
 from mlaudit.execution import cache, runner
-from mlaudit.fitting import versions
+from mlaudit.fitting import reproducibility
 
 
 @pytest.fixture
@@ -75,9 +75,9 @@ def test_every_change_misses(fitted, numbers, monkeypatch):
     with sklearn.config_context(assume_finite=True):
         assert fitted(X, y, **model)[0] == 3
     monkeypatch.setattr(sklearn, "__version__", "99")
-    versions.environment.cache_clear()
+    reproducibility.environment.cache_clear()
     assert fitted(X, y, **model)[0] == 3
-    versions.environment.cache_clear()
+    reproducibility.environment.cache_clear()
 
 
 def test_the_users_own_code_is_never_cached(numbers, entries, tmp_path, monkeypatch):
