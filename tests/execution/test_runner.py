@@ -1,11 +1,12 @@
 """The runner on its own, as checks use it for their quick models."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from mlaudit import audit_models
@@ -61,3 +62,13 @@ def test_a_cluster_is_sent_the_data_once(customers, cluster_client, monkeypatch)
     there = audit_models(customers, "outcome", client=cluster_client, **options)
     assert len(sent) == 3  # The table, and two models.
     assert there.to_dict() == audit_models(customers, "outcome", **options).to_dict()
+
+
+def test_preprocessing_that_cannot_be_pickled_is_applied_once(numbers):
+    X, y = numbers
+    lock = threading.Lock()
+    shift = FunctionTransformer(lambda rows: lock and rows + 5)
+    pipeline = make_pipeline(shift, LogisticRegression())
+    fit = run({"shifted": Model(pipeline, dataset(X, y), 0)})["shifted"][0]
+    expected = pipeline.fit(X[:100], y[:100]).predict_proba(X[100:])[:, 1]
+    np.testing.assert_allclose(fit.test.probabilities, expected)

@@ -66,7 +66,7 @@ def fit_fold(split: Split, setup: Setup, estimator: Any, data: Dataset) -> Fit:
         tests = [data.take(rows) for rows in (split.test, split.train_sample) if rows is not None]
         key = None if setup.head is None else (id(data), split.digest, setup.head)
         fitted, features = _fit(estimator, data, split.train, tests, setup, key)
-        if key is not None:
+        if is_plain_pipeline(estimator):  # The test rows have been through its other steps.
             fitted = replace(fitted, estimator=fitted.estimator[-1])
         test, *train_sample = (fitted.output(rows) for rows in features.tests)
     noted = [*features.warnings, *noted]
