@@ -30,8 +30,8 @@ def needs_preprocessing(model: Model, failure: Failure, typed: Dataset) -> bool:
     if trained_parts(estimator):  # They know the columns only as they were.
         return False
     if failure.kind != "raised":
-        return failure.kind == "not_finite" and _has_gaps(typed)
-    if _has_gaps(typed) or {*(typed.types or {}).values()} - {"number", "boolean"}:
+        return failure.kind == "not_finite" and _has_missing(typed)
+    if _has_missing(typed) or {*(typed.types or {}).values()} - {"number", "boolean"}:
         # The first gap or word may turn up only in a later fold, or in the hold-out.
         return failure.fold == 1 or failure.cause.startswith(_BAD_CELL)
     # LightGBM and XGBoost also refuse some column names.
@@ -42,10 +42,10 @@ def preprocessed(model: Model, typed: Dataset) -> Model:
     estimator = model.estimator
     if not refers_to_columns(estimator):
         return Model(with_preprocessing(estimator, typed), typed, model.seed, preprocessing="usual")
-    takes_gaps = not model.libraries.isdisjoint(BOOSTERS) or (
+    takes_missing = not model.libraries.isdisjoint(BOOSTERS) or (
         model.free_of_user_code and get_tags(estimator).input_tags.allow_nan
     )
-    steps = [("prepare", ColumnEncoder(fill=not takes_gaps)), ("model", estimator)]
+    steps = [("prepare", ColumnEncoder(fill=not takes_missing)), ("model", estimator)]
     return replace(model, estimator=Pipeline(steps), preprocessing="in_place")
 
 
@@ -55,7 +55,7 @@ def _is_bare(estimator: Any) -> bool:
     return not any(hasattr(part, "steps") for part in parts)
 
 
-def _has_gaps(typed: Dataset) -> bool:
+def _has_missing(typed: Dataset) -> bool:
     if typed.types is not None:
         return any(column.has_nulls() for table in typed.tables for column in table)
     cells = (one.data if form_of(one) == "sparse" else np.asarray(one) for one in typed.tables)

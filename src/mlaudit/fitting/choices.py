@@ -61,15 +61,13 @@ def choose(models: Any, seed: int) -> dict[str, Choice]:
         for spec in models if isinstance(models, list | tuple) else [models]:
             if not (isinstance(spec, str) and spec in chosen and spec in CLASSIFIERS):
                 choice = _resolve(spec, seed)
-                name = (
-                    spec.rpartition(":")[2] if isinstance(spec, str) else description(choice.model)
-                )
-                chosen[_unused(name, chosen)] = choice
+                name = spec if isinstance(spec, str) else description(choice.model)
+                chosen[_unused_name(name.rpartition(":")[2], chosen)] = choice
     if not chosen:
         raise InputError("model.none")
     built_in = [choice.built_in for choice in chosen.values() if choice.built_in]
     if built_in and BASELINE not in built_in:
-        return {_unused(BASELINE, chosen): Choice(BASELINE), **chosen}
+        return {_unused_name(BASELINE, chosen): Choice(BASELINE), **chosen}
     return chosen
 
 
@@ -90,7 +88,7 @@ def _classifier(estimator: Any) -> Any:
     return estimator
 
 
-def _unused(name: str, taken: Mapping[str, Any]) -> str:
+def _unused_name(name: str, taken: Mapping[str, Any]) -> str:
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
     return next(free for free in (name, *numbered) if free not in taken)
 
@@ -105,7 +103,7 @@ def _resolve(spec: Any, seed: int) -> Choice:
         # Standard output may be carrying the audit's JSON.
         with redirect_stdout(sys.stderr):
             estimator = _load(spec) if isinstance(spec, str) else spec
-            if isinstance(estimator, type) or (callable(estimator) and not _fits(estimator)):
+            if isinstance(estimator, type) or (callable(estimator) and not _can_fit(estimator)):
                 estimator = estimator()
             estimator = detached(estimator)
             trained = Counter(trained_parts(estimator))
@@ -116,12 +114,12 @@ def _resolve(spec: Any, seed: int) -> Choice:
         regressor = hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)
     except (Exception, SystemExit) as error:  # The user's module may raise anything.
         raise InputError("model.not_loaded", name=name, cause=describe(error)) from error
-    if regressor or not _fits(estimator):
+    if regressor or not _can_fit(estimator):
         raise InputError("model.not_a_classifier", name=name, type=description(estimator))
     return Choice(estimator, sorted(kept), bool(trained - kept))
 
 
-def _fits(estimator: Any) -> bool:
+def _can_fit(estimator: Any) -> bool:
     # By dir, since an unfitted ensemble may hide the predict that it will have.
     return {"fit", "predict"} <= {*dir(estimator), *dir(type(_classifier(estimator)))}
 

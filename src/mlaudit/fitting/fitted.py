@@ -30,10 +30,10 @@ class Fitted:
         probabilities = scores = None
         if type(self.estimator) in _PREDICT_BY_ARGMAX:
             shares = self.estimator.predict_proba(features)
-            return Output(self._columns()[shares.argmax(axis=1)], None, self._spread(shares))
+            return Output(self._columns()[shares.argmax(axis=1)], None, self._by_class(shares))
         if hasattr(self.estimator, "predict_proba"):
             probabilities = self.probabilities(features)
-        if self.has_decision() and (self.classes == 2 or probabilities is None):
+        if self._has_decision() and (self.classes == 2 or probabilities is None):
             scores = self.decision(features)
         return Output(self.predicted(features), scores, probabilities)
 
@@ -48,9 +48,9 @@ class Fitted:
         _check(shares, "predict_proba", (features.shape[0], len(self._columns())))
         if shares.min() < -_ROUNDING or shares.max() > 1 + _ROUNDING:
             raise ValueError("predict_proba gave values outside 0 to 1")
-        return self._spread(shares.clip(0, 1))
+        return self._by_class(shares.clip(0, 1))
 
-    def has_decision(self) -> bool:
+    def _has_decision(self) -> bool:
         """One against one, there is a column for each pair, which scores no single class."""
         by_pairs = self.classes > 2 and any(
             name.endswith("decision_function_shape") and value == "ovo"
@@ -65,7 +65,7 @@ class Fitted:
         if len(columns) == 2 and scores.size == features.shape[0]:
             scores = scores.reshape(-1, 1) * [-1, 1]
         _check(scores, "decision_function", (features.shape[0], len(columns)))
-        return self._spread(scores, np.finfo(float).min)
+        return self._by_class(scores, np.finfo(float).min)
 
     def _columns(self) -> Ints:
         labels = getattr(self.estimator, "classes_", None)
@@ -77,10 +77,10 @@ class Fitted:
         except KeyError as error:
             raise ValueError(f"it predicted {error}, which is not one of the classes") from None
 
-    def _spread(self, values: Floats, absent: float = 0.0) -> Floats:
-        spread = np.full((len(values), self.classes), absent)
-        spread[:, self._columns()] = values
-        return spread[:, 1].copy() if self.classes == 2 else spread
+    def _by_class(self, values: Floats, absent: float = 0.0) -> Floats:
+        by_class = np.full((len(values), self.classes), absent)
+        by_class[:, self._columns()] = values
+        return by_class[:, 1].copy() if self.classes == 2 else by_class
 
 
 def _check(values: Any, method: str, shape: tuple[int, ...]) -> None:

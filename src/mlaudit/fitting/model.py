@@ -26,7 +26,7 @@ _DATA_LIBRARIES = frozenset({"pandas", "polars", "pyarrow", "datetime", "zoneinf
 _SMALL_ROWS, _SMALL_CELLS = 2_000, 200_000
 _MEDIUM_ROWS, _MEDIUM_CELLS = 50_000, 5_000_000
 _UNBOUNDED = ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "PolynomialFeatures")
-_STEPWISE = frozenset(
+_QUICK_PARTS = frozenset(
     {"pipeline", "compose", "impute", "preprocessing", "dummy", "naive_bayes", "tree", "ensemble"}
     | {"linear_model"}
 )
@@ -103,10 +103,10 @@ class Model:
             return True
         parts = {name.split(".")[1] for name in self.payload.modules if name.startswith("sklearn.")}
         solvers = [v for name, v in parameters(self.estimator).items() if name.endswith("solver")]
-        stepwise = parts <= _STEPWISE and not any(solver in _LONG_SOLVERS for solver in solvers)
+        quick = parts <= _QUICK_PARTS and not any(solver in _LONG_SOLVERS for solver in solvers)
         # One-hot encoding and a forest's class counts could otherwise exhaust the memory.
         like = self.data.layout.like
         words = [c for c in like.columns.values() if c.kind in ("category", "text")] if like else []
         levels = sum(rows if each.kind == "text" else len(each.levels) for each in words)
         cells += rows * (levels + len(self.data.classes))
-        return stepwise and rows <= _MEDIUM_ROWS and cells <= _MEDIUM_CELLS
+        return quick and rows <= _MEDIUM_ROWS and cells <= _MEDIUM_CELLS

@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 # Modules that only hold other objects together.
-_GLUE = frozenset(
+_CONTAINER_MODULES = frozenset(
     {"builtins", "collections", "copyreg", "functools", "operator", "_operator", "numpy", "scipy"}
 )
 _CYTHON_FUNCTIONS = ("cython_function_or_method", "fused_cython_function")
@@ -34,10 +34,10 @@ class Payload:
     @property
     def libraries(self) -> set[str]:
         """Code sent by value shows up here as cloudpickle, whatever module it claims."""
-        return {name.partition(".")[0] for name in self.modules} - _GLUE
+        return {name.partition(".")[0] for name in self.modules} - _CONTAINER_MODULES
 
 
-class _NotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _RecordingPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
         self.code: set[str] = set()
@@ -96,7 +96,7 @@ def _is_flat(frame: Any) -> bool:
 
 def _pickle(value: Any) -> Payload | None:
     file = io.BytesIO()
-    pickler = _NotingPickler(file)
+    pickler = _RecordingPickler(file)
     try:
         pickler.dump(value)
     except Exception:  # An object's own __reduce__ may raise anything.

@@ -15,7 +15,7 @@ from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.parts import settings_of
 
-_GAP = "…"
+_ELLIPSIS = "…"
 # The closing quote may have been cut off with the end of a long message.
 QUOTED = re.compile(r"""(?:(?<!\w)|(?<=\Wb))(['"`])((?:\\.|(?!\1).)*)(?:\1|(?<=…)$)""")
 _LONG_NUMBER_OR_LIST = re.compile(
@@ -39,12 +39,12 @@ class Redactor:
     def __call__(self, message: str) -> str:
         """Of a message from ``describe``. Columns, parameters and classes keep their names."""
         kind, colon, text = message.partition(": ")
-        if text.endswith(_GAP):
-            text = text[:-_START] + _GAP
+        if text.endswith(_ELLIPSIS):
+            text = text[:-_START] + _ELLIPSIS
         text = QUOTED.sub(self._quoted, text)
         for cell in [cell for cell in self._cells if cell[:_START] in text]:
             text = _without(cell, text)
-        return kind + colon + _LONG_NUMBER_OR_LIST.sub(_GAP, _ADDRESS.sub(_GAP, text))
+        return kind + colon + _LONG_NUMBER_OR_LIST.sub(_ELLIPSIS, _ADDRESS.sub(_ELLIPSIS, text))
 
     def _quoted(self, match: re.Match[str]) -> str:
         quote, text = match.groups()
@@ -55,7 +55,7 @@ class Redactor:
             word = re.compile(rf"(?i)\b{text}\b")
             if not any(map(word.search, self._words)):
                 return match[0]
-        return quote + _GAP + quote
+        return quote + _ELLIPSIS + quote
 
     @cached_property
     def _names(self) -> set[str]:
@@ -100,5 +100,5 @@ def _without(cell: str, text: str) -> str:
     for match in [*re.finditer(f"(?<![A-Za-z0-9_]){re.escape(cell[:_START])}{end}", text)][::-1]:
         rest = text[match.start() :]
         shared = sum(takewhile(bool, map(eq, cell, rest)))
-        text = text[: match.start()] + _GAP + rest[shared:]
+        text = text[: match.start()] + _ELLIPSIS + rest[shared:]
     return text

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mlaudit.audit.record import Part, Record
+    from mlaudit.audit.record import Record
     from mlaudit.core.records import Estimate
 
 Columns = dict[str, list[Any]]
@@ -28,15 +28,12 @@ def leaderboard(record: Record) -> Columns:
     rows = []
     for name in verdict.ranking + failed:
         model = record.models[name]
-        part = model.parts.get(verdict.basis)
-        rows.append(
-            (
-                *(name, model.status, name in verdict.tied, verdict.basis, verdict.metric),
-                *_ends(_estimate(part, verdict.metric)),
-                *(_ends(_estimate(model.reported, verdict.metric)) if has_holdout else ()),
-                *(_ends(_estimate(part, key))[0] for key in keys),
-            )
-        )
+        metrics = part.metrics if (part := model.parts.get(verdict.basis)) else {}
+        reported = model.reported.metrics if model.reported else {}
+        row: list[Any] = [name, model.status, name in verdict.tied, verdict.basis, verdict.metric]
+        row += _ends(metrics.get(verdict.metric))
+        row += _ends(reported.get(verdict.metric)) if has_holdout else ()
+        rows.append(row + [_ends(metrics.get(key))[0] for key in keys])
     return _columns(["model", "status", "tied", "part", "metric", *_ENDS, *holdout, *keys], rows)
 
 
@@ -94,10 +91,6 @@ def subgroups(record: Record) -> Columns:
                 rows.append((*who, key, *_ends(estimate), *test))
     who_names = ["model", "column", "level", "rows", "small"]
     return _columns([*who_names, "metric", *_ENDS, "gap", "gap_low", "gap_high", "p_value"], rows)
-
-
-def _estimate(part: Part | None, key: str) -> Estimate | None:
-    return part.metrics.get(key) if part else None
 
 
 def _ends(estimate: Estimate | None) -> tuple[float, float, float]:

@@ -84,15 +84,12 @@ def check_outside_input(path: Path, source: str) -> None:
     pattern, target = real_path(source), real_path(path)
     if os.path.isfile(pattern):  # noqa: PTH113 (pathlib raises if the name is too long)
         return
+    is_parquet = path.suffix.lower() in (".parquet", ".pq")
     for place in (target, *target.parents):
-        if same_file(place, pattern) or (_is_parquet_name(path) and _matches(place, pattern)):
+        if same_file(place, pattern) or (is_parquet and _matches(place, pattern)):
             raise InputError("files.inside_input", path=str(path), source=source)
         if place.name.startswith(("_", ".")) and "=" not in place.name:
             return  # readers of Parquet pass over such names
-
-
-def _is_parquet_name(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
 
 
 def _matches(path: Path, pattern: Path) -> bool:

@@ -28,18 +28,14 @@ def print_summary(
     printer = _Printer(report, file)
     for place, (_, content) in enumerate(contents(report)):
         for index, block in enumerate(content):
-            starts_section = index == 0
-            if (starts_section and place > 0) or _stands_apart(block):
+            starts_section = index == 0 and place > 0
+            is_caption = isinstance(block, blocks.Paragraph) and block.role == "caption"
+            if starts_section or is_caption or isinstance(block, blocks.FindingText):
                 printer.console.line()
             printer.draw(block)
     if written is not None:
         printer.console.line()
         printer.write(report.say("report.written", path=str(written)), whole=True)
-
-
-def _stands_apart(block: blocks.Block) -> bool:
-    is_caption = isinstance(block, blocks.Paragraph) and block.role == "caption"
-    return is_caption or isinstance(block, blocks.FindingText)
 
 
 class _Printer:

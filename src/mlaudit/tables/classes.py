@@ -60,7 +60,7 @@ def as_classes(cells: pl.Series, source: str, like: Sequence[Label]) -> Labels:
             raise InputError("tables.all_distinct", **where)
     if count > MOST_CLASSES:
         raise InputError("tables.too_many_classes", **where, most=MOST_CLASSES)
-    return _spell_like(labels, like) if like else labels
+    return _respell_as(labels, like) if like else labels
 
 
 def markers_that_are_classes(
@@ -83,7 +83,7 @@ def markers_that_are_classes(
     )
 
 
-def _spell_like(labels: Labels, like: Sequence[Label]) -> Labels:
+def _respell_as(labels: Labels, like: Sequence[Label]) -> Labels:
     """A prediction that can mean one class only is that class."""
     spelling = {label: label for label in like}
     meant = match_spellings(map(str, labels.classes), like)

@@ -59,9 +59,7 @@ class Head:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
         self.used = [at for at, row in enumerate(rows) if any(row)]
-        lower = [rows[at] for at in self.used[max(1, len(self.used) // 2) :]] or [
-            rows[self.used[0]]
-        ]
+        lower = [rows[at] for at in self.used[len(self.used) // 2 :]]
         self.width = Counter(map(len, lower)).most_common(1)[0][0]
         self.usual_filled = sorted(len(filled(row)) for row in lower)[len(lower) // 2]
         columns = zip_longest(*(row[:_MOST_COLUMNS_SEEN] for row in lower), fillvalue="")

@@ -57,6 +57,5 @@ def _read_file(file: IO[bytes], name: str, options: ReadOptions) -> RawTable:
         return read_json_lines(file, name, encoding, options)
     if _OTHER_TEXT.match(opening):
         raise InputError("tables.other_format", source=name, value=opening.strip()[:12])
-    return extract_table(
-        DelimitedText(file, name, encoding, options.delimiter, options.named), options
-    )
+    delimited = DelimitedText(file, name, encoding, options.delimiter, options.named)
+    return extract_table(delimited, options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -32,11 +33,14 @@ def open_source(source: str | PathLike[str], name: str) -> Iterator[IO[bytes]]:
     with ExitStack() as stack:
         try:
             if source == STANDARD_INPUT:
-                file = stack.enter_context(_spooled(sys.stdin.buffer))
+                file: IO[bytes] = sys.stdin.buffer
             else:
                 file = stack.enter_context(_open(Path(source).expanduser(), name))
-            if not file.seekable():
-                file = stack.enter_context(_spooled(file))
+            # Standard input may be a file of which a part has been read.
+            if source == STANDARD_INPUT or not file.seekable():
+                copy = stack.enter_context(tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY))
+                shutil.copyfileobj(file, copy, _CHUNK)
+                file = copy
             if peek(file, len(_GZIP)) == _GZIP:
                 file = stack.enter_context(_gunzipped(file, name))
             yield file
@@ -66,14 +70,6 @@ def _open(path: Path, name: str) -> IO[bytes]:
     if nearest := get_close_matches(name, beside, n=3, cutoff=0.75):
         raise InputError("tables.misspelt_file", path=shown, nearest=nearest)
     raise InputError("tables.no_file", path=shown)
-
-
-@contextmanager
-def _spooled(stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    with tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY) as copy:
-        while chunk := stream.read(_CHUNK):
-            copy.write(chunk)
-        yield copy
 
 
 @contextmanager

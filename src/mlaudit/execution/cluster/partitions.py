@@ -31,7 +31,7 @@ def name_series(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Make each Dask series among the arguments a column of ``data``, and refer to it by name."""
     data, arguments = arguments["data"], dict(arguments)
     if data.ndim == 1:
-        arguments = arguments | {"label": data}
+        arguments["label"] = data
         data = data.to_frame()[[]]
     added: dict[str, Any] = {}
 
@@ -101,12 +101,9 @@ def _split_frame(frame: Any, named: Sequence[str], client: Any) -> Shards[Table]
     filled = np.flatnonzero(sizes)
     starts = (sizes.cumsum() - sizes)[filled]
     _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum())), return_index=True)
-    joined = pieces.merge([group.tolist() for group in np.split(filled, firsts[1:])], _concatenate)
+    groups = [group.tolist() for group in np.split(filled, firsts[1:])]
+    joined = pieces.merge(groups, sys.modules["pandas"].concat)
     return joined.drain(_type_rows, Shards(starts[firsts].tolist()), named)
-
-
-def _concatenate(frames: list[Any]) -> Any:
-    return sys.modules["pandas"].concat(frames)
 
 
 def _type_rows(frame: Any, first_row: int, named: Sequence[str]) -> Table:

@@ -48,7 +48,7 @@ def remote_workers(client: Any) -> Iterator[list[Callable[[], Worker]]]:
     try:
         yield [partial(_RemoteWorker, store, address) for address in addresses]
     finally:
-        store.empty()
+        store.futures.clear()
 
 
 def _adaptive(client: Any) -> Any:
@@ -76,7 +76,7 @@ class _PayloadStore:
 
     def __init__(self, client: Any) -> None:
         self.client = client
-        self._futures: dict[str, Any] = {}
+        self.futures: dict[str, Any] = {}
         self._lock = threading.Lock()
 
     def submit(self, task: Callable[..., Any], payloads: list[Payload], address: str | None) -> Any:
@@ -84,19 +84,16 @@ class _PayloadStore:
         # worker held. Dask warns of the size of such tasks.
         with self._lock, warnings.catch_warnings(action="ignore", category=UserWarning):
             for payload in payloads:
-                if payload.digest not in self._futures:
+                if payload.digest not in self.futures:
                     fields = (payload.digest, payload.content, frozenset[str]())
-                    self._futures[payload.digest] = self.client.submit(Payload, *fields, pure=False)
+                    self.futures[payload.digest] = self.client.submit(Payload, *fields, pure=False)
             return self.client.submit(
                 task,
-                *(self._futures[payload.digest] for payload in payloads),
+                *(self.futures[payload.digest] for payload in payloads),
                 key=f"mlaudit-fit-{uuid.uuid4().hex}",
                 workers=address and [address],
                 allow_other_workers=address is not None,
             )
-
-    def empty(self) -> None:
-        self._futures.clear()
 
 
 class _RemoteWorker:
