@@ -26,7 +26,7 @@ class Settings:
             return
         if self.threshold is not None:
             raise InputError("audit.threshold_multiclass", count=len(task.classes))
-        if self.metric not in (None, "macro_f1", *audit_keys(binary=False)):
+        if self.metric and METRICS[self.metric].binary_only and not METRICS[self.metric].macro_of:
             raise InputError("audit.metric_multiclass", metric=self.metric, count=len(task.classes))
 
 

@@ -126,6 +126,7 @@ def _inconsistency(record: Record) -> str | None:
         "verdict.best": verdict.ranking[:1] == [verdict.best],
         "design.splitter": (True in folded) == (design.splitter is not None),
         "design.holdout": (False in folded) == (design.holdout is not None),
+        "comparisons": all(found.part in parts for found in record.comparisons),
         "verdict.basis": [*parts][:1] == [verdict.basis],
         "verdict.status": blocked == (verdict.status == "untrusted"),
         "verdict.tied": {*verdict.tied} <= {*working}

@@ -25,8 +25,9 @@ _MOST_ROWS_TO_SUGGEST = 10**10
 
 
 def key_for_task(key: str, binary: bool) -> str:
-    """With more than two classes, ``f1`` is the macro average already."""
-    return "f1" if key == "macro_f1" and not binary else key
+    """With more than two classes, a metric such as ``f1`` is its macro average already."""
+    metric = METRICS[key]
+    return metric.macro_of if metric.macro_of and metric.binary_only and not binary else key
 
 
 def deciding_metric(sample: Sample, settings: Settings) -> tuple[str, MetricReason]:

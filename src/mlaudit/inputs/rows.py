@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlaudit.core.arrays import as_array, as_scores, as_weights, check_aligned, check_probabilities
-from mlaudit.core.labels import default_positive, drop_absent, encode
+from mlaudit.core.labels import choose_positive, drop_absent, encode
 from mlaudit.core.predictions import Output
 from mlaudit.core.records import Finding, Source
 from mlaudit.core.types import Floats, Ints, Label, Labels, Values
@@ -263,7 +263,7 @@ def _are_classes(values: Values, classes: tuple[Label, ...], positive: Any) -> b
     if not classes or isinstance(classes[0], str):
         return False
     # Where 1 is positive, classes also serve as scores, and draw a finding of their own.
-    if default_positive(classes) and positive in (None, 1):
+    if choose_positive(classes, None) and positive in (None, 1):
         return False
     return bool((np.isin(values, classes) if len(classes) <= 2 else values == values.round()).all())
 
