@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from mlaudit import audit_scores
+from mlaudit import audit_models, audit_scores
 from tests.helpers import codes, draw
 
 TRUTH, SCORES, _ = draw(2000)
@@ -61,3 +61,21 @@ def test_subgroups():
     assert [(g.level, g.rows) for g in ages.groups] == [
         ("0 – 24", 500), ("25 – 49", 500), ("50 – 74", 500), ("75 – 99", 500),
     ]  # fmt: skip
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("test_size", [0, 0.3])
+def test_following_the_class_shares_over_time_is_no_skill(seed, test_size):
+    random = np.random.default_rng(seed)
+    time = np.arange(1500)
+    # "fog" takes over from "rain", and "snow" ends early.
+    y = np.where(random.random(1500) < time / 1500, "fog", "rain")
+    y = np.where(random.random(1500) < 0.4 - time / 1500, "snow", y)
+    options = {"time": time, "cv": 4, "test_size": test_size, "models": "logistic", "jobs": 1}
+    noise = random.normal(size=(1500, 1))
+    audit = audit_models(noise, y, **options)
+    assert audit.models["logistic"].cv.metrics["roc_auc"].low > 0.5
+    assert (audit.verdict.status, audit.verdict.skilled) == ("no_skill", [])
+    assert not audit.gate(model="logistic", require="roc_auc>=0.5")
+    assert "guessing gets" not in str(audit)
+    assert audit_models(noise + (y == "fog")[:, None], y, **options).verdict.status == "single"

@@ -139,6 +139,9 @@ class ReportContext:
     def chance(self, metric: str, part: Part) -> float | None:
         """What guessing scores, for the metrics where that is one number."""
         chance = METRICS[metric].chance
+        drifting = any(finding.variant == "drift" for finding in self.record.findings)
+        if drifting and part.metrics[metric].pooled:
+            return None
         return chance([sum(row) for row in part.confusion]) if chance else None
 
     @cached_property

@@ -107,15 +107,15 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
         return
     advice = verdict.verdict_text(report).advice
     rule = [s for s in verdict.threshold_sentences(report, report.model) if s not in advice]
+    origin = verdict.threshold_origin(report, report.model)
     if report.medium == "markdown":
-        origin = verdict.threshold_origin(report, report.model)
         yield Heading(chart.title)
         yield tables.binary_confusion(report, chart)
         yield Paragraph(report.join(chart.caption, *rule, origin))
     else:
         yield Paragraph(report.say("report.outcomes", model=report.model, **counts))
         yield Paragraph(report.say("chart.confusion.weighted") if report.weighted else "")
-        yield Paragraph(report.join(*rule))
+        yield Paragraph(report.join(*rule, origin))
 
 
 def _probabilities(report: ReportContext) -> Iterator[Block]:

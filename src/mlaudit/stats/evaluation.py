@@ -10,17 +10,20 @@ from typing import Any
 import numpy as np
 
 from mlaudit.core.formulas import METRICS
+from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import RowSet
 from mlaudit.stats import comparisons, curves
 from mlaudit.stats.confusion import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import Measurement, bounds, estimate
-from mlaudit.stats.measure import audit_keys, measure, output_kinds
+from mlaudit.stats.measure import audit_keys, measure, output_kinds, point_values
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Charts, Comparison
 from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
 from mlaudit.stats.sharded_ranking import ShardedRanking
 from mlaudit.stats.thresholds import labels_and_scores
+
+_SHUFFLES, _FEWEST_ROWS_A_FOLD = 10, 10
 
 
 class Evaluation:
@@ -75,11 +78,27 @@ class Evaluation:
         assert chance is not None
         return key, chance(self.sample.mass[self.sample.present])
 
+    def chance(self, name: str) -> float:
+        """What a model without skill would score on the skill metric.
+
+        Pooled over folds in time order, a model gains merely by following the classes' shares from
+        fold to fold. Shuffling the classes within each fold leaves only that gain.
+        """
+        key, chance = self.skill_metric(name)
+        cv, sample = self.cv, self.sample
+        if not (cv and cv.folds[0].train is not None and self.measurements[name][key].pooled):
+            return chance
+        if len(sample) < _FEWEST_ROWS_A_FOLD * cv.width:
+            return chance
+        shuffled = (sample.rows.map(_shuffle_within_folds, seed) for seed in range(_SHUFFLES))
+        values = [point_values(Sample(rows, sample.classes), name, [key])[key] for rows in shuffled]
+        return max(chance, float(np.mean(values)))
+
     def skilled(self, names: list[str]) -> list[str]:
         """Those of the models that beat chance, with Bonferroni's correction for their number."""
 
         def beats_chance(name: str) -> bool:
-            key, chance = self.skill_metric(name)
+            key, chance = self.skill_metric(name)[0], self.chance(name)
             measurement = self.measurements[name][key]
             return (
                 measurement.defined
@@ -159,3 +178,10 @@ class Evaluation:
             gains=curves.gains(thinned),
             decision_curve=curves.decision_curve(thinned) if probabilities else None,
         )
+
+
+def _shuffle_within_folds(rows: Predictions, seed: int) -> Predictions:
+    """A fold's rows lie together."""
+    assert rows.fold is not None
+    order = np.argsort(rows.fold + np.random.default_rng(seed).random(len(rows)))
+    return replace(rows, truth=rows.truth[order])
