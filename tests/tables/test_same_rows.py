@@ -174,3 +174,30 @@ def test_later_edits_reach_no_predictions(as_frame):
         audit = audit_scores(y, x, weight=weight)
     y[:], x[:], weight[:] = 0, 0, 1
     assert audit.predictions.to_numpy().tolist() == want
+
+
+@pytest.mark.parametrize("kind", ["csv", "NA", "parquet", "xlsx", "jsonl"])
+def test_a_row_with_every_cell_missing_keeps_its_place(tmp_path, kind):
+    table = make_table(["plain"], 0, 0.1).values
+    model, path = fit(table).best_model(), tmp_path / f"new.{kind}"
+    rows = table[["x", "plain"]].head(12).copy()
+    rows.iloc[[3, 7]] = np.nan
+    if kind == "parquet":
+        rows.to_parquet(path)
+    elif kind == "xlsx":
+        rows.to_excel(path, index=False)
+    else:
+        as_json = rows.to_json(orient="records", lines=True)
+        text = as_json if kind == "jsonl" else rows.to_csv(index=False, na_rep=kind.strip("csv"))
+        path.write_text(text.replace("\n", "\n\n"))
+    assert model.predict_proba(path) == pytest.approx(model.predict_proba(rows))
+
+
+def test_a_records_fields_may_come_as_columns_and_a_dropped_one_reaches_no_model():
+    table = make_table(["plain"], 0, 0).values
+    nested = pd.DataFrame({"who": table.to_dict("records"), "y": table.y})
+    model = fit(nested, drop="who.y").best_model()
+    flat = table.add_prefix("who.")
+    assert model.predict_proba(flat) == pytest.approx(model.predict_proba(nested))
+    own = fit(nested, drop="who.y", models=LogisticRegression()).best_model()
+    assert list(own.estimator_.feature_names_in_) == ["who.x", "who.plain"]

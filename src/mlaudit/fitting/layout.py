@@ -54,7 +54,12 @@ class Layout:
             return csr_array(matrix) if self.form == "sparse" != form_of(matrix) else matrix
         table = None
         if isinstance(rows, str | os.PathLike):
-            table = read_table(rows, named=self.like.needed if self.like else (), like=self.like)
+            named = (
+                [name for name in self.like.needed if name not in self.like.parts]
+                if self.like
+                else []
+            )
+            table = read_table(rows, named=named, like=self.like, keep_blank=True)
             rows = table.stored if table.positions is None else table.stored[table.positions]
         if not self.typed:
             return self.from_frame(as_frame(rows), table)
@@ -67,8 +72,6 @@ class Layout:
         return features
 
     def from_table(self, table: Table) -> Any:
-        for name in self.like.needed if self.like else ():
-            table.columns(name)
         names = [table.column(name) for name in self.columns or ()]
         table.require_readable(names)
         return convert(table.frame[names], self.form)

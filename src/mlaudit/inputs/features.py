@@ -181,7 +181,9 @@ def _layouts(first: _Input, roles: Roles) -> list[Layout]:
         return [Layout("pandas" if find_spec("pandas") else "polars", shown, like), typed]
     if form == "array":
         return [Layout(form), typed]
-    if len(set(given.columns)) < len(given.columns):  # Only the typed names differ.
+    # Columns of one name, and the parts of a record that are dropped, differ only once typed.
+    parted = any(not like.columns.keys() >= {*parts} for parts in like.parts.values())
+    if parted or len(set(given.columns)) < len(given.columns):
         return [Layout(form, shown, like), typed]
     own_name = dict(zip(table.stored.columns, given.columns, strict=True))
     columns = [own_name[name] for name in like.needed]

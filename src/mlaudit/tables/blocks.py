@@ -51,6 +51,7 @@ class Blocks:
         self.tail: deque[Row] = deque(maxlen=TAIL_ROWS)
         self.short: tuple[int, int] | None = None
         self.ends_mid_line = False
+        self.empty_lines: list[int] = []
 
     def __iter__(self) -> Iterator[bytes]:
         deque(islice(split_rows(self.lines, self.delimiter), self.extent.start), maxlen=0)
@@ -116,6 +117,8 @@ class Blocks:
         if extra := [cell for cell in row[width:] if cell.strip()]:
             details = {"cells": len(row), "columns": least, "delimiter": self.delimiter}
             raise self._error("tables.long_row", value=extra[0], **details)
+        if len(row) <= 1 and not "".join(row).strip():
+            self.empty_lines.append(self.rows)
         if len(row) < least and self.short is None and any(map(str.strip, row)):
             self.short = (self.rows, len(row))
         return [*row[:width], *[""] * (width - len(row))]

@@ -33,6 +33,8 @@ class ReadOptions:
     only_named: bool = False
     like: Schema | None = None
     """Name and read the columns as the training table's were."""
+    keep_blank: bool = False
+    """Keep the rows in which every cell is missing, since each needs its prediction."""
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | int | None = None
@@ -75,6 +77,7 @@ class RawTable:
     """The positions of rows that are totals or notes."""
     notation: Notation = field(default_factory=lambda: Notation(decimal="."))
     """What to assume where no column proves otherwise."""
+    empty_lines: Sequence[int] = ()
 
 
 def build_table(raw: RawTable, options: ReadOptions) -> Table:
@@ -115,7 +118,12 @@ def build_table(raw: RawTable, options: ReadOptions) -> Table:
         if column.doubt and column.doubtful is not None
     }
     table = replace(table, findings=[*table.findings, *findings], doubts=table.doubts | doubts)
-    return table if source.format == "frame" else _without_blank_rows(table)
+    if source.format == "frame" or options.keep_blank:
+        positions = np.arange(len(table)) if table.positions is None else table.positions
+        return (
+            table.keep(~np.isin(positions, raw.empty_lines), "blank") if raw.empty_lines else table
+        )
+    return _without_blank_rows(table)
 
 
 def _spread_nested(table: Table, options: ReadOptions) -> Table:

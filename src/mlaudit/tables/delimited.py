@@ -82,7 +82,7 @@ class DelimitedText:
             return self.read(extent, places, frozenset(mixed) | as_text)
         columns = [_joined(parts.pop(0)) for _ in places]
         tail: list[Row] = [[cell.strip() for cell in row] for row in blocks.tail]
-        return Body(columns, tail, blocks.short, blocks.ends_mid_line)
+        return Body(columns, tail, blocks.short, blocks.ends_mid_line, (), blocks.empty_lines)
 
 
 def _convert_latest(part: list[pl.Series]) -> None:

@@ -37,6 +37,8 @@ class Body:
     ends_mid_line: bool = False
     uncomputed: Sequence[tuple[int, str]] = ()
     """The position and address of each formula that has no stored value."""
+    empty_lines: Sequence[int] = ()
+    """The positions of lines that have no cells at all, not even empty ones."""
 
 
 class Grid(Protocol):

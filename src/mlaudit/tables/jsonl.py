@@ -19,7 +19,10 @@ _CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 def read_json_lines(file: IO[bytes], name: str, encoding: str, options: ReadOptions) -> RawTable:
     with open_text(file, name, encoding) as text:
         # Polars skips blank lines, which would put the row numbers out.
-        data = b"".join(b"{}\n" if x.isspace() else x.encode() for x in lines_of(text, name))
+        lines = [None if line.isspace() else line.encode() for line in lines_of(text, name)]
+    data = b"".join(line or b"{}\n" for line in lines)
+    empty = [position for position, line in enumerate(lines) if line is None]
+    del lines
     if (frame := _parse(data)) is not None:
         chosen = options.choose(name, frame.columns)
         columns = [frame.to_series(place) for place in chosen]
@@ -33,7 +36,7 @@ def read_json_lines(file: IO[bytes], name: str, encoding: str, options: ReadOpti
         (cells.cast(pl.String) if cells.dtype == pl.Int128 else cells).alias(column)
         for cells, column in zip(columns, chosen.values(), strict=True)
     ]
-    return RawTable(Source(name, "jsonl", encoding=encoding), columns, 1)
+    return RawTable(Source(name, "jsonl", encoding=encoding), columns, 1, empty_lines=empty)
 
 
 def _parse(data: bytes) -> pl.DataFrame | None:

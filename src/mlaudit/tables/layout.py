@@ -60,9 +60,8 @@ def extract_table(grid: Grid, options: ReadOptions) -> RawTable:
     header_row = None if header is None else header + 1
     found = replace(grid.source, header_row=header_row)
     mark = decimal_mark(cell for row in grid.head[start:] for cell in row)
-    return RawTable(
-        found, columns, start + 1, findings, footer, Notation(mark or _usual_mark(grid, start))
-    )
+    notation = Notation(mark or _usual_mark(grid, start))
+    return RawTable(found, columns, start + 1, findings, footer, notation, body.empty_lines)
 
 
 def _titles(
