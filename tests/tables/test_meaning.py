@@ -229,3 +229,25 @@ def test_predictions_name_the_users_own_groups(matrix):
     assert rows["group"].to_list() == wards[rows["row"]].tolist()
     rows = audit_models(X, y, test=(X[:9] + 1, y[:9]), **options).predictions
     assert rows["group"].to_list() == [*wards, *[None] * 9]
+
+
+def test_amounts_in_several_units_are_said_and_codes_are_not_amounts(saved):
+    mixed = [f"{amount} {unit}" for amount in range(1, 21) for unit in ("kg", "g")]
+    assert read(saved, mixed) == (mixed, ["mixed_units"])
+    for cells in ["36 months", "60 months"] * 9, [f"SKU{code}" for code in range(100, 140)]:
+        assert read(saved, cells) == (cells, [])
+    assert read(saved, ["1.25-", "2.50", "1.5万", "2亿"])[0] == [-1.25, 2.5, 15_000, 2e8]
+
+
+def test_classes_keep_their_unit(saved):
+    grades = [f"{grade}级" for grade in range(1, 13)] * 9
+    assert set(audit_scores(saved(y=grades, p=grades), "y", pred="p").task.classes) == set(grades)
+
+
+def test_names_and_long_numbers_stay_out_of_the_subgroups(saved):
+    phones = 13_800_000_000 + 7919 * np.arange(1, 41)
+    path = saved(y=[0, 1] * 20, s=range(40), who=[f"Name {at}x" for at in range(40)], tel=phones)
+    with pytest.raises(InputError, match="must not name people"):
+        audit_scores(path, "y", score="s", by="who")
+    record = json.dumps(audit_scores(path, "y", score="s", by="tel").to_dict())
+    assert not [phone for phone in phones if str(phone) in record]

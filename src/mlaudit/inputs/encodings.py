@@ -152,10 +152,10 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
         names: list[str | None] = [
             _span(values[start], values[end]) for start, end in zip(starts, ends, strict=True)
         ]
-    elif any(isinstance(value, str) and _EMAIL.search(value) for value in values):
-        raise InputError("rows.personal_levels", column=column)
     elif len(values) > MOST_SUBGROUPS:
         raise InputError("rows.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
+    elif _name_people(values, counts):
+        raise InputError("rows.personal_levels", column=column)
     else:
         names, codes = [str(value) for value in values], np.arange(len(values))
     levels: dict[Label | None, int] = dict(zip(values, codes.tolist(), strict=True))
@@ -165,6 +165,18 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
     return names, levels
 
 
+def _name_people(values: list[Label], counts: Counter[Any]) -> bool:
+    """Email addresses do, and so may any column whose levels mostly have a row or two."""
+    few_rows = sum(counts[value] <= _MOST_STRAY_ROWS for value in values)
+    return few_rows > max(_MOST_PLAIN_NUMBERS, len(values) / 2) or any(
+        _EMAIL.search(str(value)) for value in values
+    )
+
+
 def _span(low: Label, high: Label) -> str:
-    ends = [str(v) if isinstance(v, int) else f"{v:.6g}" for v in dict.fromkeys([low, high])]
+    """A number as long as a telephone's or an account's is rounded."""
+    ends = [
+        str(v) if isinstance(v, int) and abs(v) < 1e9 else f"{v:.6g}"
+        for v in dict.fromkeys([low, high])
+    ]
     return " – ".join(ends)

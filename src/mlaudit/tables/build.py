@@ -19,7 +19,7 @@ from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import Schema
 from mlaudit.tables.table import Table
 
-_WARNINGS = ("stray_words", "error_cells")
+_WARNINGS = ("stray_words", "error_cells", "mixed_units")
 # In the columns of ``scores``, the other things that are noted are errors.
 _OF_NAMED_COLUMNS = ("spellings_merged", "spellings_apart", "detection_limits")
 

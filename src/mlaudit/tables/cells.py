@@ -23,6 +23,7 @@ from mlaudit.tables.numbers import (
     may_be_number,
     plain_numbers,
     read_numbers,
+    units_of,
     whole_as_integers,
 )
 from mlaudit.tables.parsed import Kind, Notation, Parsed
@@ -162,11 +163,12 @@ class _DistinctTexts:
             return replace(_empty(self.cells), notes=self._notes({}))
         if parsed := next(filter(self._mostly_read, self._attempts(notation)), None):
             return self.as_values(parsed)
+        notes = {"mixed_units": self.text.is_not_null()} if units_of(self.text)[1:] else {}
         if self.text.n_unique() > max(_FEW_VALUES, self.cells.count() / 2):
-            return self._as_words("text", self.text)  # IDs may differ by case alone
+            return self._as_words("text", self.text, notes)  # IDs may differ by case alone
         merged, apart = find_spellings(self._rows())
         text = self.text.replace(merged) if merged else self.text
-        return self._as_words("category", text, {"spellings_apart": self.text.is_in(apart)})
+        return self._as_words("category", text, notes | {"spellings_apart": self.text.is_in(apart)})
 
     def read(self, like: ColumnType, fixed: bool) -> TypedColumn:
         if self.text.null_count() == len(self.text):
@@ -196,7 +198,7 @@ class _DistinctTexts:
         doubtful = None if parsed.doubt is None else self._rows_of(parsed.doubtful)
         lost = (parsed.values.is_null() & self.text.is_not_null()).any()
         written = None
-        if lost or parsed.doubt or "detection_limits" in notes:
+        if lost or parsed.doubt or parsed.shown.unit or "detection_limits" in notes:
             # The column may yet serve as classes or groups, among which "None" is a value.
             written = self._spread(self.text.replace(find_spellings(self._rows()).merged))
         # As predictions, 1.10 may yet stand for a class that 1.1 does not.
@@ -210,7 +212,7 @@ class _DistinctTexts:
         )
 
     def _attempts(self, notation: Notation) -> Iterator[Parsed]:
-        """The readings worth trying; a look at a few values spares most columns all of them."""
+        """The ways worth trying; a look at a few values spares most columns all of them."""
         sample = self.text.drop_nulls().head(_SAMPLE).to_list()
         if any(may_be_number(c) or fold_text(c) in _TRUTH for c in sample) and not self._codes_only:
             digits = self._as_digits(_TRUTH)
@@ -219,6 +221,8 @@ class _DistinctTexts:
                 yield parsed
             else:
                 yield Parsed("boolean", parsed.values.cast(pl.Boolean))
+        if len(units := units_of(self.text)) == 1:
+            yield read_numbers(self.text, replace(notation, unit=units[0]))
         if any(map(may_be_date, sample)):
             yield read_dates(self.text, notation)
 

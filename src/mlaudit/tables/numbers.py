@@ -14,7 +14,10 @@ from mlaudit.tables.words import MISSING
 
 _LARGEST_EXACT = 2**53
 _SAMPLE = 64
-_CURRENCY = r"^([+-]?)[$€£¥] ?| ?[$€£¥元]$"
+_MONEY = r"(?:US|HK|NT|[RCA])?\$|[€£¥₹₩₽]|USD|EUR|GBP|CNY|RMB|JPY|CHF|INR|CAD|AUD|HKD|BRL"
+_CURRENCY = rf"^([+-]?)(?:{_MONEY}) ?| ?(?:{_MONEY}|元)$"
+_WITH_UNIT = r"^[<>≤≥]?[-+]?[0-9][0-9.,]* ?([\p{L}°][\p{L}°²³/]{0,9})$"
+_FEWEST_AMOUNTS = 11
 # What a laboratory writes for a value beyond what it can measure, and a survey for its top band.
 _LIMIT = r"^(<=|>=|[<>≤≥]) ?|\+$"
 _PADDED = r"\.[0-9]*[1-9]0+\s*$"
@@ -43,7 +46,16 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 
 def may_be_number(cell: str) -> bool:
-    return not cell[0].isalpha() and cell.rstrip("%％)$€£¥元+. ")[-1:].isdecimal()
+    bare = re.sub(_CURRENCY, "", cell).rstrip("%％)万亿元+-. ")
+    return not bare[:1].isalpha() and bare[-1:].isdecimal()
+
+
+def units_of(text: pl.Series) -> list[str]:
+    """The units, such as kg, if nearly all of many distinct cells are a number and a unit."""
+    if text.count() < _FEWEST_AMOUNTS or not text.head(_SAMPLE).str.contains(_WITH_UNIT).any():
+        return []
+    units = text.str.extract(_WITH_UNIT).drop_nulls()
+    return units.unique().to_list() if len(units) >= 0.9 * text.count() else []
 
 
 def plain_numbers(text: pl.Series) -> Parsed | None:
@@ -108,14 +120,17 @@ def holds_codes(text: pl.Series) -> bool:
 
 def read_numbers(text: pl.Series, notation: Notation, *, fixed: bool = False) -> Parsed:
     """Read trimmed text in the convention that it proves or, if ``fixed``, only in ``notation``."""
+    text = text.str.strip_suffix(notation.unit).str.strip_chars() if notation.unit else text
     text = text.str.normalize("NFKC").str.replace_many(["−", "–", " %"], ["-", "-", "%"])
     limited = text.str.contains(_LIMIT)
     side = text.str.contains("^>[^=]").cast(pl.Int8) - text.str.contains("^<[^=]").cast(pl.Int8)
-    currency = text.str.extract("([$€£¥元])").replace("元", "¥")
+    currency = text.str.extract(f"({_MONEY}|元)").replace(["元", "CNY", "RMB"], "¥")
     text = (
         text.str.replace(_LIMIT, "")
         .str.replace(r"^\((.+)\)$", "-${1}")
+        .str.replace(r"^(.+[.,][0-9]+)-$", "-${1}")
         .str.replace(_CURRENCY, "${1}")
+        .str.replace_many(["万", "亿"], ["e4", "e8"])
     )
     point, comma = _convert(text, "."), _convert(text, ",")
     points = (point.is_not_null() & comma.is_null()).sum()
@@ -147,7 +162,7 @@ def read_numbers(text: pl.Series, notation: Notation, *, fixed: bool = False) ->
     elif integers.null_count() == values.null_count():
         values = integers  # exact beyond 2 ** 53
     notes = {"detection_limits": (limited & read).fill_null(False)}
-    found = Notation(shown, percent=bool(percent.any()))
+    found = Notation(shown, percent=bool(percent.any()), unit=notation.unit)
     return Parsed("number", values, found, doubt, doubts.get(doubt or ""), notes)
 
 

@@ -20,10 +20,12 @@ class Notation:
     """dmy, mdy or ymd."""
     percent: bool = False
     """Of one column: its numbers carry a percent sign."""
+    unit: str = ""
+    """Of one column: what follows its numbers, such as kg."""
 
     def otherwise(self, other: Notation) -> Notation:
         decimal, order = self.decimal or other.decimal, self.date_order or other.date_order
-        return Notation(decimal, order, self.percent or other.percent)
+        return Notation(decimal, order, self.percent or other.percent, self.unit or other.unit)
 
 
 @dataclass(frozen=True)
