@@ -18,6 +18,8 @@ from mlaudit.inputs.predictions import read_predictions
 from mlaudit.result import Audit
 
 if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
     from distributed import Client
 
     from mlaudit.core.types import Label
@@ -57,7 +59,7 @@ def audit_models(
     sheet: str | int | None = None,
     no_header: bool = False,
     progress: Callable[[int, int], object] | None = None,
-) -> Audit:
+) -> Audit[pl.DataFrame | pd.DataFrame]:
     """Cross-validate models on the same folds, rank them there, and score them on a hold-out.
 
     Args:
@@ -193,7 +195,7 @@ def audit_scores(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     no_header: bool = False,
-) -> Audit:
+) -> Audit[pl.DataFrame | pd.DataFrame]:
     """Measure, compare and check the predictions of one model or several.
 
     Args:

@@ -15,7 +15,7 @@ MEMBERS = {
     for name, member in vars(mlaudit.Audit).items()
     if not name.startswith("_")
 }
-FUNCTIONS = MEMBERS | {"load": mlaudit.load, "gate": mlaudit.gate}
+FUNCTIONS = MEMBERS | {name: getattr(mlaudit, name) for name in ("load", "load_model", "gate")}
 DOCUMENTED = FUNCTIONS | {"Audit": mlaudit.Audit, "Gate": Gate}
 JSON = "dict[str, Any]"  # Anything narrower would make each lookup in it a type error.
 
