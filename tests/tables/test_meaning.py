@@ -251,3 +251,9 @@ def test_names_and_long_numbers_stay_out_of_the_subgroups(saved):
         audit_scores(path, "y", score="s", by="who")
     record = json.dumps(audit_scores(path, "y", score="s", by="tel").to_dict())
     assert not [phone for phone in phones if str(phone) in record]
+
+
+def test_a_long_tail_of_small_subgroups_is_no_list_of_names(saved):
+    countries = ["France", "China"] * 50 + [f"Island {at}x" for at in range(30)]
+    path = saved(y=[0, 0, 1, 1, 1] * 26, s=range(130), country=countries)
+    assert len(audit_scores(path, "y", score="s", by="country").record.subgroups) == 1

@@ -166,9 +166,10 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
 
 
 def _name_people(values: list[Label], counts: Counter[Any]) -> bool:
-    """Email addresses do, and so may any column whose levels mostly have a row or two."""
-    few_rows = sum(counts[value] <= _MOST_STRAY_ROWS for value in values)
-    return few_rows > max(_MOST_PLAIN_NUMBERS, len(values) / 2) or any(
+    """Email addresses do, and so may a column in which most rows are nearly alone with their value."""
+    sizes = [counts[value] for value in values]
+    rare = [size for size in sizes if size <= _MOST_STRAY_ROWS]
+    return (len(rare) > _MOST_PLAIN_NUMBERS and sum(rare) > sum(sizes) / 2) or any(
         _EMAIL.search(str(value)) for value in values
     )
 
