@@ -52,3 +52,9 @@ def test_ks_is_the_largest_lead_of_tpr_over_fpr(scores):
     for found in alone, audited:
         assert found.value == pytest.approx(max(tpr - fpr), abs=1e-12)
         assert 0 <= found.low <= found.value < found.high < found.value + 0.2
+
+
+def test_a_warning_points_at_the_callers_line_however_deep_it_arose():
+    with pytest.warns(UserWarning, match="NaN|undefined") as caught:
+        stats.compare_unpaired("precision", [0, 1] * 5, [0] * 10, [0, 1] * 5, [0, 1] * 5)
+    assert {warning.filename for warning in caught} == {__file__}

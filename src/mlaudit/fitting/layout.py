@@ -68,7 +68,7 @@ class Layout:
         features = self.from_table(table)
         for finding in table.findings:
             if finding.code in ("stray_words", "error_cells"):
-                warn(finding.words("text").key, 4, **finding.words("text").values)
+                warn(finding.words("text").key, **finding.words("text").values)
         return features
 
     def from_table(self, table: Table) -> Any:

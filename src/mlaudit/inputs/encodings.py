@@ -166,7 +166,7 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
 
 
 def _name_people(values: list[Label], counts: Counter[Any]) -> bool:
-    """Email addresses do, and so may a column in which most rows are nearly alone with their value."""
+    """Email addresses do, and so may a column in which most rows have a rare value."""
     sizes = [counts[value] for value in values]
     rare = [size for size in sizes if size <= _MOST_STRAY_ROWS]
     return (len(rare) > _MOST_PLAIN_NUMBERS and sum(rare) > sum(sizes) / 2) or any(

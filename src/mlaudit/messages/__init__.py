@@ -17,6 +17,7 @@ import math
 import os
 import re
 import string
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -72,9 +73,12 @@ def say(key: str, lang: str, /, **values: Any) -> str:
     return Message(key, **values).render(lang)
 
 
-def warn(key: str, /, stacklevel: int = 3, **values: Any) -> None:
-    """Raise a Python warning; by default it points at whoever called our caller."""
-    warnings.warn(Message(key, **values).render(keywords=True), MlauditWarning, stacklevel)
+def warn(key: str, /, **values: Any) -> None:
+    """Raise a Python warning that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("mlaudit."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(Message(key, **values).render(keywords=True), MlauditWarning, level)
 
 
 def default_language() -> str:

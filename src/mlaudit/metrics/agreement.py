@@ -14,9 +14,9 @@ from mlaudit.core.counts import Confusion
 from mlaudit.core.labels import recode
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Labels, Values
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, warn
 from mlaudit.metrics.inputs import PredictedRows, reprs, validate_labels, validate_predicted
-from mlaudit.metrics.notices import check_choice, warn_caller, warn_undefined
+from mlaudit.metrics.notices import check_choice, warn_undefined
 
 # A matrix of this many classes takes 7 GB.
 MOST_CLASSES_IN_A_MATRIX = 30_000
@@ -51,13 +51,13 @@ def confusion_matrix(
     rows = _select_labels(validate_predicted(y_true, y_pred, sample_weight), labels)
     matrix: NDArray[Any] = _matrix(rows)
     if labels is None and len(matrix) == 1:
-        warn_caller("metrics.single_class")
+        warn("metrics.single_class")
     if normalize is None:
         return matrix.astype(np.int64, copy=False) if rows.weights.integers else matrix
     totals = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
     if np.count_nonzero(totals) < totals.size:
         empty = np.broadcast_to(totals.ravel() == 0, len(matrix)).nonzero()[0]
-        warn_caller("metrics.empty_totals", classes=reprs(rows.classes[code] for code in empty))
+        warn("metrics.empty_totals", classes=reprs(rows.classes[code] for code in empty))
     shares: Floats = formulas.ratio(matrix, totals)
     return shares
 
@@ -118,7 +118,7 @@ def balanced_accuracy_score(
     counts = rows.tally()
     if np.count_nonzero(counts.actual) < len(rows.classes):
         real = counts.actual > 0
-        warn_caller("metrics.only_predicted", classes=reprs(compress(rows.classes, ~real)))
+        warn("metrics.only_predicted", classes=reprs(compress(rows.classes, ~real)))
         counts = Confusion(*(part[real] for part in counts))
     score = float(formulas.balanced_accuracy(counts))
     if not adjusted:

@@ -13,9 +13,8 @@ from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Flags, Floats, Label, Values
-from mlaudit.messages import InputError, Message
+from mlaudit.messages import InputError, Message, warn
 from mlaudit.metrics.inputs import check_binary, flag_positives, validate_scores
-from mlaudit.metrics.notices import warn_caller
 
 
 def roc_curve(
@@ -206,6 +205,6 @@ def _keep_points(inner: Flags, fp: Values, tp: Values, thresholds: Values) -> tu
 def _rate(counts: Floats, total: Values, cause: str) -> Floats:
     """Divides in place."""
     if not total:
-        warn_caller("metrics.undefined_rate", cause=Message(f"metrics.cause.{cause}"))
+        warn("metrics.undefined_rate", cause=Message(f"metrics.cause.{cause}"))
     counts /= float(total) or np.nan
     return counts

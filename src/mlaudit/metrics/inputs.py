@@ -20,8 +20,7 @@ from mlaudit.core.counts import Confusion
 from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
 from mlaudit.core.tally import tally_confusion
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
-from mlaudit.messages import InputError, Message
-from mlaudit.metrics.notices import warn_caller
+from mlaudit.messages import InputError, Message, warn
 
 # Products of sums of weights neither overflow nor vanish while the largest weight is in here.
 _SAFE_WEIGHTS = 1e-100, 1e100
@@ -117,7 +116,7 @@ def validate_scores(
     if kept is not None:
         truth, scores = take_rows(truth, kept), scores.compress(kept, axis=0)
     if _are_hard_labels(scores, given):
-        warn_caller("metrics.hard_labels", what=what)
+        warn("metrics.hard_labels", what=what)
     headings = getattr(y_score, "columns", None) if scores.ndim > 1 else None
     return ScoredRows(truth, scores, weight, given, headings)
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from mlaudit.core import formulas
 from mlaudit.core.counts import Confusion
 from mlaudit.core.types import Floats, Ints, Label, Labels, Values
-from mlaudit.messages import InputError, Message
+from mlaudit.messages import InputError, Message, warn
 from mlaudit.metrics.averages import counted, mean_over_classes
 from mlaudit.metrics.inputs import (
     PredictedRows,
@@ -24,7 +24,7 @@ from mlaudit.metrics.inputs import (
     validate_labels,
     validate_predicted,
 )
-from mlaudit.metrics.notices import check_choice, warn_caller
+from mlaudit.metrics.notices import check_choice
 
 Mean: TypeAlias = Literal["binary", "micro", "macro", "weighted"]
 Average: TypeAlias = Mean | None
@@ -95,7 +95,7 @@ class ClassCounts(NamedTuple):
         if not reaching.any():
             cause, blamed = "never_true", ~reaching
         if classes := reprs(compress(self.classes, np.broadcast_to(blamed, len(self.classes)))):
-            warn_caller(
+            warn(
                 "metrics.zero_division",
                 measure=name,
                 cause=Message(f"metrics.cause.{cause}", classes=classes),
@@ -141,7 +141,7 @@ def _validate(
     rows = validate_predicted(y_true, y_pred, sample_weight)
     if average != "binary":
         if pos_label not in (None, 1):
-            warn_caller("metrics.positive_ignored", label=repr(pos_label))
+            warn("metrics.positive_ignored", label=repr(pos_label))
         return count_classes(rows, labels, zero_division)
     check_binary(rows.classes, "metrics.remedy.average")
     positive = find_positive(Labels(rows.classes, rows.truth), pos_label)

@@ -63,7 +63,7 @@ def replicate(
     draws = _resample(statistics, rows, count, seed)
     defined = np.isfinite(draws).all(axis=0)
     if not defined.all() and np.isfinite(values).all():
-        warn("stats.replicates_lost", stacklevel=4, lost=count - int(defined.sum()), count=count)
+        warn("stats.replicates_lost", lost=count - int(defined.sum()), count=count)
     return values, draws[:, defined]
 
 

@@ -426,5 +426,5 @@ def _check_method(metric: MetricLike, method: str | None, *allowed: str) -> None
 
 def _with_warning(found: Estimate) -> Estimate:
     if found.reason is not None:
-        warn("stats.undefined", stacklevel=4, reason=Message(f"reason.{found.reason}"))
+        warn("stats.undefined", reason=Message(f"reason.{found.reason}"))
     return found

@@ -93,7 +93,7 @@ def validate(
     classes, outputs = truth.classes, {}
     needs = METRICS[metric].needs if isinstance(metric, str) else Confusion
     if threshold is not None and needs is not Confusion:
-        warn("stats.threshold_unused", stacklevel=4, metric=metric)
+        warn("stats.threshold_unused", metric=metric)
     if threshold is not None or needs is not Confusion:
         binary_only = needs is Confusion or METRICS[str(metric)].binary_only
         listed = _listed(labels, classes)
