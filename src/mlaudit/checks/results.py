@@ -245,7 +245,8 @@ def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
             value = group.metrics[key].value
             evidence = {"level": group.level, "rows": group.rows, "metric": key, "value": value}
             evidence |= {"rest": value - gap.difference.value, "p_value": gap.p_value}
-            variant = "missing" if group.level is None else None
+            traits = ["missing"] * (group.level is None) + ["better"] * (not worse)
+            variant = "_".join(traits) or None
             about = [breakdown.column], [breakdown.model]
             yield Finding("subgroup_gap", "warning", *about, evidence, variant)
 
