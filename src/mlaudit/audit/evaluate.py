@@ -65,6 +65,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         )
         for name, model in study.models.items()
     }
+    assert list(models[ranking[0]].parts) == [rows.name for rows in study.sets], "field order"
     return Record(
         format=FORMAT,
         task=study.task,

@@ -100,6 +100,9 @@ METRICS: dict[str, Metric] = {}
 
 
 def metric(**traits: Any) -> Callable[[Formula], Formula]:
+    if traits["needs"] is Forecast:  # A mean of losses, one for each row.
+        traits = {"higher_is_better": False, "needs_every_class": False, **traits}
+
     def register(formula: Formula) -> Formula:
         METRICS[formula.__name__] = Metric(formula.__name__, formula, **traits)
         return formula
@@ -364,10 +367,7 @@ def _chance_of_truth(forecast: Forecast) -> Values:
     return probabilities[np.arange(len(truth)), truth]
 
 
-_LOSS = {"higher_is_better": False, "needs_every_class": False}
-
-
-@metric(needs=Forecast, aliases=("brier_score_loss",), highest=2.0, binary_highest=1.0, **_LOSS)
+@metric(needs=Forecast, aliases=("brier_score_loss",), highest=2.0, binary_highest=1.0)
 def brier(forecast: Forecast) -> Values:
     """Each row's squared error, summed over the class columns if there are any."""
     truth, probabilities = forecast
@@ -378,7 +378,7 @@ def brier(forecast: Forecast) -> Values:
     return weighted_sum(errors, errors)
 
 
-@metric(needs=Forecast, highest=math.inf, **_LOSS)
+@metric(needs=Forecast, highest=math.inf)
 def log_loss(forecast: Forecast) -> Values:
     """Each row's negative log probability of its class, clipped as scikit-learn and R clip it."""
     return -np.log(_chance_of_truth(forecast).clip(_EPSILON, 1 - _EPSILON))

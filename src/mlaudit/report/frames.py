@@ -22,17 +22,17 @@ def leaderboard(record: Record) -> Columns:
     """
     verdict = record.verdict
     keys = list(record.models[verdict.best].parts[verdict.basis].metrics)
-    has_holdout = len(record.part_names) > 1
+    has_holdout = "test" in record.part_names[1:]
     holdout = ["holdout", "holdout_low", "holdout_high"] if has_holdout else []
     failed = [name for name, model in record.models.items() if model.status == "failed"]
     rows = []
     for name in verdict.ranking + failed:
         model = record.models[name]
         metrics = part.metrics if (part := model.parts.get(verdict.basis)) else {}
-        reported = model.reported.metrics if model.reported else {}
+        held_out = model.test.metrics if model.test else {}
         row: list[Any] = [name, model.status, name in verdict.tied, verdict.basis, verdict.metric]
         row += _ends(metrics.get(verdict.metric))
-        row += _ends(reported.get(verdict.metric)) if has_holdout else ()
+        row += _ends(held_out.get(verdict.metric)) if has_holdout else ()
         rows.append(row + [_ends(metrics.get(key))[0] for key in keys])
     return _columns(["model", "status", "tied", "part", "metric", *_ENDS, *holdout, *keys], rows)
 

@@ -40,7 +40,8 @@ def _design(report: ReportContext) -> Iterator[str]:
     if design.kind == "scores":
         yield report.say("methods.given")
     elif design.holdout:
-        yield report.say(f"methods.holdout.{design.holdout}", rows=report.part.rows)
+        rows = report.record.models[report.model].parts["test"].rows
+        yield report.say(f"methods.holdout.{design.holdout}", rows=rows)
     if design.splitter:
         rows = report.ranked[report.model].rows
         yield report.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
