@@ -82,10 +82,11 @@ def test_following_the_class_shares_over_time_is_no_skill(seed, test_size):
 
 
 @pytest.mark.parametrize("easy", ["north", None])
-def test_a_better_served_group_is_not_told_to_get_more_rows(easy):
+def test_a_better_served_group_is_not_told_to_get_more_rows(easy, tmp_path):
     random = np.random.default_rng(0)
     y, by = np.arange(3000) % 2, np.repeat([easy, *"abcdefghijklmn"], 200)
     score = y * np.where(np.arange(3000) < 200, 4, 1) + np.tile(random.normal(size=200), 15)
     audit = audit_scores(y, score, by={"region": by.tolist()})
     assert [f.evidence["level"] for f in audit.findings if f.code == "subgroup_gap"] == [easy]
-    assert "outside this group" in str(audit) and "more training rows" not in str(audit)
+    page = audit.save(tmp_path, "en").read_text(encoding="utf-8")
+    assert "outside this group" in page and "more training rows" not in page
