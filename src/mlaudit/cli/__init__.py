@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -20,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = vars(make_parser(lang).parse_args(arguments or ["--help"]))
     except SystemExit as stop:
         return int(stop.code or 0) if arguments else BAD_INPUT
+    # Importing the libraries would set off full collections that find nothing to free.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
     try:
         from mlaudit.cli.commands import run
 
