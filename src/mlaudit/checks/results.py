@@ -124,10 +124,8 @@ def incomplete_folds(context: CheckContext) -> Iterator[Finding]:
     cv = context.basis.cv
     if cv and cv.complete_folds < len(cv.folds):
         evidence = {"complete": cv.complete_folds, "folds": len(cv.folds)}
-        (key, usual), chance = (
-            context.basis.skill_metric(context.best),
-            context.basis.chance(context.best),
-        )
+        key, usual = context.basis.skill_metric(context.best)
+        chance = context.basis.chance(context.best)
         if chance > usual + _SMALLEST_GAP:
             drift = {**evidence, "metric": key, "chance": chance}
             yield Finding("incomplete_folds", "warning", [], [context.best], drift, "drift")

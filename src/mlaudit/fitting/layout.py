@@ -54,12 +54,9 @@ class Layout:
             return csr_array(matrix) if self.form == "sparse" != form_of(matrix) else matrix
         table = None
         if isinstance(rows, str | os.PathLike):
-            named = (
-                [name for name in self.like.needed if name not in self.like.parts]
-                if self.like
-                else []
-            )
-            table = read_table(rows, named=named, like=self.like, keep_blank=True)
+            like = self.like
+            named = [name for name in like.needed if name not in like.parts] if like else []
+            table = read_table(rows, named=named, like=like, keep_blank=True)
             rows = table.stored if table.positions is None else table.stored[table.positions]
         if not self.typed:
             return self.from_frame(as_frame(rows), table)
