@@ -12,9 +12,10 @@ from mlaudit.core.predictions import join_outputs
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Ints, Values
 from mlaudit.execution.runner import Runner
-from mlaudit.fitting.built_in import proxy_classifiers, with_preprocessing
+from mlaudit.fitting.built_in import with_preprocessing
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.model import Model
+from mlaudit.fitting.proxies import proxy_classifiers
 from mlaudit.resampling.folds import Split, Strata, make_folds
 
 MOST_ROWS = 5000

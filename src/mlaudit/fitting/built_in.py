@@ -37,12 +37,6 @@ CLASSIFIERS: dict[str, Callable[[], Any]] = {
 }
 
 
-def proxy_classifiers(seed: int, linear: bool) -> list[Any]:
-    """The quick models of the checks."""
-    forest = RandomForestClassifier(50, random_state=seed)
-    return [forest, LogisticRegression(max_iter=200)] if linear else [forest]
-
-
 def built_in(name: str, data: Dataset, seed: int) -> Model:
     """A built-in model that reads the typed ``data``."""
     estimator = CLASSIFIERS[name]()
