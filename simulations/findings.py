@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 from scipy.special import expit
+from sklearn.tree import DecisionTreeClassifier
 
 from mlaudit import audit_models, audit_scores
 from simulations.harness import Claim, Study, grid
@@ -103,7 +104,7 @@ def table_trial(rng, fault):
     if fault in PLANTED_IN_TEST:
         audit = _quick(table[:500], test=PLANTED_IN_TEST[fault](rng, table[500:]))
     elif fault == "overfit":
-        audit = _quick(table, "forest")
+        audit = _quick(table, DecisionTreeClassifier())
     else:
         audit = _quick(PLANTED[fault](rng, table))
     return {fault: fault.partition(":")[0] in _codes(audit)}

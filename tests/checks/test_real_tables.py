@@ -39,9 +39,10 @@ def test_strong_honest_columns_do_not_block(name):
 def test_the_lifeboat_gives_the_answer_away(shared):
     audit = audit_models(shared / "data/tables/titanic3.csv", "survived", **QUICK)
     leak = audit.findings[0]
-    assert (audit.verdict.status, leak.code, leak.columns) == ("untrusted", "target_leak", ["boat"])
+    assert (audit.verdict.status, leak.code) == ("untrusted", "target_leak")
+    assert leak.columns == ["boat", "body"]
     assert leak.evidence["auc"] == pytest.approx(0.968, abs=0.01)
-    assert leak.evidence["without"] == pytest.approx(0.877, abs=0.025)
+    assert leak.evidence["without"] == pytest.approx(0.845, abs=0.025)
 
 
 def test_the_advice_for_repeated_patients_works_as_pasted(shared, capsys):

@@ -13,7 +13,7 @@ from mlaudit.core.records import Finding
 # In the order in which findings of one severity are listed. The checks of a table and of its fits
 # need scikit-learn, so their modules load only in an audit that fitted models.
 _MODULES = (
-    *("trained", "identifiers", "duplicates", "entities", "leaks", "drift"),
+    *("trained", "identifiers", "duplicates", "synthetic", "entities", "leaks", "drift"),
     *("reading", "splits", "fits", "results"),
 )
 _WITHOUT_TRAINING = ("reading", "results")

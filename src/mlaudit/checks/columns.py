@@ -14,6 +14,8 @@ from mlaudit.resampling.splits import Splits
 LIFT = 0.05
 """The least gain in AUC from a fault that counts as changing the result."""
 
+_GLANCE = 200
+
 _KEY_WORDS = frozenset(
     {"id", "ids", "uid", "uuid", "guid", "key", "idx", "rowid", "row", "serial", "unnamed"}
     | {"no", "nr", "number", "ref", "pid", "mrn"}
@@ -24,7 +26,8 @@ _CODE_SIGNS = re.compile("代号|编码|代码")
 _NAME_SIGNS = re.compile(r"name|e.?mail|phone|姓名|名称|名字|邮箱|电话|手机", re.IGNORECASE)
 _ENTITY_SIGNS = re.compile(
     "patient|subject|customer|client|user|participant|speaker|household|account|device|session"
-    "|患者|病人|受试|客户|用户|被试",
+    "|store|shop|branch|product|post.?code|zip.?code|zip|hospital|clinic|school|site"
+    "|患者|病人|受试|客户|用户|被试|门店|店铺|商品|邮编|医院|学校",
     re.IGNORECASE,
 )
 
@@ -50,27 +53,64 @@ def is_whole(cells: pl.Series) -> bool:
     return cells.dtype.is_integer() or (cells.dtype.is_float() and bool((cells % 1 == 0).all()))
 
 
+def spread_rows(count: int, most: int) -> Ints:
+    """Up to ``most`` of that many rows. They are drawn at random, as a file may have a period."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def numbers(frame: pl.DataFrame) -> Values:
+    """A line for each column, with NaN for what is missing. Words are numbered in sorted order."""
+    coded = [
+        pl.nth(place).rank("dense") if kind == pl.String else pl.nth(place).to_physical()
+        for place, kind in enumerate(frame.dtypes)
+        if not kind.is_numeric()
+    ]
+    frame = frame.with_columns(coded) if coded else frame
+    values = np.array(frame.to_numpy().T, dtype=float, order="C")
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def possible_keys(frame: pl.DataFrame, distinct: float = 0) -> list[str]:
+    """The columns that, on a few rows, hold words or whole numbers with that share ``distinct``."""
+    if frame.is_empty():
+        return []
+    values = np.sort(numbers(frame[spread_rows(len(frame), _GLANCE)]), axis=1)
+    whole = ~(values > np.floor(values)).any(axis=1)
+    varied = (np.diff(values, axis=1) > 0).sum(axis=1) + 1 >= distinct * values.shape[1]
+    columns = zip(frame.columns, frame.dtypes, whole & varied, strict=True)
+    return [name for name, kind, fit in columns if fit and (kind == pl.String or kind.is_numeric())]
+
+
 def ranks(cells: pl.Series) -> Values:
     """Equal cells get equal codes from 0, in sorted order; missing ones get -1."""
     return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
 
 
-def binned(cells: pl.Series, bins: int) -> Values:
-    """Quantiles, or the commonest levels and a rest, as codes from 1; 0 is missing."""
-    if cells.dtype == pl.String:
-        codes = ranks(cells) + 1
-        sizes = np.bincount(codes)
-        common = np.argsort(-sizes[1:], kind="stable")[:bins] + 1
+def dense_ranks(values: Values) -> Values:
+    """For each line of a matrix, codes from 1 in sorted order; 0 is missing."""
+    order = values.argsort(axis=1)
+    rises = np.diff(np.take_along_axis(values, order, axis=1), axis=1, prepend=-np.inf) > 0
+    codes = np.empty(values.shape, np.int32)
+    np.put_along_axis(codes, order, rises.cumsum(axis=1, dtype=np.int32), axis=1)
+    return np.where(np.isnan(values), 0, codes)
+
+
+def binned(codes: Ints, bins: int, ordered: bool) -> Values:
+    """Dense ranks as quantiles, or as the commonest levels and a rest; 0 is still missing."""
+    sizes = np.bincount(codes)[1:]
+    if not ordered:
+        common = np.argsort(-sizes, kind="stable")[:bins]
         common = common[sizes[common] > 1]
-        table = np.full(len(sizes), bins + 1)
-        table[0], table[common] = 0, np.arange(1, len(common) + 1)
-        return table[codes]
-    values = cells.to_physical().cast(pl.Float64).to_numpy()
-    known = np.sort(values[~np.isnan(values)])
-    edges = np.unique(known)
-    if len(edges) > bins:
-        edges = np.unique(known[np.arange(bins) * len(known) // bins])
-    return np.where(np.isnan(values), 0, edges.searchsorted(values, "right"))
+        table = np.full(len(sizes), len(common))
+        table[common] = np.arange(len(common))
+    elif len(sizes) > bins:
+        table = (sizes.cumsum() - sizes // 2 - 1) * bins // sizes.sum()
+    else:
+        return codes
+    return np.append(0, table + 1)[codes]
 
 
 def cross_table(first: Ints, second: Ints) -> Values:
@@ -89,8 +129,9 @@ class Agreement(NamedTuple):
 
 
 def class_agreement(key: Ints, truth: Ints) -> Agreement:
-    _, key, sizes = np.unique(key, return_inverse=True, return_counts=True)
-    cell = key * (int(truth.max()) + 1) + truth
+    """``key`` holds codes from 0."""
+    sizes = np.bincount(key)
+    cell = key.astype(np.int64) * (int(truth.max()) + 1) + truth
     _, cell, alike = np.unique(cell, return_inverse=True, return_counts=True)
     repeated = sizes[key] > 1
     totals = np.bincount(truth)
@@ -109,5 +150,5 @@ def class_agreement(key: Ints, truth: Ints) -> Agreement:
 
 def crossing(key: Ints, splits: Splits) -> float:
     """The share of the first folds' test rows whose key is also among their training rows."""
-    folds = splits.folds[:10]
-    return float(np.concatenate([np.isin(key[f.test], key[f.train]) for f in folds]).mean())
+    seen = [np.isin(key[fold.test], key[fold.train], kind="table") for fold in splits.folds[:10]]
+    return float(np.concatenate(seen).mean())

@@ -11,7 +11,8 @@ from mlaudit.core.records import Finding
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Breakdown
-    from mlaudit.checks.proxy import ProxyModel
+    from mlaudit.checks.column_scores import ColumnScores
+    from mlaudit.checks.proxy import Proxy, ProxyModel
     from mlaudit.checks.repairs import Repairs
     from mlaudit.core.study import Study
     from mlaudit.core.types import Ints
@@ -44,12 +45,38 @@ class Training:
     def splits(self) -> Splits:
         return self.results.splits
 
+    @property
+    def seed(self) -> int:
+        return self.options.seed
+
     @cached_property
     def entities(self) -> list[tuple[Finding, Ints]]:
         """Shared by two checks, since a repeated key would also pass for a leak."""
         from mlaudit.checks.entities import find_entities
 
         return list(find_entities(self))
+
+    @cached_property
+    def column_scores(self) -> ColumnScores | None:
+        """On a sample of the training rows; None if there are no columns or classes to judge."""
+        from mlaudit.checks.column_scores import ColumnScores
+        from mlaudit.checks.sample import TableSample
+
+        if self.features.pairwise or self.features.columns.is_empty():
+            return None
+        # Related rows stay in one fold, or a key would pass for a leak.
+        data, rows = self.data, self.splits.training
+        group = self.entities[0][1] if self.entities else data.group
+        sample = TableSample.draw(data.features, data.truth, rows, group, self.seed)
+        return None if sample is None else ColumnScores.of(sample)
+
+    @cached_property
+    def quick_models(self) -> Proxy:
+        """On the same sample."""
+        from mlaudit.checks.proxy import Proxy
+
+        assert self.column_scores is not None
+        return Proxy(self.column_scores.sample, self.seed)
 
     def unless_allowed(self, finding: Finding) -> Finding:
         """The user's word turns a finding into a note."""

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from scipy.stats import chi2_contingency
+from scipy.special import chdtrc
 
-from mlaudit.checks.columns import binned, cross_table
+from mlaudit.checks.columns import binned, cross_table, dense_ranks, numbers, ranks, spread_rows
 from mlaudit.checks.context import CheckContext, Training, check, training_check
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Floats
 
 _BINS = 10
 _ROWS_A_BIN = 30
+_MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 20_000, 500, 2_000_000
 _SURE = 0.002
 _DRIFT, _SHIFT = 0.08, 0.12
 
@@ -22,11 +23,12 @@ _DRIFT, _SHIFT = 0.08, 0.12
 @training_check
 def time_order(training: Training) -> Iterator[Finding]:
     data, rows = training.data, training.splits.training
-    dates = [cells for cells in training.features.columns if cells.dtype.is_temporal()]
+    columns = training.features.columns
+    dates = [columns[:, place] for place, kind in enumerate(columns.dtypes) if kind.is_temporal()]
     if data.time is not None or training.splits.design.splitter == "custom":
         return
     for cells in dates:
-        periods = binned(cells.gather(rows), _bins(len(rows)))
+        periods = binned(ranks(cells.gather(rows)) + 1, _bins(len(rows)), ordered=True)
         table = cross_table(periods, data.truth[rows])[1:]  # without the rows that have no date
         table = table[table.any(axis=1)]
         if _differs(table, len(dates)) and (code := _most_unlike(table))[1] >= _DRIFT:
@@ -49,11 +51,16 @@ def shift(context: CheckContext) -> Iterator[Finding]:
     data, target = training.data, context.study.task.target or "target"
     if data.test_features is None or training.features.columns.is_empty():
         return
-    frame = pl.concat(map(data.as_frame, data.tables), how="vertical_relaxed")
-    is_test = (np.arange(len(frame)) >= data.own_rows).astype(np.intp)
-    bins = _bins(min(data.own_rows, len(frame) - data.own_rows))
-    tables = {cells.name: cross_table(binned(cells, bins), is_test) for cells in frame}
-    tables[target] = cross_table(data.truth, is_test)
+    most = int(np.clip(_MOST_CELLS // training.features.columns.width, _LEAST_ROWS, _MOST_ROWS))
+    own, test = (data.as_frame(table[spread_rows(table.shape[0], most)]) for table in data.tables)
+    frame = pl.concat([own, test], how="vertical_relaxed")
+    is_test, bins = np.arange(len(frame)) >= len(own), _bins(min(len(own), len(test)))
+    columns = zip(frame.columns, frame.dtypes, dense_ranks(numbers(frame)), strict=True)
+    tables = {
+        name: cross_table(binned(codes, bins, kind != pl.String), is_test.astype(np.intp))
+        for name, kind, codes in columns
+    }
+    tables[target] = cross_table(data.truth, (np.arange(len(data.truth)) >= data.own_rows) * 1)
     distances = {name: _most_unlike(t)[1] for name, t in tables.items() if _differs(t, len(tables))}
     shifted = sorted((n for n in distances if distances[n] >= _SHIFT), key=lambda n: -distances[n])
     if shifted:
@@ -67,7 +74,12 @@ def _bins(rows: int) -> int:
 
 def _differs(table: Floats, tests: int) -> bool:
     table = table[table.any(axis=1)][:, table.any(axis=0)]
-    return min(table.shape) > 1 and bool(chi2_contingency(table).pvalue < _SURE / tests)
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    freedom = (table.shape[0] - 1) * (table.shape[1] - 1)
+    gaps = (np.abs(table - expected) - 0.5 * (freedom == 1)).clip(0)  # Yates's correction
+    return min(table.shape) > 1 and bool(
+        chdtrc(freedom, (gaps**2 / expected).sum()) < _SURE / tests
+    )
 
 
 def _most_unlike(table: Floats) -> tuple[int, float]:

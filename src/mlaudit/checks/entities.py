@@ -14,17 +14,21 @@ from mlaudit.checks.columns import (
     class_agreement,
     crossing,
     is_whole,
+    possible_keys,
     ranks,
     sounds_like_entity,
 )
 from mlaudit.checks.context import Training, training_check
-from mlaudit.checks.proxy import sample_rows
-from mlaudit.core.records import Finding
+from mlaudit.checks.proxy import mixed_and_apart
+from mlaudit.checks.sample import sample_rows
+from mlaudit.core.records import Finding, Severity
 from mlaudit.core.types import Ints
+from mlaudit.inputs.features import Features
 
 _FEWEST_ENTITIES = 15
 _MOST_MEASURED = 3
-_ALIKE, _PURE = 0.15, 0.8
+_ALIKE, _PURE = 0.15, 0.7
+_SCREENED_ROWS, _MOST_UNNAMED_NUMBERS = 10_000, 50
 _SURE = 3.5
 """Standard errors."""
 _SMOOTH = 0.6
@@ -38,6 +42,7 @@ class Suspect(NamedTuple):
     named: bool
     """Its name or its form says that it is a key."""
     agreement: float
+    is_number: bool
     column: str
     pattern: str | None
     key: Ints
@@ -54,9 +59,18 @@ def find_entities(training: Training) -> Iterator[tuple[Finding, Ints]]:
     """Each finding, with every row's entity. In time order, using a customer's past is the job."""
     if training.data.time is not None or training.features.pairwise:
         return
-    suspects = list(_suspects(training))
+    suspects = [
+        suspect
+        for suspect in _suspects(training.features, training.splits.training, training.seed)
+        if crossing(suspect.key, training.splits) >= _COMMON / 2
+    ]
     suspects.sort(
-        key=lambda one: (one.column in training.features.allowed, one.named, one.agreement),
+        key=lambda one: (
+            one.column in training.features.allowed,
+            one.agreement >= _PURE,
+            one.named,
+            one.agreement,
+        ),
         reverse=True,
     )
     vouched = 0
@@ -70,17 +84,21 @@ def find_entities(training: Training) -> Iterator[tuple[Finding, Ints]]:
         vouched = suspect.entities
 
 
+def has_entities(features: Features, seed: int) -> bool:
+    """Whether some key, by its name or its form, all but settles the class."""
+    suspects = _suspects(features, np.arange(features.typed.own_rows), seed)
+    return any(one.agreement >= _PURE and (one.named or not one.is_number) for one in suspects)
+
+
 def _measure(training: Training, suspect: Suspect) -> Finding | None:
-    data, proxy, noise = training.data, training.proxy, 0.0
-    rows = sample_rows(data.truth, training.splits.training, suspect.key, proxy.seed)
-    if not suspect.named and suspect.agreement < _PURE:
-        # An ordinary category with a real effect looks just the same, except that its rows cannot
-        # be recognised from the other columns.
-        if training.data.columns == [suspect.column]:
-            return None
-        data = data.without([suspect.column])
+    data, rows, pure = training.data, training.splits.training, suspect.agreement >= _PURE
+    without, noise = [], 0.0
+    if not suspect.named and (suspect.is_number or not pure):
+        # An ordinary category or count with a real effect looks just the same, except that its
+        # rows cannot be recognised from the other columns.
+        without = [suspect.column] if suspect.column in data.columns else []
         noise = _PROXY_NOISE / np.sqrt(np.sort(np.bincount(data.truth[rows]))[-2])
-    mixed, grouped = (proxy.cross_validated(data, rows, key) for key in (data.group, suspect.key))
+    mixed, grouped = mixed_and_apart(data, rows, suspect.key, training.seed, without)
     if not mixed - grouped >= max(LIFT, noise):
         return None
     evidence = {
@@ -90,36 +108,58 @@ def _measure(training: Training, suspect: Suspect) -> Finding | None:
         "auc": mixed,
         "grouped": grouped,
     }
-    variant = "stem" if suspect.pattern else None
-    return Finding("repeated_entity", "blocking", [suspect.column], [], evidence, variant)
+    traits = ["stem"] * bool(suspect.pattern) + ["effect"] * (not pure)
+    severity: Severity = "blocking" if pure else "warning"
+    variant = "_".join(traits) or None
+    return Finding("repeated_entity", severity, [suspect.column], [], evidence, variant)
 
 
-def _suspects(training: Training) -> Iterator[Suspect]:
-    """Keys whose rows agree in class. This is cheap, and spares most tables any proxy."""
-    truth, group, rows = training.data.truth, training.data.group, training.splits.training
+def _suspects(features: Features, rows: Ints, seed: int) -> Iterator[Suspect]:
+    """Keys whose rows agree in class. A sample comes first, and spares most columns the rest."""
+    truth, group, table = features.typed.truth, features.typed.group, features.columns
     if group is not None:  # Rows of one group agree anyway, and are kept together already.
         rows = rows[np.unique(group[rows], return_index=True)[1]]
-    for cells in training.features.columns:
-        if not (cells.dtype == pl.String or is_whole(cells)) or cells.n_unique() < _FEWEST_ENTITIES:
+    # Enough for a few hundred pairs of rows from keys that have only two.
+    most = max(_SCREENED_ROWS, int(30 * np.sqrt(len(rows))))
+    some, kinds = sample_rows(truth, rows, None, seed, most), table.schema
+    names = possible_keys(table)
+    counts = [name for name in names if kinds[name] != pl.String and not sounds_like_entity(name)]
+    passed_over = set(counts[_MOST_UNNAMED_NUMBERS:])
+    for cells in (table[name] for name in names if name not in passed_over):
+        part = cells.gather(some)
+        if part.n_unique() < _FEWEST_ENTITIES or not (cells.dtype == pl.String or is_whole(part)):
             continue
-        for pattern in (None, *_stem_patterns(cells.gather(rows[:200]))):
-            codes = ranks(cells if pattern is None else cells.str.extract(pattern))
-            entities = int(codes.max()) + 1
-            key = np.where(codes < 0, entities + np.arange(len(codes)), codes)
-            agreement, noise, share = class_agreement(key[rows], truth[rows])
-            alike = agreement >= max(_ALIKE, _SURE * noise)
-            if entities < _FEWEST_ENTITIES or not alike or share < _COMMON:
-                continue
+        for pattern in (None, *_stem_patterns(part[:200])):
             # The stem of an ID is a key; that of a recurring code is only a wider category.
             of_an_id = pattern is not None and cells.n_unique() > len(cells) / 2
             named = of_an_id or sounds_like_entity(cells.name)
-            if cells.dtype != pl.String and not named:
-                # Neighbouring values of a measurement agree as well as equal ones do.
-                neighbours = np.where(codes < 0, key, codes // 3)
-                if class_agreement(neighbours[rows], truth[rows]).excess > _SMOOTH * agreement:
-                    continue
-            if crossing(key, training.splits) >= _COMMON / 2:
-                yield Suspect(named, agreement, cells.name, pattern, key, entities)
+            if len(some) < len(rows) and not _judge(part, pattern, named, truth[some], None, 0):
+                continue
+            if suspect := _judge(cells, pattern, named, truth, rows, _COMMON):
+                yield suspect
+
+
+def _judge(
+    cells: pl.Series, pattern: str | None, named: bool, truth: Ints, rows: Ints | None, least: float
+) -> Suspect | None:
+    """On those ``rows``, or on all. The repeated keys must hold the ``least`` share of a class."""
+    rows = np.arange(len(cells)) if rows is None else rows
+    codes = ranks(cells if pattern is None else cells.str.extract(pattern))
+    entities, is_number = int(codes.max()) + 1, cells.dtype != pl.String
+    if entities < _FEWEST_ENTITIES:
+        return None
+    key = np.where(codes < 0, entities + np.arange(len(codes)), codes)
+    agreement, noise, share = class_agreement(key[rows], truth[rows])
+    if agreement < max(_ALIKE, _SURE * noise) or share < least:
+        return None
+    if is_number and not named:
+        # A wait or an amount has a usual value, or its neighbouring values agree as equal ones do.
+        if agreement < _PURE or np.bincount(key).max() > _COMMON * len(key):
+            return None
+        neighbours = np.where(codes < 0, key, codes // 3)
+        if class_agreement(neighbours[rows], truth[rows]).excess > _SMOOTH * agreement:
+            return None
+    return Suspect(named, agreement, is_number, cells.name, pattern, key, entities)
 
 
 def _stem_patterns(cells: pl.Series) -> Iterator[str]:

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.columns import is_whole, sounds_like_key, sounds_like_name
+from mlaudit.checks.column_scores import ColumnScores
+from mlaudit.checks.columns import is_whole, possible_keys, sounds_like_key, sounds_like_name
 from mlaudit.checks.context import Training, training_check
-from mlaudit.checks.leaks import score_columns
+from mlaudit.checks.sample import TableSample
 from mlaudit.core.records import Finding
 from mlaudit.inputs.features import Features
 
@@ -25,8 +26,10 @@ def find_identifiers(features: Features) -> list[str]:
     types = {} if features.pairwise else features.typed.types or {}
     found = [
         name
-        for name, kind in types.items()
-        if name not in features.allowed and _identifies(features.columns[name], kind)
+        for name in (possible_keys(features.columns, _NEARLY_UNIQUE - 0.1) if types else ())
+        if name in types
+        and name not in features.allowed
+        and _identifies(features.columns[name], types[name])
     ]
     return found if len(found) < len(types) else []
 
@@ -38,7 +41,13 @@ def id_column(training: Training) -> Iterator[Finding]:
         return
     yield Finding("id_column", "note", identifiers)
     seeing = [name for name, model in training.results.fitted.items() if model.as_given]
-    if seeing and (alone := score_columns(training, identifiers, training.data.group).suspects()):
+    if not seeing:
+        return
+    data, table = training.data, training.features.columns[identifiers]
+    sample = TableSample.draw(
+        table, data.truth, training.splits.training, data.group, training.seed
+    )
+    if sample and (alone := ColumnScores.of(sample).telling()):
         column = next(iter(alone))
         evidence = {"column": column, "auc": alone[column]}
         variant = "identifier" if len(alone) == 1 else "identifiers"

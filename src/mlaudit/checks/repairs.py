@@ -5,8 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mlaudit.checks.duplicates import find_copies, group_copies
+from mlaudit.checks.duplicates import find_copies, group_copies, merge_keys
+from mlaudit.checks.entities import has_entities
 from mlaudit.checks.identifiers import find_identifiers
+from mlaudit.checks.near_copies import find_near_copies
+from mlaudit.checks.points import Points
 from mlaudit.checks.proxy import ProxyModel
 from mlaudit.core.study import Study
 from mlaudit.core.types import Ints
@@ -23,6 +26,9 @@ class Repairs:
     """They could be grouped, and were if that mattered."""
     copies_lift: dict[str, Any] | None = None
     """What the copies would have done to the score, if they were grouped."""
+    copies_near: bool = False
+    """They differ by a little noise."""
+    points: Points | None = None
 
 
 def repair(
@@ -39,12 +45,22 @@ def repair(
             for s in study.sources
         ]
         study = replace(study, sources=sources)
-    copies = find_copies(features.typed)
-    if copies is None or (judged := group_copies(features.typed, copies, options, proxy)) is None:
-        return study, features, Repairs(identifiers, copies)
+    data, seed = features.typed, proxy.seed
+    points = None if features.pairwise else Points.of(data)
+    copies, near = find_copies(data), None
+    # In time order, or with a key, rows that are alike are one entity's, and are judged as such.
+    if points is not None and data.time is None:
+        near = find_near_copies(points, data.truth, seed)
+    if near is not None and has_entities(features, seed):
+        near = None
+    if near is not None:
+        copies = near if copies is None else merge_keys(near, copies)
+    repairs = Repairs(identifiers, copies, copies_near=near is not None, points=points)
+    if copies is None or (judged := group_copies(data, copies, options, seed)) is None:
+        return study, features, repairs
     group, lift = judged
     if lift is not None:
         given, typed = (replace(data, group=group) for data in (features.given, features.typed))
         rows = replace(features.rows, group=group)
         features = replace(features, given=given, typed=typed, rows=rows)
-    return study, features, Repairs(identifiers, copies, True, lift)
+    return study, features, replace(repairs, copies_judged=True, copies_lift=lift)

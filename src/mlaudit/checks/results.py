@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlaudit.checks.context import CheckContext, check
+from mlaudit.checks.context import CheckContext, Training, check
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions, join_outputs
 from mlaudit.core.records import Estimate, Finding
@@ -26,7 +26,7 @@ _SURE = 0.99
 _FEWEST_TO_JUDGE = 10
 _LOPSIDED, _VERY_LOPSIDED = 0.7, 0.9
 _SMALLEST_GAP = 0.02
-_OVERFIT = 0.1
+_OVERFIT, _OVERFIT_COST = 0.1, 0.05
 _FAIR_SLOPES, _FAIR_OFFSETS, _FAIR_MISS = (0.8, 1.25), (-0.2, 0.2), 0.03
 
 
@@ -208,6 +208,7 @@ def imbalance(context: CheckContext) -> Iterator[Finding]:
 
 @check
 def overfit(context: CheckContext) -> Iterator[Finding]:
+    """Only where it costs something, since healthy forests also fit their training rows."""
     if (training := context.training) is None:
         return
     cv, fits = context.basis, training.results.fits
@@ -221,14 +222,22 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
     for name in context.contenders if len(sample.present) > 1 else ():
         key, _ = cv.skill_metric(name)
         on_train, validation = point_values(sample, name, [key])[key], cv.measurements[name][key]
+        if not on_train - validation.value >= _OVERFIT:
+            continue
+        others = [
+            cv.measurements[n][key].value for n in context.contenders if key in cv.measurements[n]
+        ]
+        reached = float(np.nanmax([*others, _linear_auc(training) if key == "roc_auc" else np.nan]))
         if (
-            on_train - validation.value >= _OVERFIT
-            and on_train > estimate(validation, cv.level).high
+            on_train
+            > reached
+            > max(validation.value + _OVERFIT_COST, estimate(validation, _SURE).high)
         ):
             gaps[name] = {"metric": key, "training": on_train, "validation": validation.value}
+            gaps[name]["reached"] = reached
     if gaps:
         names = sorted(gaps, key=lambda name: name != context.best)
-        yield Finding("overfit", "note", [], names, {"model": names[0], **gaps[names[0]]})
+        yield Finding("overfit", "note", [], names, {"model": names[0], **gaps[names[0]]}, "costly")
 
 
 @check
@@ -247,6 +256,15 @@ def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
             variant = "_".join(traits) or None
             about = [breakdown.column], [breakdown.model]
             yield Finding("subgroup_gap", "warning", *about, evidence, variant)
+
+
+def _linear_auc(training: Training) -> float:
+    """The quick linear model's, or NaN where its folds, weights or classes are not the audit's."""
+    data, scores = training.data, training.column_scores
+    unlike = data.time is not None or data.weight is not None or training.options.custom
+    if unlike or training.entities or not scores or len(scores.sample.classes) < len(data.classes):
+        return math.nan
+    return float(training.quick_models.class_aucs(forest=False).mean())
 
 
 def _clearly_off(calibration: Calibration) -> bool:

@@ -1,0 +1,84 @@
+"""Finding rows that are the same but for a little noise."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from mlaudit.checks.points import Points, in_batches, squared_distances
+from mlaudit.checks.sample import sample_rows
+from mlaudit.core.types import Flags, Ints, Values
+
+_PROBES, _NEIGHBOURS = 120, 32
+_FINE = 20
+"""Noise leaves a column with at least this many values."""
+_GAP = 1.8
+_FARTHEST = 0.5
+"""In standard deviations, as the root mean square over the columns."""
+_COMMON, _FEWEST, _PURE = 0.2, 8, 0.8
+
+
+def find_near_copies(points: Points, truth: Ints, seed: int) -> Ints | None:
+    """A key that near copies share: rows far closer to each other than to any other row.
+
+    The classes only decide whether to look. They have no part in which rows are joined.
+    """
+    rows = np.arange(len(truth))
+    if len(rows) <= _NEIGHBOURS or not (points.is_number & (points.distinct >= _FINE)).any():
+        return None
+    lines = points.values.astype(np.float32)
+    probes = sample_rows(truth, rows, None, seed, _PROBES)
+    nearest = _nearest(lines, probes)
+    distances = np.linalg.norm(lines[:, nearest] - lines[:, probes, None], axis=0)
+    close = _before_gap(distances, _FARTHEST * np.sqrt(len(lines)))
+    copied = close[:, 1]
+    if copied.sum() < _FEWEST:
+        return None
+    own = truth[probes]
+    agreeing = ((truth[nearest] == own[:, None]) & close).sum(axis=1)[copied] - 1
+    agreeing = agreeing / (close.sum(axis=1)[copied] - 1)
+    # Against the neighbours beyond the gap, which in an easy task agree as well.
+    usual = ((truth[nearest] == own[:, None]) & ~close).sum(axis=1) / (~close).sum(axis=1)
+    alike = agreeing.mean() - usual[copied].mean() > _PURE * (1 - usual[copied].mean())
+    counts = np.bincount(own, copied)
+    common = (counts >= _COMMON * np.bincount(own)) & (counts >= _FEWEST)
+    if not alike or usual[copied].mean() > 0.95 or not (common.any() or copied.mean() >= _COMMON):
+        return None
+    radius = 1.3 * np.quantile((distances * close).max(axis=1)[copied], 0.9)
+    return _join(lines.T, radius, int(np.quantile(close.sum(axis=1)[copied], 0.95)) + 2)
+
+
+def _nearest(lines: Values, probes: Ints) -> Ints:
+    """Each probe's neighbours, the nearest first; it is its own nearest."""
+    lengths, found = np.einsum("ij,ij->j", lines, lines), []
+    for batch in in_batches(probes, len(lengths)):
+        for line in squared_distances(lines, lengths, batch):
+            # The neighbours among some of the rows bound those among all, which spares a sort.
+            some = line[:: max(1, len(line) // 4000)]
+            near = np.flatnonzero(line <= np.partition(some, _NEIGHBOURS)[_NEIGHBOURS])
+            near = near[np.argpartition(line[near], _NEIGHBOURS)[: _NEIGHBOURS + 1]]
+            found.append(near[line[near].argsort(kind="stable")])
+    return np.array(found)
+
+
+def _before_gap(distances: Values, radius: float) -> Flags:
+    """The neighbours before the last jump in distance. Equal rows alone are no near copies."""
+    inner, outer = distances[:, :-1], distances[:, 1:]
+    gaps = (inner > 0) & (inner <= radius) & (outer >= _GAP * inner)
+    last = (gaps * np.arange(gaps.shape[1])).max(axis=1)
+    return np.asarray(np.arange(distances.shape[1]) <= last[:, None])
+
+
+def _join(points: Values, radius: float, neighbours: int) -> Ints:
+    """The search is approximate, since an exact one in many columns takes quadratic time."""
+    distances, nearest = KDTree(points).query(
+        points, neighbours, eps=2, distance_upper_bound=3 * radius
+    )
+    row, place = np.nonzero(_before_gap(distances, radius))
+    links = coo_array(
+        (np.ones(len(row)), (row, np.asarray(nearest)[row, place])), (len(points),) * 2
+    )
+    _, first, part = np.unique(connected_components(links, directed=False)[1], True, True)
+    return np.asarray(first[part])
