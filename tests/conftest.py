@@ -60,6 +60,7 @@ def workplace(tmp_path, monkeypatch):
     (tmp_path / "my_models.py").write_text(
         "from sklearn.tree import DecisionTreeClassifier as pipeline"
     )
+    sys.modules.pop("my_models", None)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", sys.path.copy())
     yield
@@ -102,3 +103,8 @@ def studied():
         return audit, audit._study
 
     return run
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mlaudit.audit.evaluate import evaluate
 from mlaudit.audit.options import chosen_options
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from mlaudit.core.types import Label
+    from mlaudit.execution.options import RunOptions
+    from mlaudit.execution.workers import Worker
     from mlaudit.inputs.types import Column, Columns, Data, Folds, Models
 
 
@@ -67,12 +69,12 @@ def audit_models(
         target: The column of true classes. Like ``groups``, ``time``, ``weight`` and ``by``, it
             is a column's name or the values themselves.
         models: Estimators, built-in names or ``"module:attr"`` strings: one, a list, or a dict by
-            name. The default is baseline, logistic, forest and boosting.
+            name. The default is baseline, logistic, splines, forest, boosting and blend.
         positive: The positive class of a binary task, where it is not evident.
         metric: What ranks the models. By default it is chosen to suit the task.
         threshold: A number, or a rule such as ``"recall>=0.9"``. By default ``predict`` decides.
         cv: A number of folds, a scikit-learn splitter, or pairs of row indexes. The default is
-            10 folds, or fewer when a class has too few rows.
+            10 folds, or fewer when the table is long or a class has too few rows.
         repeats: How many times to cross-validate, each time on other folds.
         test_size: The share of rows to hold out; 0 for none.
         test: A second table, or ``(X, y)``, to serve as the hold-out.
@@ -115,7 +117,21 @@ def audit_models(
         for the intervals and tests across folds.
     """
     arguments = dict(locals())
+    from mlaudit.execution.options import RunOptions
+    from mlaudit.execution.workers import head_start
+
+    running = RunOptions(**options_for(RunOptions, arguments))
+    local = scheduler is None and client is None
+    # The default models are sure to have work for a second process.
+    with head_start(models is None and local and running.cores > 1) as worker:
+        return _audit_models(arguments, running, worker)
+
+
+def _audit_models(
+    arguments: dict[str, Any], running: RunOptions, worker: Worker | None
+) -> Audit[pl.DataFrame | pd.DataFrame]:
     # These load scikit-learn, which an audit of scores does without.
+    from mlaudit.audit.fit_summary import with_fit_summaries
     from mlaudit.audit.importance import check_importance, measure_importance
     from mlaudit.audit.learning_curve import measure_learning_curve
     from mlaudit.checks.context import Training
@@ -123,25 +139,26 @@ def audit_models(
     from mlaudit.checks.repairs import repair
     from mlaudit.execution.cluster.workers import remote_workers
     from mlaudit.execution.cross_validation import cross_validate
-    from mlaudit.execution.runner import Runner, RunOptions
-    from mlaudit.fitting.choices import choose
-    from mlaudit.fitting.export import refit
+    from mlaudit.execution.runner import Runner
+    from mlaudit.fitting.choices import choose, default_choices
+    from mlaudit.fitting.export import fit_final
     from mlaudit.inputs.features import read_features
     from mlaudit.resampling.splits import SplitOptions, make_splits
 
     settings = parse_settings(arguments)
     seed = settings.seed
     splitting = SplitOptions(**options_for(SplitOptions, arguments | {"seed": seed}))
-    running = RunOptions(**options_for(RunOptions, arguments))
-    chosen = choose(models, seed)
+    chosen = choose(arguments["models"], seed)
     study, features = read_features(arguments, chosen, splitting.custom)
     settings.check(study.task)
-    if importance:
+    if arguments["models"] is None:
+        chosen = default_choices(len(study.task.classes))
+    if arguments["importance"]:
         check_importance(features)
     with (
-        connect(scheduler, client) as cluster,
+        connect(arguments["scheduler"], arguments["client"]) as cluster,
         remote_workers(cluster) as remote,
-        Runner(running, remote) as runner,
+        Runner(running, remote, worker) as runner,
     ):
         proxy = ProxyModel(runner, seed)
         study, features, repairs = repair(study, features, splitting, proxy)
@@ -158,14 +175,15 @@ def audit_models(
         )
         study = results.study(study, features.rows, typed, running.cores)
         study = replace(study, options=chosen_options(audit_models, arguments))
-        record = evaluate(study, settings, training)
-        if importance:
+        record = with_fit_summaries(evaluate(study, settings, training), training)
+        if arguments["importance"]:
             record = replace(record, importance=measure_importance(record, training))
-        if learning_curve:
+        if arguments["learning_curve"]:
             curve = measure_learning_curve(record, training, runner)
             record = replace(record, learning_curve=curve)
-    build = partial(refit, results.models, splits.training)
-    return Audit(record, study=study, build_model=build, as_pandas=is_pandas(data, target))
+    build = partial(fit_final, results.models, splits.training)
+    as_pandas = is_pandas(arguments["data"], arguments["target"])
+    return Audit(record, study=study, build_model=build, as_pandas=as_pandas)
 
 
 def audit_scores(

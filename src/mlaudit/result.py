@@ -57,7 +57,7 @@ class Audit(Generic[Frame]):
         record: Record,
         *,
         study: Study | None = None,
-        build_model: Callable[[str, float | None], AuditedClassifier] | None = None,
+        build_model: Callable[[str, float | None, bool], AuditedClassifier] | None = None,
         as_pandas: bool = False,
         file: Path | None = None,
     ) -> None:
@@ -241,11 +241,13 @@ class Audit(Generic[Frame]):
 
         return self._frame(worst_errors(self._rows(), self.record, count))
 
-    def best_model(self, name: str | None = None) -> AuditedClassifier:
-        """Fit the model that the audit judged, to predict new rows. It needs ``audit_models``.
+    def best_model(self, name: str | None = None, *, refit: bool = True) -> AuditedClassifier:
+        """Fit the best model on all of the table, to predict new rows. It needs ``audit_models``.
 
         Args:
             name: One of the audit's models. The default is the best.
+            refit: False leaves out the hold-out, and so gives the very model that it judged.
+                The rows of ``test=`` are never fitted on.
 
         Returns:
             A fitted scikit-learn classifier, with its preprocessing and its threshold.
@@ -263,7 +265,7 @@ class Audit(Generic[Frame]):
             raise InputError("audit.no_model")
         if name not in self.verdict.ranking:
             raise InputError("audit.no_such_model", name=name, known=self.verdict.ranking)
-        return self._build_model(name, applied(self.models[name].threshold))
+        return self._build_model(name, applied(self.models[name].threshold), refit)
 
     def plot(
         self,

@@ -187,4 +187,4 @@ def test_the_learning_curve_says_whether_more_rows_would_help(columns, helps):
     audit = audit_models(features, target, models="bayes", learning_curve=True, jobs=1)
     curve = audit.record.learning_curve
     assert curve.more_rows_help == helps and curve.scores[-1].value == pytest.approx(auc(audit))
-    assert curve.rows == pytest.approx([237, 473, 945, 1890], abs=2)
+    assert curve.rows == pytest.approx([210, 420, 840, 1680], abs=2)

@@ -46,7 +46,7 @@ def test_json_writes_no_report(folder, capsys):
 
 def test_saved_predictions_and_model_agree_with_the_audit(folder, capsys):
     saves = "--save-predictions", "out/rows.csv", "--save-model", "out/model.pkl"
-    audit = run_json(capsys, *MODELS, "--threshold", "recall>=0.9", *saves)
+    audit = run_json(capsys, *MODELS, "--threshold", "recall>=0.9", "--no-refit", *saves)
     rows = pl.read_csv(folder / "out/rows.csv").filter(part="test")
     model = pickle.loads((folder / "out/model.pkl").read_bytes())
     predicted = model.predict(pl.read_csv(folder / "rows.csv")[rows["row"]])

@@ -10,7 +10,8 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from mlaudit import audit_models
-from mlaudit.execution.runner import Runner, RunOptions
+from mlaudit.execution.options import RunOptions
+from mlaudit.execution.runner import Runner
 from mlaudit.fitting.model import Model
 from mlaudit.inputs.features import read_features
 from mlaudit.resampling.folds import Split

@@ -133,7 +133,7 @@ def test_models_named_by_module_on_a_file(customers, tmp_path, monkeypatch):
 
 
 def test_names_of_models():
-    assert list(choose(None, 0)) == ["baseline", "logistic", "forest", "boosting"]
+    assert " ".join(choose(None, 0)) == "baseline logistic splines forest boosting blend"
     assert list(choose(["svm", "svm"], 0)) == ["baseline", "svm"]
     two = [LogisticRegression(), make_pipeline(StandardScaler(), LogisticRegression())]
     assert list(choose(two, 0)) == ["LogisticRegression", "LogisticRegression_2"]
@@ -231,7 +231,7 @@ def test_the_best_model_is_the_one_that_was_scored(studied, customers, name, thr
     options = {"positive": "left", "models": name, "threshold": threshold, "cv": 3}
     audit, study = studied(customers, "outcome", **options)
     held = customers.iloc[study.sets[-1].rows.gather()[0].row]
-    model = pickle.loads(pickle.dumps(audit.best_model()))
+    model = pickle.loads(pickle.dumps(audit.best_model(refit=False)))
     predicted = model.predict(held.iloc[:, ::-1].assign(extra=1))
     confusion = confusion_matrix(held["outcome"], predicted, labels=["stayed", "left"])
     assert confusion.tolist() == audit.to_dict()["models"][name]["test"]["confusion"]

@@ -61,6 +61,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
             baseline=model.baseline,
             description=model.description,
             failure=model.failure,
+            fitted=None,
             **{each.name: _part(each, name) for each in evaluations if not model.failure},
         )
         for name, model in study.models.items()

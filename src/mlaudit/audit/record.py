@@ -52,6 +52,30 @@ class Part(Charts):
 
 
 @dataclass(frozen=True)
+class Coefficients:
+    """Of a linear model: of the fit that the hold-out judged, or else the mean over the folds."""
+
+    values: dict[str, list[float]]
+    """By feature, the largest first: one for the positive class, or else one for each class."""
+    intercept: list[float]
+    unlisted: int
+    """How many more there are: the smallest, and those of words and of rare levels."""
+    standardised: bool
+    """The numbers went through the built-in preprocessing."""
+    penalties: list[str]
+    """Such as ``L2, C=1``, or empty text for none. Several if the folds differ."""
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    members: list[str] | None = None
+    """The built-in models that a blend averages."""
+    searched: list[dict[str, str]] | None = None
+    """The parameters that a search chose in each fold, and then for the hold-out."""
+    coefficients: Coefficients | None = None
+
+
+@dataclass(frozen=True)
 class ModelResult:
     status: Literal["ok", "failed"]
     cv: Part | None = None
@@ -61,6 +85,7 @@ class ModelResult:
     baseline: bool = False
     description: str | None = None
     failure: Failure | None = None
+    fitted: FitSummary | None = None
 
     @property
     def parts(self) -> dict[str, Part]:

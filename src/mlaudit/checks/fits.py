@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from mlaudit.checks.context import Training, training_check
 from mlaudit.core.records import Finding
+from mlaudit.fitting.built_in import BLEND, DEFAULTS, blend_members
 from mlaudit.fitting.redaction import QUOTED, Redactor
 from mlaudit.fitting.training import inner_splitters, weight_keyword
 
@@ -18,6 +19,14 @@ def model_preprocessed(training: Training) -> Iterator[Finding]:
     for kind, variant in ("usual", None), ("in_place", "in_place"):
         if names := [name for name, model in models.items() if model.preprocessing == kind]:
             yield Finding("model_preprocessed", "note", [], names, {}, variant)
+
+
+@training_check
+def model_left_out(training: Training) -> Iterator[Finding]:
+    chosen, classes = {one.built_in for one in training.chosen.values()}, len(training.data.classes)
+    names = [name for name in DEFAULTS if name not in {*chosen, *blend_members(classes)}]
+    if BLEND in chosen and names:
+        yield Finding("model_left_out", "note", evidence={"names": names, "classes": classes})
 
 
 @training_check

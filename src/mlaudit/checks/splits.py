@@ -28,7 +28,7 @@ def test_table_overlaps(training: Training) -> Iterator[Finding]:
 @training_check
 def folds_unlike_those_asked(training: Training) -> Iterator[Finding]:
     options, design, strata = training.options, training.splits.design, training.splits.strata
-    if options.cv is None and design.folds < DEFAULT_FOLDS:
+    if options.cv is None and design.folds < DEFAULT_FOLDS and not design.long_table:
         yield Finding("fewer_folds", "note", evidence={"folds": design.folds}, variant=strata.kind)
     if design.repeats < options.repeats:
         evidence = {"asked": options.repeats, "repeats": design.repeats}

@@ -8,7 +8,7 @@ from typing import Any
 import mlaudit
 from mlaudit.audit.storage import to_plain
 from mlaudit.cli.printing import print_json, printing
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, Message
 from mlaudit.report import saving
 from mlaudit.report.outputs import DEFAULT_FOLDER
 from mlaudit.report.text import printable
@@ -26,6 +26,7 @@ def run(options: Options, lang: str) -> int:
     out = options.pop("out", Path(DEFAULT_FOLDER))
     folder = None if as_json else out
     exports = {name: options.pop(name) for name in saving.EXPORTS if name in options}
+    refit = options.pop("refit", True)
     if command == "report":  # which fits nothing, and is checked as it saves
         audit = mlaudit.load(options["audit"])
     else:
@@ -34,14 +35,17 @@ def run(options: Options, lang: str) -> int:
         audit = _audit(command, options, folder, lang)
     # Before printing, so that a console which fails costs no file.
     written = audit.save(folder, lang) if folder else None
-    saving.save_exports(audit, exports)
+    saving.save_exports(audit, exports, refit)
     with printing():
         if as_json:
             print_json(audit.to_dict())
         else:
             from mlaudit.report.terminal import print_summary
 
-            print_summary(audit.record, lang, written=written)
+            files = [Message("report.written", path=str(written))]
+            if "save_model" in exports:
+                files.append(saving.about_saved_model(audit.record, exports["save_model"], refit))
+            print_summary(audit.record, lang, files=files)
     return 0
 
 

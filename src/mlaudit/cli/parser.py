@@ -63,7 +63,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "--allow": _many("COL"),
         },
         "splits": {
-            "--cv": _one("10", int),
+            "--cv": _one("K", int),
             "--repeats": _one("1", int),
             "--test-size": _one("0.3", float),
             "--test": _one("TABLE", str),
@@ -76,7 +76,8 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
         },
         "reading": _READING,
         "output": _OUTPUT
-        | {"--save-predictions": _one("FILE", Path), "--save-model": _one("FILE", Path)},
+        | {"--save-predictions": _one("FILE", Path), "--save-model": _one("FILE", Path)}
+        | {"--no-refit": {"action": "store_false", "dest": "refit"}},
     },
     "scores": {
         "input": {

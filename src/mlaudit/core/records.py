@@ -102,6 +102,8 @@ class Design:
     """The column's name, or the keyword's when the values came as an array; likewise below."""
     time: str | None = None
     weight: str | None = None
+    long_table: bool | None = None
+    """True if there are fewer folds than usual, because more would change nothing."""
 
 
 @dataclass(frozen=True)

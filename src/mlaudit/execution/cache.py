@@ -6,6 +6,7 @@ The cache is only ever a shortcut: whatever goes wrong with it, the fit is simpl
 from __future__ import annotations
 
 import io
+import json
 import os
 import uuid
 from contextlib import suppress
@@ -17,6 +18,7 @@ import numpy as np
 from mlaudit.core.predictions import Output
 from mlaudit.execution.queue import Task
 from mlaudit.fitting.fold import Fit
+from mlaudit.fitting.inspection import FitDetails
 from mlaudit.fitting.reproducibility import environment
 
 MOST_BYTES = 1 << 30
@@ -62,7 +64,8 @@ class Cache:
             for part in ("test", "train_sample")
         )
         on_train = None if train_sample.predicted is None else train_sample
-        return Fit(test, on_train, arrays["warnings"].tolist(), str(arrays["environment"]))
+        details = FitDetails(**json.loads(arrays["details"].item()))
+        return Fit(test, on_train, arrays["warnings"].tolist(), str(arrays["environment"]), details)
 
     def put(self, task: Task, fit: Fit) -> None:
         key = task.model.cache_key(task.split)
@@ -76,6 +79,7 @@ class Cache:
             if (values := getattr(getattr(fit, part), name, None)) is not None
         }
         arrays |= {"warnings": np.array(fit.warnings, dtype=str), "environment": fit.environment}
+        arrays["details"] = json.dumps(vars(fit.details)).encode()
         # In memory first: an archive that meets a full disk prints a traceback later on.
         content = io.BytesIO()
         np.savez(content, contents=[key, *arrays], **arrays)

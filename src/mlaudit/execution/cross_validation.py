@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from mlaudit.core.shards import shard
 from mlaudit.core.study import Candidate, Fold, RowSet, Study
 from mlaudit.execution.runner import Runner
 from mlaudit.fitting.added_preprocessing import needs_preprocessing, preprocessed
-from mlaudit.fitting.built_in import BASELINE, built_in
+from mlaudit.fitting.blend import blend_fits
+from mlaudit.fitting.built_in import BASELINE, BLEND, blend_members, built_in
 from mlaudit.fitting.choices import Choice, complexity, description
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fold import Fit
@@ -49,7 +51,7 @@ class CVResults:
         ]
         sets = [RowSet.of(shard(stack(rows, splits.folds, self.fits), jobs), folds)]
         if splits.holdout is not None:
-            held = stack(rows, [splits.holdout], {n: own[count:] for n, own in self.fits.items()})
+            held = stack(rows, [splits.holdout], self.fits, first=count)
             sets.append(RowSet.of(shard(replace(held, fold=None), jobs)))
         named = {role: getattr(study.design, role) for role in ("groups", "time", "weight")}
         libraries = {name for model in self.models.values() for name in model.setup.libraries}
@@ -79,7 +81,7 @@ def cross_validate(
         else Model(choice.model, given, seed, as_given=True)
         for name, choice in chosen.items()
     }
-    results = runner.run(models, splits.all)
+    results = _run(models, chosen, len(typed.classes), splits, runner)
     failures = {name: result for name, result in results.items() if isinstance(result, Failure)}
     again = {
         name: preprocessed(models[name], typed)
@@ -105,14 +107,38 @@ def cross_validate(
     return CVResults(splits, models, candidates, fits)
 
 
-def stack(rows: Predictions, splits: list[Split], fits: Mapping[str, list[Fit]]) -> Predictions:
-    """The splits' test rows one after another, with the outputs of each model's first fits."""
-    count = len(splits)
-    return replace(
-        rows.take(np.concatenate([split.test for split in splits])),
-        outputs={name: join_outputs([f.test for f in own[:count]]) for name, own in fits.items()},
-        fold=np.repeat(np.arange(count), [len(split.test) for split in splits]),
-    )
+def _run(
+    models: dict[str, Model],
+    chosen: Mapping[str, Choice],
+    classes: int,
+    splits: Splits,
+    runner: Runner,
+) -> dict[str, list[Fit] | Failure]:
+    """A blend whose members are all among the models needs no fit of its own."""
+    known_as = {choice.built_in: name for name, choice in chosen.items()}
+    members = blend_members(classes)
+    if BLEND not in known_as or not known_as.keys() >= set(members):
+        return runner.run(models, splits.all)
+    results = runner.run({n: m for n, m in models.items() if n != known_as[BLEND]}, splits.all)
+    each = [results[known_as[member]] for member in members]
+    failure = next((result for result in each if isinstance(result, Failure)), None)
+    results[known_as[BLEND]] = failure or [blend_fits(fits) for fits in zip(*each, strict=True)]
+    return {name: results[name] for name in models}
+
+
+def stack(
+    rows: Predictions, splits: list[Split], fits: Mapping[str, list[Fit]], first: int = 0
+) -> Predictions:
+    """The splits' test rows one after another, with each model's fits from the ``first`` on."""
+    sizes = [len(split.test) for split in splits]
+    outputs = {}
+    for name, own in fits.items():
+        outputs[name] = join_outputs([fit.test for fit in own[first : first + len(splits)]])
+        # The fits now share that memory, of which many classes take much.
+        for place, (start, end) in enumerate(pairwise([0, *accumulate(sizes)]), first):
+            own[place] = replace(own[place], test=outputs[name].take(slice(start, end)))
+    tested = rows.take(np.concatenate([split.test for split in splits]))
+    return replace(tested, outputs=outputs, fold=np.repeat(np.arange(len(splits)), sizes))
 
 
 def _raised_as_early(second: Failure, first: Failure) -> bool:

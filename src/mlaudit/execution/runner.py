@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from typing import Self
 
-from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from mlaudit.core.records import Failure
-from mlaudit.core.shards import read_jobs
 from mlaudit.execution.cache import Cache
+from mlaudit.execution.options import RunOptions
 from mlaudit.execution.queue import Task, TaskQueue
-from mlaudit.execution.workers import START_SECONDS, LocalWorker, Worker
+from mlaudit.execution.workers import START_SECONDS, LocalWorker, Worker, import_all
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.errors import failure_of
 from mlaudit.fitting.fold import Fit, fit_fold, forget_preprocessing
@@ -32,37 +29,25 @@ _WORKERS_STARTED_AT_ONCE = 4
 _POLL_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
-class RunOptions:
-    jobs: int | None = None
-    fit_timeout: float | None = None
-    cache: bool = False
-    progress: Callable[[int, int], object] | None = None
-
-    def __post_init__(self) -> None:
-        read_jobs(self.jobs)
-        seconds = self.fit_timeout
-        if seconds is not None and not (isinstance(seconds, Real) and float(seconds) > 0):
-            raise InputError("fit.timeout", value=seconds)
-
-    @property
-    def cores(self) -> int:
-        return read_jobs(self.jobs) or int(cpu_count())
-
-
 class Runner:
     """Keeps its workers from one ``run`` to the next, and ends them when its block ends.
 
-    ``remote`` holds a way to open a worker for each of a cluster's threads.
+    ``remote`` holds a way to open a worker for each of a cluster's threads. ``started`` is a local
+    worker that was given a head start.
     """
 
-    def __init__(self, options: RunOptions, remote: Sequence[Callable[[], Worker]] = ()) -> None:
+    def __init__(
+        self,
+        options: RunOptions,
+        remote: Sequence[Callable[[], Worker]] = (),
+        started: Worker | None = None,
+    ) -> None:
         self._openers = list(remote) or [LocalWorker] * options.cores
         self._in_process = not remote and options.fit_timeout is None
         self._seconds = float(options.fit_timeout or DEFAULT_FIT_SECONDS)
         self._cache = Cache.open() if options.cache else None
         self._progress = options.progress
-        self._workers: dict[int, Worker] = {}
+        self._workers: dict[int, Worker] = {} if started is None else {0: started}
         self._datasets: set[Dataset] = set()
         self._total = 0
         self._reported: tuple[int, int] | None = None
@@ -160,7 +145,7 @@ class Runner:
     def _start(self, worker: Worker, data: Dataset) -> None:
         """Get the start-up over with before taking a task that another could do meanwhile."""
         assert data.payload is not None
-        failure = worker.call(_import_all, [data.payload], max(self._seconds, START_SECONDS))
+        failure = worker.call(import_all, [data.payload], max(self._seconds, START_SECONDS))
         # Any other failure will happen again in the fit, which then gets the blame.
         if failure and failure.kind == "timed_out":
             raise InputError("fit.slow_start", limit=failure.cause)
@@ -186,7 +171,3 @@ class Runner:
         if self._progress is not None and state != self._reported:
             self._reported = state
             self._progress(*state)
-
-
-def _import_all(data: object) -> None:
-    """A worker has to import this module, and so all that a fit needs, to find this function."""

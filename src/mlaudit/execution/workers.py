@@ -13,9 +13,10 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from typing import IO, TYPE_CHECKING, Any, Protocol
 
 from mlaudit.core.records import Failure
@@ -156,6 +157,18 @@ class LocalWorker:
             return self._process
 
 
+@contextmanager
+def head_start(wanted: bool) -> Iterator[Worker | None]:
+    """A worker that imports scikit-learn while this process does, if that is still to come."""
+    if not wanted or "sklearn" in sys.modules:
+        yield None
+        return
+    with closing(LocalWorker()) as worker:
+        args: Any = (import_all, [], START_SECONDS)
+        threading.Thread(target=worker.call, args=args, daemon=True).start()
+        yield worker
+
+
 # What follows runs in the child.
 
 _unpacked: dict[str, Any] = {}
@@ -198,6 +211,10 @@ def _answer(request: bytes) -> Any:
         return function(*(_unpacked[digest] for digest in digests))
     except BaseException as error:
         return failure_of(error)
+
+
+def import_all(*data: object) -> None:
+    import_module("mlaudit.fitting.built_in")
 
 
 def _load(digest: str, content: bytes) -> None:

@@ -16,7 +16,7 @@ from sklearn.base import is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from mlaudit.fitting.built_in import BASELINE, CLASSIFIERS, DEFAULTS
+from mlaudit.fitting.built_in import BASELINE, BLEND, DEFAULTS, NAMES, blend_members
 from mlaudit.fitting.copying import detached, fresh_copy, restrain_boosters
 from mlaudit.fitting.errors import describe
 from mlaudit.fitting.parts import trained_parts
@@ -28,12 +28,14 @@ _FAMILIES = (
     ("sklearn.dummy",),
     ("sklearn.linear_model", "sklearn.discriminant_analysis"),
     ("sklearn.naive_bayes",),
+    ("mlaudit.fitting.splines",),
     ("sklearn.tree",),
     ("sklearn.svm",),
     ("sklearn.neighbors",),
     ("sklearn.ensemble._forest", "sklearn.ensemble._bagging"),
     ("sklearn.ensemble", "lightgbm", "xgboost", "catboost"),
     ("sklearn.neural_network",),
+    ("mlaudit.fitting.blend",),
 )
 
 
@@ -59,7 +61,7 @@ def choose(models: Any, seed: int) -> dict[str, Choice]:
     else:
         chosen = {}
         for spec in models if isinstance(models, list | tuple) else [models]:
-            if not (isinstance(spec, str) and spec in chosen and spec in CLASSIFIERS):
+            if not (isinstance(spec, str) and spec in chosen and spec in NAMES):
                 choice = _resolve(spec, seed)
                 name = spec if isinstance(spec, str) else description(choice.model)
                 chosen[_unused_name(name.rpartition(":")[2], chosen)] = choice
@@ -69,6 +71,10 @@ def choose(models: Any, seed: int) -> dict[str, Choice]:
     if built_in and BASELINE not in built_in:
         return {_unused_name(BASELINE, chosen): Choice(BASELINE), **chosen}
     return chosen
+
+
+def default_choices(classes: int) -> dict[str, Choice]:
+    return {name: Choice(name) for name in (BASELINE, *blend_members(classes), BLEND)}
 
 
 def description(estimator: Any) -> str:
@@ -95,8 +101,8 @@ def _unused_name(name: str, taken: Mapping[str, Any]) -> str:
 
 def _resolve(spec: Any, seed: int) -> Choice:
     if isinstance(spec, str) and ":" not in spec:
-        if spec not in CLASSIFIERS:
-            raise InputError("model.unknown", name=spec, known=list(CLASSIFIERS))
+        if spec not in NAMES:
+            raise InputError("model.unknown", name=spec, known=list(NAMES))
         return Choice(spec)
     name = spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
     try:

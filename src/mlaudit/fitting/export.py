@@ -13,20 +13,26 @@ from threadpoolctl import threadpool_limits
 
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.fitting.dataset import Dataset
+from mlaudit.fitting.errors import describe
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.fold import Setup, fit_whole
+from mlaudit.fitting.inspection import names_after
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.model import Model
 from mlaudit.messages import InputError
 
 
-def refit(
-    models: Mapping[str, Model], rows: Ints, name: str, threshold: float | None
+def fit_final(
+    models: Mapping[str, Model], training: Ints, name: str, threshold: float | None, refit: bool
 ) -> AuditedClassifier:
-    """Fitted on the training ``rows``, this is the very model that was scored on the hold-out."""
+    """On all rows of the table, or else on the ``training`` rows, as for the hold-out."""
     model = models[name]
     parts = (model.estimator, model.data.labels, model.setup, model.data.layout, threshold)
-    return AuditedClassifier(*parts)._fit(model.data, rows)
+    rows = model.data.strata().rows if refit else training
+    try:
+        return AuditedClassifier(*parts)._fit(model.data, rows)
+    except Exception as error:  # No fit of the audit has learned from the held-out rows.
+        raise InputError("model.final_fit_failed", model=name, cause=describe(error)) from error
 
 
 def _offers(method: str) -> Any:
@@ -106,6 +112,18 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if scores.ndim == 2:
             return scores[:, self.labels.argsort()]
         return scores if self.classes_[1] == self.labels[1] else -scores
+
+    def get_feature_names_out(self, input_features: Any = None) -> Values:
+        """The names of the columns that the classifier sees, in the order of its coefficients."""
+        check_is_fitted(self)
+        estimator = getattr(self.estimator_, "best_estimator_", self.estimator_)
+        names = self.layout.columns if input_features is None else input_features
+        if names is None and hasattr(estimator, "n_features_in_"):
+            names = [f"x{place}" for place in range(estimator.n_features_in_)]
+        names = names_after(getattr(estimator, "steps", [])[:-1], names)
+        if names is None:
+            raise AttributeError("A step of this model does not provide get_feature_names_out.")
+        return np.array(names, dtype=object)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.estimator!r}, threshold={self.threshold})"

@@ -6,15 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from scipy.special import expit
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Floats, Ints
 from mlaudit.fitting.errors import NotFiniteError
 from mlaudit.fitting.parts import parameters
+from mlaudit.fitting.splines import SplineClassifier
 
 # Slow to predict, and known to predict the most probable class. Other classifiers need not.
-_PREDICT_BY_ARGMAX = (RandomForestClassifier, ExtraTreesClassifier)
+_PREDICT_BY_ARGMAX = (RandomForestClassifier, ExtraTreesClassifier, SplineClassifier)
 _ROUNDING = 1e-6
 
 
@@ -28,7 +34,12 @@ class Fitted:
     def output(self, features: Any) -> Output:
         """Its ``scores`` are the decision function's, or None."""
         probabilities = scores = None
-        if type(self.estimator) in _PREDICT_BY_ARGMAX:
+        boosted = type(self.estimator) is HistGradientBoostingClassifier
+        if boosted and self.classes == len(self.codes) == 2:  # One pass over its trees will do.
+            scores = self.decision(features)
+            predicted = scores > 0 if self._columns()[1] else scores >= 0
+            return Output(predicted.astype(np.int16), scores, expit(scores))
+        if type(self.estimator) in _PREDICT_BY_ARGMAX or (boosted and self.classes > 2):
             shares = self.estimator.predict_proba(features)
             return Output(self._columns()[shares.argmax(axis=1)], None, self._by_class(shares))
         if hasattr(self.estimator, "predict_proba"):

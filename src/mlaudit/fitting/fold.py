@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import math
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +18,7 @@ from mlaudit.core.types import Ints, Values
 from mlaudit.fitting.copying import fresh_copy
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fitted import Fitted
+from mlaudit.fitting.inspection import MOST_COEFFICIENTS, FitDetails, inspect_fit, names_after
 from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
 from mlaudit.fitting.reproducibility import environment, reproducibly
 from mlaudit.fitting.training import constrain_inner_splits, weight_keyword
@@ -47,12 +50,14 @@ class Fit:
     warnings: list[str]
     environment: str
     """Of the process that did the work."""
+    details: FitDetails = field(default_factory=FitDetails)
 
 
 @dataclass(frozen=True)
 class _Features:
     train: Any
     tests: list[Any]
+    names: list[str] | None
     warnings: list[str] = field(default_factory=list)
     """Of the preprocessing that made them."""
 
@@ -69,8 +74,10 @@ def fit_fold(split: Split, setup: Setup, estimator: Any, data: Dataset) -> Fit:
         if is_plain_pipeline(estimator):  # The test rows have been through its other steps.
             fitted = replace(fitted, estimator=fitted.estimator[-1])
         test, *train_sample = (fitted.output(rows) for rows in features.tests)
-    noted = [*features.warnings, *noted]
-    return Fit(test, train_sample[0] if train_sample else None, noted, environment(setup.libraries))
+    with warnings.catch_warnings(action="ignore"):
+        details = inspect_fit(fitted, features.names)
+    on_train, noted = train_sample[0] if train_sample else None, [*features.warnings, *noted]
+    return Fit(test, on_train, noted, environment(setup.libraries), details)
 
 
 def fit_whole(estimator: Any, data: Dataset, rows: Ints, setup: Setup) -> Fitted:
@@ -97,10 +104,11 @@ def _fit(
 ) -> tuple[Fitted, _Features]:
     """Preprocessing is done once for the fits that have the same ``share_as``, unless None."""
     estimator = classifier = fresh_copy(estimator)
-    features = _Features(data.take(rows), tests)
+    few = math.prod(data.features.shape[1:]) <= MOST_COEFFICIENTS
+    features = _Features(data.take(rows), tests, data.columns if few else None)
     if is_pairwise(estimator):
         cut = TrainingColumns.of(data, rows).transform
-        features = _Features(cut(features.train), list(map(cut, tests)))
+        features = _Features(cut(features.train), list(map(cut, tests)), None)
     target, codes = _target(data.truth[rows], setup)
     if data.target_as_series:
         import pandas
@@ -144,4 +152,6 @@ def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _
             else:
                 train = step.fit(train, target).transform(train)
             tests = [step.transform(rows) for rows in tests]
-    return _Features(train, tests, noted)
+    few = features.names is not None and getattr(train, "shape", [0])[-1] <= MOST_COEFFICIENTS
+    names = names_after(pipeline.steps[:-1], features.names) if few else None
+    return _Features(train, tests, names, noted)

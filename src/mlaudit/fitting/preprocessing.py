@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Self
+import math
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, f_classif
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MaxAbsScaler,
-    OneHotEncoder,
     StandardScaler,
     TargetEncoder,
 )
 
 from mlaudit.core.types import Floats, Values
+from mlaudit.fitting.encoders import LevelEncoder, MedianImputer
 from mlaudit.fitting.layout import form_of
-
-if TYPE_CHECKING:
-    import polars as pl
 
 # Categories and words become dense columns, so their number is capped: for each column of the
 # table, for all of them together, and in a long table by the memory that they take.
@@ -33,6 +31,7 @@ _MOST_COLUMNS, _MOST_CELLS = 1000, 50_000_000
 _RARE_LEVEL_ROWS, _RARE_WORD_ROWS = 3, 5
 _MOST_TARGET_ENCODED_CLASSES = 20
 _MOST_DENSIFIED = 300
+_CALENDAR = ("time", "month", "weekday", "hour")
 # Chinese has no spaces, so each of its characters is a word.
 _WORD = r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]{2,}"
 
@@ -66,12 +65,21 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self.steps_ = self._for_sparse(*features.shape)
         else:
             self.steps_ = _for_numbers(_flat)
+        self.n_features_in_ = math.prod(features.shape[1:])
         with config_context(transform_output="default"):
             return self.steps_.fit_transform(features, target)
 
     def transform(self, features: Any) -> Any:
         with config_context(transform_output="default"):
             return self.steps_.transform(features)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Values:
+        """Such as ``age=(missing)``, ``city=Paris``, ``joined (month)`` or ``note: late``."""
+        if isinstance(self.steps_, _ByColumn):
+            return np.array(self.steps_.get_feature_names_out(), dtype=object)
+        if input_features is None:
+            input_features = [f"x{place}" for place in range(self.n_features_in_)]
+        return np.array(_names_after(self.steps_, list(input_features)), dtype=object)
 
     def _for_table(self, types: dict[str, str], frame: pl.DataFrame, target: Any) -> Any:
         def of_type(*kinds: str) -> list[str]:
@@ -81,31 +89,22 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         room = min(_MOST_COLUMNS, _MOST_CELLS // len(frame))
         width = max(_LEAST_WIDTH, room // max(1, len(categories) + len(texts)))
         most_levels = min(width, _MOST_LEVELS)
-        one_hot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist",
-            min_frequency=_RARE_LEVEL_ROWS,
-            max_categories=most_levels,
-            sparse_output=False,
-        )
         parts = [
-            ("numbers", _for_numbers(_numbers), of_type("number", "boolean")),
-            ("dates", _for_numbers(_calendar), of_type("date")),
-            ("categories", _after(_levels, one_hot), categories),
+            (_for_numbers(_numbers), of_type("number", "boolean")),
+            (_for_numbers(_calendar), of_type("date")),
+            (make_pipeline(LevelEncoder(most_levels, _RARE_LEVEL_ROWS)), categories),
         ]
         if self.independent_rows and len(np.unique(target)) <= _MOST_TARGET_ENCODED_CLASSES:
             crowded = [name for name in categories if frame[name].n_unique() > most_levels]
-            parts.append(("rates", _after(_levels, TargetEncoder(), StandardScaler()), crowded))
-        for index, name in enumerate(texts):
+            parts.append((_after(_levels, TargetEncoder(), StandardScaler()), crowded))
+        for name in texts:
             words = TfidfVectorizer(
                 token_pattern=_WORD,
                 min_df=min(_RARE_WORD_ROWS, len(frame)),
                 max_features=min(width, _MOST_WORDS),
             )
-            parts.append((f"words{index}", _after(_documents, words), [name]))
-        # By position, since looking up names takes time quadratic in their number.
-        place = {name: index for index, name in enumerate(frame.columns)}
-        placed = [(key, steps, [place[name] for name in names]) for key, steps, names in parts]
-        return ColumnTransformer([part for part in placed if part[2]], sparse_threshold=0)
+            parts.append((_after(_documents, words, FunctionTransformer(_dense)), [name]))
+        return _ByColumn([(steps, names) for steps, names in parts if names])
 
     def _for_sparse(self, rows: int, columns: int) -> Any:
         steps = [MaxAbsScaler()]
@@ -115,13 +114,42 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return _after(_finite_sparse, *steps)
 
 
+@dataclass
+class _ByColumn:
+    """Like ``ColumnTransformer``, whose checks take longer than the work on a short table."""
+
+    parts: list[tuple[Any, list[str]]]
+
+    def fit_transform(self, frame: pl.DataFrame, target: Any) -> Floats:
+        return np.hstack([steps.fit_transform(frame[names], target) for steps, names in self.parts])
+
+    def transform(self, frame: pl.DataFrame) -> Floats:
+        return np.hstack([steps.transform(frame[names]) for steps, names in self.parts])
+
+    def get_feature_names_out(self) -> list[str]:
+        return [name for steps, names in self.parts for name in _names_after(steps, names)]
+
+
+def _names_after(steps: Any, names: list[str]) -> list[str]:
+    for _, step in steps.steps:
+        if isinstance(step, FunctionTransformer):
+            if step.func is _calendar:
+                names = [f"{name} ({part})" for name in names for part in _CALENDAR]
+        elif isinstance(step, TfidfVectorizer):
+            names = [f"{names[0]}: {word}" for word in step.get_feature_names_out()]
+        elif isinstance(step, TargetEncoder):
+            names = [f"{name} (rate)" for name in step.get_feature_names_out(names)]
+        else:
+            names = list(step.get_feature_names_out(names))
+    return names
+
+
 def _after(convert: Any, *steps: Any) -> Any:
     return make_pipeline(FunctionTransformer(convert), *steps)
 
 
 def _for_numbers(convert: Any) -> Any:
-    imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    return _after(convert, imputer, StandardScaler())
+    return _after(convert, MedianImputer(), StandardScaler())
 
 
 def _flat(array: Any) -> Floats:
@@ -130,8 +158,6 @@ def _flat(array: Any) -> Floats:
 
 
 def _numbers(frame: pl.DataFrame) -> Floats:
-    import polars as pl
-
     return _flat(frame.cast(pl.Float64).to_numpy())
 
 

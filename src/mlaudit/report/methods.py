@@ -20,8 +20,18 @@ _MOST_DESCRIBED = 20
 def methods_paragraph(report: ReportContext) -> str:
     run = report.record.run
     software = report.say("methods.software", version=run.versions["mlaudit"], seed=run.seed)
-    steps = [*_design(report), *_repairs(report), *_intervals(report), *_decision(report)]
+    steps = [*_design(report), *about_the_models(report), *_repairs(report)]
+    steps += [*_intervals(report), *_decision(report)]
     return report.join(_data(report), *steps, software)
+
+
+def about_the_models(report: ReportContext) -> Iterator[str]:
+    """What a blend is made of, and why there are fewer folds than usual."""
+    for name, model in report.record.models.items():
+        if model.fitted and model.fitted.members:
+            yield report.say("methods.blend", model=name, members=model.fitted.members)
+    if report.record.design.long_table:
+        yield report.say("methods.long_table", folds=report.record.design.folds)
 
 
 def _data(report: ReportContext) -> str:

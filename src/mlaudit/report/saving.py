@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from mlaudit.audit import storage
 from mlaudit.core.files import Writer, as_utf8, bytes_writer, replace_files
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, Message
 from mlaudit.report import outputs
 from mlaudit.report.outputs import AUDIT_FILE, DEFAULT_FOLDER, REPORT_FILES
 
@@ -43,26 +43,34 @@ def save_report(record: Record, folder: Path, lang: str, loaded_from: Path | Non
     return folder / "report.html"
 
 
-def _predictions_writer(audit: Audit) -> Writer:
+def _predictions_writer(audit: Audit, refit: bool) -> Writer:
     from mlaudit.tables import write_table
 
     return lambda path: write_table(audit.predictions, path)
 
 
-def _model_writer(audit: Audit) -> Writer:
+def _model_writer(audit: Audit, refit: bool) -> Writer:
     import cloudpickle
 
-    model, name = audit.best_model(), audit.verdict.best
+    model, name = audit.best_model(refit=refit), audit.verdict.best
     try:
         return bytes_writer(cloudpickle.dumps(model))
     except Exception as error:  # The user's estimator may hold anything.
         raise InputError("cli.cannot_pickle", model=name, cause=repr(error)) from error
 
 
+def about_saved_model(record: Record, path: Path, refit: bool) -> Message:
+    best, holdout = record.verdict.best, record.design.holdout
+    if holdout and not refit:
+        return Message("report.saved_model_as_judged", path=str(path), model=best)
+    rows = record.task.rows - (record.models[best].parts["test"].rows if holdout == "table" else 0)
+    return Message("report.saved_model", path=str(path), model=best, rows=rows)
+
+
 class Export(NamedTuple):
     """A file that a flag asks for, apart from the reports."""
 
-    writer: Callable[[Audit], Writer]
+    writer: Callable[[Audit, bool], Writer]
     is_ours: Callable[[Path], bool]
 
 
@@ -72,8 +80,8 @@ EXPORTS = {
 }
 
 
-def save_exports(audit: Audit, exports: Mapping[str, Path]) -> None:
-    replace_files({path: EXPORTS[name].writer(audit) for name, path in exports.items()})
+def save_exports(audit: Audit, exports: Mapping[str, Path], refit: bool) -> None:
+    replace_files({path: EXPORTS[name].writer(audit, refit) for name, path in exports.items()})
 
 
 def check_outputs(folder: Path | None, exports: Mapping[str, Path], tables: list[str]) -> None:

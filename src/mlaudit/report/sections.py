@@ -23,6 +23,7 @@ from mlaudit.report.blocks import (
 from mlaudit.report.charts import curves, intervals, matrix
 from mlaudit.report.charts.shapes import Chart
 from mlaudit.report.context import BinaryCounts, Medium, ReportContext
+from mlaudit.report.fitted import fitted_models
 from mlaudit.report.key_figures import key_figures, rates
 from mlaudit.report.slider import slider_models
 
@@ -38,6 +39,8 @@ class Section(NamedTuple):
     media: tuple[Medium, ...] = ("html", "markdown", "terminal")
     folded: bool = False
     """Markdown puts it at the end, closed under its title."""
+    closed: bool = False
+    """The page too shows only its title, until it is opened."""
 
 
 def _verdict(report: ReportContext) -> Iterator[Block]:
@@ -68,6 +71,7 @@ def _leaderboard(report: ReportContext) -> Iterator[Block]:
     if report.medium != "html":
         yield Paragraph(report.say("report.ranked_by", metric=metric, level=report.level))
     yield replace(chart, title="")
+    yield Paragraph(report.join(*methods.about_the_models(report)), "caption")
     for sentence in verdict.failure_sentences(report):
         yield Paragraph(sentence, "failure")
     if report.medium == "html":
@@ -184,6 +188,7 @@ SECTIONS = [
     Section("probabilities", _probabilities, media=("html",)),
     Section("subgroups", _subgroups, media=("html", "markdown"), folded=True),
     Section("importance", _importance),
+    Section("fitted", fitted_models, media=("html", "markdown"), folded=True, closed=True),
     Section("findings", _findings),
     Section("methods", _methods, media=("html", "markdown"), folded=True),
 ]

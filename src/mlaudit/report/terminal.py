@@ -11,9 +11,10 @@ from mlaudit.report.sections import contents
 from mlaudit.report.text import printable
 
 if TYPE_CHECKING:
-    from pathlib import Path
+    from collections.abc import Sequence
 
     from mlaudit.audit.record import Record
+    from mlaudit.messages import Message
 
 _STATUS_STYLES = {"untrusted": "red", "no_skill": "yellow", "winner": "green", "single": "green"}
 _SEVERITY_STYLES = {"blocking": "bold red", "warning": "bold yellow", "note": "bold"}
@@ -21,9 +22,9 @@ _WIDEST = 100
 
 
 def print_summary(
-    record: Record, lang: str, *, file: TextIO | None = None, written: Path | None = None
+    record: Record, lang: str, *, file: TextIO | None = None, files: Sequence[Message] = ()
 ) -> None:
-    """Print the verdict, leaderboard and findings. ``written`` is where the report went."""
+    """Print the verdict, leaderboard and findings. ``files`` says what was written where."""
     report = ReportContext(record, lang, "terminal")
     printer = _Printer(report, file)
     for place, (_, content) in enumerate(contents(report)):
@@ -33,9 +34,10 @@ def print_summary(
             if starts_section or is_caption or isinstance(block, blocks.FindingText):
                 printer.console.line()
             printer.draw(block)
-    if written is not None:
+    if files:
         printer.console.line()
-        printer.write(report.say("report.written", path=str(written)), whole=True)
+    for message in files:
+        printer.write(message.render(lang), whole=True)
 
 
 class _Printer:

@@ -17,6 +17,11 @@ from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split, Strata, hold_out, make_folds
 
 DEFAULT_FOLDS = 10
+# From so many training rows on, so many folds do: the models have nearly stopped improving.
+_FOLDS_FOR_ROWS = ((3000, 3), (500, 5))
+# A table counts as no longer than this many rows for each of its groups or of its rarer class.
+_ROWS_FOR_A_GROUP, _ROWS_FOR_A_RARE_ROW = 10, 15
+_FEWEST_TIME_FOLDS = 5
 MOST_REPEATS = 100
 _TRAIN_SAMPLE_ROWS = 1000
 
@@ -92,16 +97,18 @@ def make_splits(
         raise InputError("split.repeats_in_time")
     holdout, held = make_holdout(strata, options)
     strata = strata if holdout is None else strata.among(holdout.train)
+    enough = enough_folds(strata)
     if options.custom:
         folds = _checked(user_folds, strata, options)
     else:
-        count = count_folds(strata, classes, options)
+        count = count_folds(strata, classes, options, enough)
         folds = make_folds(strata, count, options.repeats, options.seed)
     sample = np.random.default_rng(options.seed).permutation(folds[0].train)[:_TRAIN_SAMPLE_ROWS]
     folds[0] = replace(folds[0], train_sample=np.sort(sample))
     count = max(Counter(fold.repeat for fold in folds).values())
     splitter: Any = "custom" if options.custom else strata.kind
-    design = Design("models", held, splitter, count, folds[-1].repeat + 1)
+    long = options.cv is None and count == enough < DEFAULT_FOLDS
+    design = Design("models", held, splitter, count, folds[-1].repeat + 1, long_table=long or None)
     return Splits(strata, folds, holdout, design)
 
 
@@ -117,11 +124,23 @@ def make_holdout(strata: Strata, options: SplitOptions) -> tuple[Split | None, A
     return holdout, "latest" if strata.kind == "time" else strata.kind
 
 
-def count_folds(strata: Strata, classes: Sequence[Label], options: SplitOptions) -> int:
-    """The number asked for, or else the most up to the default, if the rows allow it."""
+def enough_folds(strata: Strata) -> int:
+    rows, sizes = len(strata.rows), np.bincount(strata.truth[strata.rows], minlength=2)
+    rows = min(rows, _ROWS_FOR_A_RARE_ROW * int(rows - sizes.max()))
+    if strata.group is not None:
+        rows = min(rows, _ROWS_FOR_A_GROUP * len(np.unique(strata.group[strata.rows])))
+    folds = next((folds for least, folds in _FOLDS_FOR_ROWS if rows >= least), DEFAULT_FOLDS)
+    # The first fold in time trains on one block alone.
+    return folds if strata.time is None else max(folds, _FEWEST_TIME_FOLDS)
+
+
+def count_folds(
+    strata: Strata, classes: Sequence[Label], options: SplitOptions, usual: int = DEFAULT_FOLDS
+) -> int:
+    """The number asked for, or else the most up to the ``usual`` one, if the rows allow it."""
     truth, units = strata.truth[strata.rows], strata.units()
     if error_key := _time_error_key(strata):
-        for count in [options.cv] if options.cv else range(DEFAULT_FOLDS, 1, -1):
+        for count in [options.cv] if options.cv else range(usual, 1, -1):
             if count >= len(truth):
                 continue
             folds = make_folds(strata, count, 1, options.seed)
@@ -138,7 +157,7 @@ def count_folds(strata: Strata, classes: Sequence[Label], options: SplitOptions)
         raise InputError(key, label=classes[rarest], count=int(holders[rarest]))
     if options.cv and options.cv > most:
         raise InputError(f"split.many_folds.{strata.kind}", folds=options.cv, most=most)
-    fitting = min(DEFAULT_FOLDS, int(holders[rarest]) if len(classes) == 2 else most)
+    fitting = min(usual, int(holders[rarest]) if len(classes) == 2 else most)
     return int(options.cv or fitting)
 
 
