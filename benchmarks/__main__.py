@@ -8,7 +8,7 @@ import importlib
 import subprocess
 import sys
 
-SUITES = ("metrics", "sweep", "statistics", "scores", "models", "startup", "large")
+SUITES = ("metrics", "sweep", "statistics", "scores", "models", "default_audit", "startup", "large")
 
 
 def show(suite, rows):

@@ -61,7 +61,7 @@ def pipelines(frame):
 def ours(X, y, models, **options):
     import mlaudit
 
-    mlaudit.audit_models(X, y, models=models, **options)
+    mlaudit.audit_models(X, y, models=models, cv=FOLDS, **options)
 
 
 def bare_fits(X, y, models):

@@ -1,0 +1,160 @@
+"""The default audit and the model that it ships, against AutoGluon and against release 0.1.0.
+
+AutoGluon needs older versions of some libraries, so it runs in the Python that
+``AUTOGLUON_PYTHON`` names. Each side runs in a process of its own, which prints its results:
+``python -m benchmarks.default_audit SIDE WORK``.
+"""
+
+import io
+import json
+import os
+import pickle
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Row
+from benchmarks.tables import NOT_TUNED_ON, TUNED_ON
+
+ROOT = Path(__file__).resolve().parents[1]
+RELEASE = "cc5ac2e"
+OUTER_FOLDS, NEW_ROWS = 3, 50_000
+TABLES = {table.name: table for table in (*TUNED_ON, *NOT_TUNED_ON)}
+
+
+def with_interactions(rows):
+    random = np.random.default_rng(1)
+    x = random.normal(size=(20, rows))
+    risk = x[0] + x[1] * x[2] - np.abs(x[3]) + np.where(x[4] > 0.5, x[5], -x[6]) + x[7] ** 2 / 2
+    return x.T, (risk + random.logistic(size=rows) > 0.5).astype(int)
+
+
+def with_many_classes(rows):
+    random = np.random.default_rng(1)
+    y = np.arange(rows) % 1000
+    return random.normal(size=(1000, 10))[y] + random.normal(size=(rows, 10)) / 2, y
+
+
+def splits(work):
+    """The training rows and classes, and then the new ones, for each outer fold."""
+    import pandas as pd
+    from sklearn.model_selection import StratifiedKFold
+
+    if work in TABLES:
+        X, y = TABLES[work].load()
+        folds = StratifiedKFold(OUTER_FOLDS, shuffle=True, random_state=0).split(X, y)
+        return [(X.iloc[train], y[train], X.iloc[test], y[test]) for train, test in folds]
+    make, rows = work.split(":")
+    X, y = globals()[make](int(rows) + (new := min(int(rows) // 4, NEW_ROWS)))
+    X = pd.DataFrame(X).add_prefix("column")
+    return [(X[new:], y[new:], X[:new], y[:new])]
+
+
+def ours(X, y, folder):
+    import mlaudit
+
+    return mlaudit.audit_models(X, y).best_model()
+
+
+def autogluon(X, y, folder):
+    from autogluon.tabular import TabularPredictor
+
+    predictor = TabularPredictor("class_code", path=folder, verbosity=0)
+    return predictor.fit(X.assign(class_code=y), excluded_model_types=["NN_TORCH", "FASTAI"])
+
+
+def measure(side, work):
+    """Means over the outer folds. A first fit on a few rows gets each tool's imports done."""
+    import resource
+
+    from sklearn.metrics import roc_auc_score
+
+    results, fit = [], {"ours": ours, "autogluon": autogluon}[side]
+    for X, y, new, truth in splits("with_interactions:200") + splits(work):
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            model = fit(X, y, folder)
+            seconds = time.perf_counter() - start
+            # In KiB, as Linux gives it: this process, and the largest of its workers.
+            peak = sum(resource.getrusage(who).ru_maxrss for who in (0, -1)) / 1024
+            shares = np.asarray(model.predict_proba(new))
+        scores = shares[:, 1] if shares.shape[1] == 2 else shares
+        auc = roc_auc_score(truth, scores, multi_class="ovr")
+        results.append((auc, seconds, peak, len(pickle.dumps(model)) / 1e6))
+    return np.mean(results[1:], axis=0).tolist()
+
+
+def run(side, work, python=sys.executable, **environment):
+    command = [python, "-m", "benchmarks.default_audit", side, work]
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def against_autogluon(title, tables):
+    if not (python := os.environ.get("AUTOGLUON_PYTHON")):
+        print("AUTOGLUON_PYTHON is not set, so this case is skipped", file=sys.stderr)
+        return []
+    print(f"\n| {title} | AUC | AutoGluon's | Seconds | AutoGluon's | |\n|---|--:|--:|--:|--:|---|")
+    results = []
+    for table in tables:
+        mine, theirs = run("ours", table.name), run("autogluon", table.name, python)
+        results.append((mine[0], theirs[0], mine[1], theirs[1]))
+        _print(table.name, *results[-1], missed=mine[0] < theirs[0] - 0.01)
+    auc, their_auc, seconds, their_seconds = means = np.mean(results, axis=0)
+    _print("Mean", *means, missed=auc <= their_auc)
+    return [Row(f"Default audit and best_model(), {title}", seconds, "AutoGluon", their_seconds, 2)]
+
+
+def _print(name, *figures, missed):
+    cells = "{:.4f} | {:.4f} | {:.1f} | {:.1f}".format(*figures)
+    print(f"| {name} | {cells} | {'MISS' if missed else ''} |", flush=True)
+
+
+def against_release():
+    work = "with_interactions:300000"
+    source = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
+            archive.extractall(folder, filter="data")
+        mine, theirs = run("ours", work), run("ours", work, PYTHONPATH=f"{folder}/src")
+    print(f"\nAUC on new rows: {mine[0]:.4f}, against {theirs[0]:.4f} for 0.1.0")
+    if mine[0] < theirs[0]:
+        print("MISS")
+    return [Row("Default audit and best_model(), 300k rows", mine[1], "0.1.0", theirs[1], 10)]
+
+
+def growth():
+    sizes = (3_000, 30_000, 300_000)
+    times = [run("ours", f"with_interactions:{rows}")[1] for rows in sizes]
+    return [
+        Row(f"Default audit, {rows:,} rows", seconds, "a tenth of the rows", fewer, 1 / 12)
+        for rows, seconds, fewer in zip(sizes[1:], times[1:], times, strict=False)
+    ]
+
+
+def many_classes():
+    _, seconds, peak, megabytes = run("ours", "with_many_classes:20000")
+    print(f"\nThe saved model takes {megabytes:.1f} MB {'MISS' if megabytes >= 100 else ''}")
+    return [Row("Default audit, 1,000 classes, 20k rows", seconds, "", seconds, None, peak, 2048)]
+
+
+def cases():
+    for title, tables in ("tables not tuned on", NOT_TUNED_ON), ("tuning tables", TUNED_ON):
+        yield title, partial(against_autogluon, title, tables)
+    yield "release", against_release
+    yield "growth", growth
+    yield "classes", many_classes
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(*sys.argv[1:])))
