@@ -71,18 +71,18 @@ def _forest(size: Size) -> Any:
 
 
 def _boosting(size: Size) -> Any:
-    wanted = round(size.scaled(50, 60, 90, 130, 150))
+    wanted = round(size.scaled(50, 50, 70, 130, 150))
     # A round grows one tree for each class.
     rounds = min(wanted, max(_MOST_BOOSTED_TREES // size.classes, _FEWEST_ROUNDS))
-    rate = size.scaled(0.08, 0.09, 0.1, 0.13, 0.15) * wanted / rounds
+    rate = size.scaled(0.08, 0.1, 0.13, 0.13, 0.15) * wanted / rounds
     return HistGradientBoostingClassifier(
         max_iter=rounds,
         learning_rate=round(min(rate, 0.2), 3),
-        max_leaf_nodes=round(size.scaled(4, 8, 14, 36, 48)),
+        max_leaf_nodes=round(size.scaled(4, 10, 22, 40, 48)),
         max_features=round(size.scaled(0.3, 0.3, 0.3, 0.6, 0.7), 2),
-        max_bins=round(size.scaled(63, 63, 127, 255, 255)),
-        min_samples_leaf=round(size.scaled(3, 10, 10, 20, 20)),
-        l2_regularization=round(size.scaled(1, 5, 5, 5, 5), 1),
+        max_bins=round(size.scaled(63, 127, 255, 255, 255)),
+        min_samples_leaf=round(size.scaled(3, 8, 8, 20, 20)),
+        l2_regularization=round(size.scaled(1, 6, 10, 10, 10), 1),
         # Early stopping would split the rows without regard to groups, time or rare classes.
         early_stopping=False,
     )
