@@ -6,11 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier, SGDClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    KBinsDiscretizer,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 from sklearn.svm import SVC
 
 from mlaudit import audit_models, load
@@ -98,7 +105,7 @@ def test_no_word_name_or_rare_level_is_recorded(rows, rng):
     rows["agent"] = rng.choice(
         [f"Hargreaves {letter}" for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"], 400
     )
-    rows["doctor_name"] = rng.choice(["Abernathy", "Szabo"], 400)
+    rows["主治医生"] = rows["doctor_name"] = rng.choice(["Abernathy", "Szabo"], 400)
     rows.loc[:7, "plan"] = "Villanueva's"
     columns = make_column_transformer(
         (StandardScaler(), NUMBERS),
@@ -110,3 +117,31 @@ def test_no_word_name_or_rare_level_is_recorded(rows, rng):
     assert not [w for w in ("okonkwo", "Hargreaves", "Szabo", "Villanueva") if w in written]
     assert "plan=plus" in written and "onehotencoder__plan_plus" in written
     assert audit.models["own"].fitted.coefficients.unlisted > 26
+
+
+def test_the_report_gives_the_log_odds_for_one_unit(rows, tmp_path):
+    rows["smokes"] = rows.pop("plan") == "plus"
+    audit = audited(rows, "logistic")
+    model, words = audit.best_model(refit=False), audit.save(tmp_path, "en").read_text()
+    people = pd.DataFrame({"age": [40, 41, 40], "spend": 0.0, "smokes": [False, False, True]})
+    base, older, smoker = -model.decision_function(people)
+    assert f"{older - base:+#.4g}" in words and f"{smoker - base:+#.4g}" in words
+
+
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        (PCA(1), "pca0"),
+        (PolynomialFeatures(include_bias=False), "age in years spend"),
+        (PolynomialFeatures(include_bias=False), "age in years^2"),
+        (KBinsDiscretizer(3, strategy="uniform"), "spend_2.0"),
+        (SelectKBest(k=1), "age in years"),
+    ],
+)
+def test_the_steps_of_a_nested_pipeline_name_the_features(rows, step, name):
+    rows = rows[[*NUMBERS, "y"]].rename(columns={"age": "age in years"})
+    inner = GridSearchCV(make_pipeline(step, LogisticRegression()), {}, cv=2)
+    audit = audited(rows, {"m": make_pipeline(StandardScaler(), inner)})
+    found = audit.models["m"].fitted.coefficients
+    assert name in found.values and not found.unlisted
+    assert set(audit.best_model(refit=False).get_feature_names_out()) == set(found.values)

@@ -21,7 +21,7 @@ from sklearn.preprocessing import OneHotEncoder
 from mlaudit import InputError, audit_models, load_model
 from mlaudit.cli import main
 from mlaudit.fitting.built_in import CLASSIFIERS, Size
-from mlaudit.fitting.encoders import LevelEncoder, MedianImputer
+from mlaudit.fitting.encoders import LevelEncoder, NumberEncoder
 from mlaudit.fitting.splines import SplineClassifier
 
 MEMBERS = ["logistic", "splines", "forest", "boosting"]
@@ -108,15 +108,13 @@ def test_levels_are_encoded_as_scikit_learn_does(cells, most):
         assert ours.transform(pl.DataFrame({"c": new})).tolist() == expected.tolist()
 
 
-@pytest.mark.parametrize("rows", [1, 6, 7])
+@pytest.mark.parametrize("rows", [6, 7, 60])
 def test_gaps_are_filled_as_scikit_learn_does(rng, rows):
     x = np.where(
         rng.random((rows + 5, 9)) < np.linspace(0, 1, 9), np.nan, rng.random((rows + 5, 9))
     )
     theirs = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-    assert MedianImputer().fit(x[:rows]).transform(x) == pytest.approx(
-        theirs.fit(x[:rows]).transform(x)
-    )
+    assert NumberEncoder().fit_transform(x[:rows]) == pytest.approx(theirs.fit_transform(x[:rows]))
 
 
 @pytest.mark.parametrize("positive", ["no", "yes"])
@@ -209,3 +207,21 @@ def test_trees_cannot_outgrow_100_megabytes(name, classes, rows):
     drawn = rows * (getattr(model, "max_samples", None) or 1)
     leaves = min(drawn / model.min_samples_leaf, model.max_leaf_nodes or np.inf)
     assert getattr(model, "n_estimators", 1) * 2 * leaves * (64 + 8 * classes) < 1e8
+
+
+@pytest.mark.parametrize("wild", [99_999_999, -1e300])
+def test_a_few_wild_cells_do_not_decide_the_model(rng, wild):
+    x = rng.normal(size=(1500, 2))
+    y = rng.random(1500) < expit(2 * x[:, 0] - 2)
+    best = roc_auc_score(y, x[:, 0])
+    x[np.flatnonzero(y == (wild < 0))[:4], 0] = wild
+    audit = audit_models(x, y, models=["logistic", "forest"], metric="roc_auc", cv=3, jobs=1)
+    assert audit.models["logistic"].cv.metrics["roc_auc"].value > best - 0.04
+    assert audit.best_model("forest").predict_proba([[1e308, -1e308]]).sum() == pytest.approx(1)
+
+
+def test_far_values_keep_their_order_and_near_ones_their_value(rng):
+    x = np.r_[rng.normal(size=500), 60, 5e3, 9e4][:, None]
+    encoded = NumberEncoder().fit_transform(x)[:, 0]
+    assert encoded[:500].tolist() == x[:500, 0].tolist()
+    assert encoded[:500].max() < encoded[500] < encoded[501] < encoded[502] < 25

@@ -19,35 +19,41 @@ from mlaudit.fitting.inspection import FitDetails
 
 _MOST_LISTED = 100
 # A level is named only if it is one of a few, and many rows have it.
-_MOST_LEVELS, _FEWEST_ROWS, _LEAST_SHARE = 20, 30, 0.1
-_DERIVED = re.compile(r"^(\w+?__)*(missingindicator_)?|( \((time|month|weekday|hour|rate)\))$")
-_FACTOR_GAP = re.compile(r"\^\d+ ?| ")
+_MOST_LEVELS, _FEWEST_ROWS, _FEWEST_IN_A_SHORT_TABLE = 20, 30, 10
+_DERIVED = re.compile(r"^(\w+?__)*(missingindicator_)?|( \((time|month|weekday|hour|rate)\)|\^\d)$")
+_COMPONENT = re.compile(r"((kernel|sparse|incremental)?pca|truncatedsvd|fastica|nmf)\d+")
+_BIN = re.compile(r"_(sp_)?\d\d?(\.0)?$")
+_PEOPLE = re.compile(
+    r"(?i)doctor|physician|surgeon|nurse|agent|officer|manager|employee|staff|teacher|author|owner"
+    r"|driver|operator|mother|father|person\b|who\b|医生|医师|护士|经理|老师|教师|[人员者]$"
+)
 
 
 def with_fit_summaries(record: Record, training: Training) -> Record:
     models, features = dict(record.models), _FeatureNames(training, record)
     for name, fits in training.results.fits.items():
-        details, model = [fit.details for fit in fits], training.results.models[name]
+        details = [fit.details for fit in fits]
         blend = training.chosen[name].built_in == BLEND
         # The hold-out's fit is the one that was judged. Without one, the folds' fits are averaged.
         shown = details[-1:] if training.splits.holdout else details
         summary = FitSummary(
             blend_members(len(record.task.classes)) if blend else None,
             [one.searched for one in details] if any(one.searched for one in details) else None,
-            _coefficients(shown, features, model.built_in or model.preprocessing == "usual"),
+            _coefficients(shown, features),
         )
         if summary != FitSummary():
             models[name] = replace(models[name], fitted=summary)
     return replace(record, models=models)
 
 
-def _coefficients(
-    fits: list[FitDetails], names: _FeatureNames, standardised: bool
-) -> Coefficients | None:
+def _coefficients(fits: list[FitDetails], names: _FeatureNames) -> Coefficients | None:
     if not all(fit.coefficients for fit in fits):
         return None
     means: defaultdict[str | None, np.ndarray] = defaultdict(lambda: np.zeros(1))
+    scales = defaultdict(list)
     for fit in fits:
+        for feature, scale in zip(fit.features, fit.scales, strict=False):
+            scales[feature].append(scale)
         for name, values in zip([*fit.features, None], np.transpose(fit.coefficients), strict=True):
             means[name] = means[name] + values / len(fits)
     named = [name for name in means if name is not None and names.may_show(name)]
@@ -57,7 +63,7 @@ def _coefficients(
         {name: means[name].tolist() for name in listed},
         means[None].tolist(),
         len(means) - 1 - len(listed),
-        standardised,
+        {name: float(np.mean(scales[name])) for name in listed if name in scales},
         list(penalties),
     )
 
@@ -66,27 +72,42 @@ class _FeatureNames:
     """Which names of prepared columns are made of column names and common levels alone."""
 
     def __init__(self, training: Training, record: Record) -> None:
-        self._columns = {*training.features.given.columns, *training.features.typed.columns}
         typed = training.features.typed
+        types = typed.types or dict.fromkeys(typed.columns, "number")
+        # A text's own name, among prepared columns, would be one of its words.
+        self._columns = {
+            n for n in [*training.features.given.columns, *types] if types.get(n) != "text"
+        }
+        self._numbers = {name for name, kind in types.items() if kind == "number"}
         self._frame = typed.features if typed.types else pl.DataFrame()
         entities = (one for one in record.findings if one.code == "repeated_entity")
         self._entities = {column for one in entities for column in one.columns}
 
     def may_show(self, name: str) -> bool:
         bare = _DERIVED.sub("", name.removesuffix(f"={MISSING}").removesuffix(f"={OTHER}"))
-        if {name, bare} & self._columns or bare in self._levels:
+        known = self._columns, self._levels, {bare} if _COMPONENT.fullmatch(bare) else ()
+        if name in self._columns or any(bare in each for each in known):
             return True
-        factors = set(filter(None, _FACTOR_GAP.split(bare)))
-        return bool(factors) and all(f in self._columns or f in self._levels for f in factors)
+        binned = _BIN.sub("", bare) in self._numbers
+        # A product is its factors with spaces between them, and a factor may hold spaces too.
+        gaps = (match.start() for match in re.finditer(" ", bare))
+        return binned or any(
+            _DERIVED.sub("", bare[:gap]) in self._columns and self.may_show(bare[gap + 1 :])
+            for gap in gaps
+        )
 
     @cached_property
     def _levels(self) -> set[str]:
         """As our own encoder names them, and as scikit-learn's does."""
-        fewest, found = min(_FEWEST_ROWS, _LEAST_SHARE * len(self._frame)), set()
+        fewest = np.clip(len(self._frame) / 10, _FEWEST_IN_A_SHORT_TABLE, _FEWEST_ROWS)
+        found = set()
         for cells in self._frame:
             name = cells.name
             personal = name in self._entities or sounds_like_entity(name) or sounds_like_name(name)
-            if not personal and cells.head(1000).n_unique() <= _MOST_LEVELS:
+            if (
+                not (personal or _PEOPLE.search(name))
+                and cells.head(1000).n_unique() <= _MOST_LEVELS
+            ):
                 counts = cells.alias("level").value_counts().rows()
                 common = [level for level, rows in counts if rows >= fewest]
                 if len(counts) <= _MOST_LEVELS:

@@ -60,8 +60,8 @@ class Coefficients:
     intercept: list[float]
     unlisted: int
     """How many more there are: the smallest, and those of words and of rare levels."""
-    standardised: bool
-    """The numbers went through the built-in preprocessing."""
+    scales: dict[str, float]
+    """With the built-in preprocessing: how many of its own units each coefficient is for."""
     penalties: list[str]
     """Such as ``L2, C=1``, or empty text for none. Several if the folds differ."""
 

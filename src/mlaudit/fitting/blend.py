@@ -25,7 +25,7 @@ class Blend(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for member in self.members_.values():
             keyword = None if sample_weight is None else weight_keyword(member)
             member.fit(X, y, **({keyword: sample_weight} if keyword else {}))
-        self.classes_ = np.unique(y)
+        self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -12,25 +12,40 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from mlaudit.core.types import Floats
 
 MISSING, OTHER = "(missing)", "(other)"
+# The span is that of all values but a hundredth at each end.
+_SPANS_TO_FENCE, _FEWEST_FOR_A_TAIL = 3, 20
+_LARGEST = 1e100  # A variance squares it.
 
 
-class MedianImputer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """``SimpleImputer(strategy="median", add_indicator=True)``, without its slow masked arrays."""
+class NumberEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Fills gaps with the median and marks them, and pulls in values that lie far out.
+
+    A few cells such as 99999999 would otherwise decide a linear model. They keep their order.
+    """
 
     def fit(self, numbers: Floats, target: Any = None) -> Self:
         known = np.count_nonzero(~np.isnan(numbers), axis=0)
-        middle = np.take_along_axis(
-            np.sort(numbers, axis=0), np.array([(known - 1) // 2, known // 2]), axis=0
-        )
-        self.medians_ = np.nan_to_num(middle[0] / 2 + middle[1] / 2)
+        tail, last = np.where(known < _FEWEST_FOR_A_TAIL, 0, known // 100 + 1), known - 1
+        ranks = np.array([0 * tail, tail, last // 2, known // 2, last - tail, last])
+        ordered = np.take_along_axis(np.sort(numbers, axis=0), ranks, axis=0)
+        least, low, *middle, high, most = np.nan_to_num(ordered).clip(-_LARGEST, _LARGEST)
+        self.medians_ = (middle[0] + middle[1]) / 2
         self.marked_ = np.flatnonzero(known < len(numbers)).tolist()
+        # Where nearly all values are equal, the few others are what the column says.
+        self.spans_ = np.where(high > low, high - low, np.where(most > least, most - least, 1))
+        self.fences_ = low - _SPANS_TO_FENCE * self.spans_, high + _SPANS_TO_FENCE * self.spans_
         return self
 
     def transform(self, numbers: Floats) -> Floats:
         if numbers.shape[1] != len(self.medians_):
             raise ValueError(f"X has {numbers.shape[1]} features, not {len(self.medians_)}")
         missing = np.isnan(numbers)
-        return np.hstack([np.where(missing, self.medians_, numbers), missing[:, self.marked_]])
+        filled = np.where(missing, self.medians_, numbers).clip(-_LARGEST, _LARGEST)
+        inside = filled.clip(*self.fences_)
+        far = np.nonzero(inside != filled)
+        excess, spans = filled[far] - inside[far], self.spans_[far[1]]
+        inside[far] += spans * (excess / (np.abs(excess) + spans))
+        return np.hstack([inside, missing[:, self.marked_]])
 
     def get_feature_names_out(self, names: Sequence[str]) -> list[str]:
         return [*names, *(f"{names[place]}={MISSING}" for place in self.marked_)]

@@ -16,7 +16,7 @@ from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.errors import describe
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.fold import Setup, fit_whole
-from mlaudit.fitting.inspection import names_after
+from mlaudit.fitting.inspection import final_step
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.model import Model
 from mlaudit.messages import InputError
@@ -114,13 +114,13 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return scores if self.classes_[1] == self.labels[1] else -scores
 
     def get_feature_names_out(self, input_features: Any = None) -> Values:
-        """The names of the columns that the classifier sees, in the order of its coefficients."""
+        """The names of the columns that the classifier sees, after the preprocessing."""
         check_is_fitted(self)
-        estimator = getattr(self.estimator_, "best_estimator_", self.estimator_)
+        estimator = self.estimator_
         names = self.layout.columns if input_features is None else input_features
         if names is None and hasattr(estimator, "n_features_in_"):
             names = [f"x{place}" for place in range(estimator.n_features_in_)]
-        names = names_after(getattr(estimator, "steps", [])[:-1], names)
+        names = final_step(estimator, None if names is None else [*map(str, names)]).features
         if names is None:
             raise AttributeError("A step of this model does not provide get_feature_names_out.")
         return np.array(names, dtype=object)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import math
-import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,6 +19,7 @@ from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.inspection import MOST_COEFFICIENTS, FitDetails, inspect_fit, names_after
 from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
+from mlaudit.fitting.preprocessing import Preprocessor
 from mlaudit.fitting.reproducibility import environment, reproducibly
 from mlaudit.fitting.training import constrain_inner_splits, weight_keyword
 from mlaudit.resampling.folds import Split
@@ -60,6 +60,7 @@ class _Features:
     names: list[str] | None
     warnings: list[str] = field(default_factory=list)
     """Of the preprocessing that made them."""
+    scales: dict[str, float] = field(default_factory=dict)
 
 
 # The latest preprocessing done in this process.
@@ -74,8 +75,7 @@ def fit_fold(split: Split, setup: Setup, estimator: Any, data: Dataset) -> Fit:
         if is_plain_pipeline(estimator):  # The test rows have been through its other steps.
             fitted = replace(fitted, estimator=fitted.estimator[-1])
         test, *train_sample = (fitted.output(rows) for rows in features.tests)
-    with warnings.catch_warnings(action="ignore"):
-        details = inspect_fit(fitted, features.names)
+    details = inspect_fit(fitted, features.names, features.scales)
     on_train, noted = train_sample[0] if train_sample else None, [*features.warnings, *noted]
     return Fit(test, on_train, noted, environment(setup.libraries), details)
 
@@ -124,7 +124,9 @@ def _fit(
             if share_as:
                 _prepared.clear()
                 _prepared[share_as] = features
-                features = copy.deepcopy(features)  # A classifier may write over its input.
+                # A classifier may write over its input.
+                train, tests = copy.deepcopy((features.train, features.tests))
+                features = replace(features, train=train, tests=tests)
         keyword = None if weight is None else weight_keyword(classifier)
         classifier.fit(features.train, target, **({keyword: weight} if keyword else {}))
     return Fitted(estimator, codes, len(data.classes)), features
@@ -154,4 +156,5 @@ def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _
             tests = [step.transform(rows) for rows in tests]
     few = features.names is not None and getattr(train, "shape", [0])[-1] <= MOST_COEFFICIENTS
     names = names_after(pipeline.steps[:-1], features.names) if few else None
-    return _Features(train, tests, names, noted)
+    scales = pipeline[0].scales() if names and isinstance(pipeline[0], Preprocessor) else {}
+    return _Features(train, tests, names, noted, scales)

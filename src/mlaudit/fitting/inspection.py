@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -27,25 +29,40 @@ class FitDetails:
     features: list[str] = field(default_factory=list)
     coefficients: list[list[float]] = field(default_factory=list)
     """For the positive class, or else for each class: one for each feature, then the intercept."""
+    scales: list[float] = field(default_factory=list)
+    """What the built-in preprocessing divided each feature by."""
     penalty: str | None = None
 
 
-def inspect_fit(fitted: Fitted, names: Sequence[str] | None) -> FitDetails:
-    """``names`` are those of the columns that the estimator was given, if they are known."""
-    estimator = fitted.estimator
-    searched: dict[str, str] = {}
-    try:
-        while isinstance(estimator, Pipeline) or hasattr(estimator, "best_params_"):
-            if isinstance(estimator, Pipeline):
-                estimator, names = estimator[-1], names_after(estimator.steps[:-1], names)
-            else:
-                searched |= {key: _as_text(v) for key, v in estimator.best_params_.items()}
-                estimator = estimator.best_estimator_
-        if names is not None and (rows := _coefficients(estimator, fitted, len(names))):
-            return FitDetails(searched, list(names), rows, _penalty(estimator))
-    except Exception:  # These are conventions, which a user's class need not follow.
-        pass
-    return FitDetails(searched)
+class FinalStep(NamedTuple):
+    classifier: Any
+    features: list[str] | None
+    """The names of the columns that it sees; None if a step does not give them."""
+    searched: dict[str, Any]
+
+
+def final_step(estimator: Any, names: list[str] | None) -> FinalStep:
+    """Looks inside the pipelines and searches of an estimator fitted on columns ``names``."""
+    searched: dict[str, Any] = {}
+    while isinstance(estimator, Pipeline) or hasattr(estimator, "best_estimator_"):
+        if isinstance(estimator, Pipeline):
+            estimator, names = estimator[-1], names_after(estimator.steps[:-1], names)
+        else:
+            searched |= estimator.best_params_
+            estimator = estimator.best_estimator_
+    return FinalStep(estimator, names, searched)
+
+
+def inspect_fit(fitted: Fitted, names: list[str] | None, scales: dict[str, float]) -> FitDetails:
+    details = FitDetails()
+    # These are conventions, which a user's class need not follow.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        classifier, names, searched = final_step(fitted.estimator, names)
+        details = FitDetails({key: _as_text(value) for key, value in searched.items()})
+        if names is not None and (rows := _coefficients(classifier, fitted, len(names))):
+            steps = [scales.get(name, 1.0) for name in names] if scales else []
+            details = FitDetails(details.searched, names, rows, steps, _penalty(classifier))
+    return details
 
 
 def names_after(steps: Sequence[tuple[str, Any]], names: Any) -> list[str] | None:

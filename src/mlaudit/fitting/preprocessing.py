@@ -21,7 +21,7 @@ from sklearn.preprocessing import (
 )
 
 from mlaudit.core.types import Floats, Values
-from mlaudit.fitting.encoders import LevelEncoder, MedianImputer
+from mlaudit.fitting.encoders import LevelEncoder, NumberEncoder
 from mlaudit.fitting.layout import form_of
 
 # Categories and words become dense columns, so their number is capped: for each column of the
@@ -80,6 +80,20 @@ class Preprocessor(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if input_features is None:
             input_features = [f"x{place}" for place in range(self.n_features_in_)]
         return np.array(_names_after(self.steps_, list(input_features)), dtype=object)
+
+    def scales(self) -> dict[str, float]:
+        """For each standardised column, how many of its own units make one step."""
+        parts = self.steps_.parts if isinstance(self.steps_, _ByColumn) else [(self.steps_, None)]
+        return {
+            name: float(scale)
+            for steps, names in parts
+            if isinstance(steps[-1], StandardScaler)
+            for name, scale in zip(
+                _names_after(steps, names) if names else self.get_feature_names_out(),
+                steps[-1].scale_,
+                strict=True,
+            )
+        }
 
     def _for_table(self, types: dict[str, str], frame: pl.DataFrame, target: Any) -> Any:
         def of_type(*kinds: str) -> list[str]:
@@ -149,7 +163,7 @@ def _after(convert: Any, *steps: Any) -> Any:
 
 
 def _for_numbers(convert: Any) -> Any:
-    return _after(convert, MedianImputer(), StandardScaler())
+    return _after(convert, NumberEncoder(), StandardScaler())
 
 
 def _flat(array: Any) -> Floats:

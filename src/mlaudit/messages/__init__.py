@@ -112,7 +112,9 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
 
 def _as_keyword(flag: re.Match[str]) -> str:
     name = flag[1].replace("-", "_")
-    return f"{name}=True" if name.startswith("no_") else f"{name}="
+    if name == "no_header":
+        return f"{name}=True"
+    return f"{name[3:]}=False" if name.startswith("no_") else f"{name}="
 
 
 class _Formatter(string.Formatter):

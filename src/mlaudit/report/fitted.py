@@ -9,7 +9,7 @@ from mlaudit.report import text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TextTable
 from mlaudit.report.context import ReportContext
 
-_MOST_MODELS = 10
+_MOST_MODELS, _ROUNDING = 10, 1e-14
 
 
 def fitted_models(report: ReportContext) -> Iterator[Block]:
@@ -36,21 +36,38 @@ def _searched(report: ReportContext, model: str, fits: list[dict[str, str]]) -> 
 
 def _coefficients(report: ReportContext, model: str, found: Coefficients) -> Iterator[Block]:
     penalties = [penalty or report.say("fitted.no_penalty") for penalty in found.penalties]
+    holdout = report.record.design.holdout
     yield Heading(report.say("fitted.coefficients", model=model))
     yield Paragraph(
         report.join(
-            report.say("fitted.of_holdout" if report.record.design.holdout else "fitted.of_folds"),
-            report.say("fitted.shipped") if report.record.design.holdout != "table" else "",
+            report.say("fitted.of_holdout" if holdout else "fitted.of_folds"),
+            report.say("fitted.refitted") if holdout != "table" else "",
             report.say("fitted.penalty", penalty="; ".join(penalties)) if penalties else "",
-            report.say("fitted.direction", positive=report.positive) if report.binary else "",
-            report.say("fitted.standardised" if found.standardised else "fitted.as_prepared"),
+            report.say("fitted.direction", positive=report.positive)
+            if report.binary
+            else report.say("fitted.by_class"),
+            report.say("fitted.standardised" if found.scales else "fitted.as_prepared"),
         )
     )
-    rows = [*found.values.items(), (report.say("fitted.intercept"), found.intercept)]
-    headers = [report.say("fitted.coefficient")] if report.binary else report.classes
-    yield TextTable(
-        [report.say("fitted.feature"), *map(str, headers)],
-        ([text.shorten(name, 80), *(f"{v:+.4g}" for v in values)] for name, values in rows),
-    )
+    headers = [report.say("fitted.coefficient")] if report.binary else [*map(str, report.classes)]
+    if found.scales:
+        headers += [
+            report.say(f"fitted.{key}") for key in ("step", "per_unit")[: 1 + report.binary]
+        ]
+    rows = [_row(name, values, found.scales.get(name)) for name, values in found.values.items()]
+    intercept = _row(report.say("fitted.intercept"), found.intercept, None)
+    rows.append(intercept + [""] * (1 + len(headers) - len(intercept)))
+    yield TextTable([report.say("fitted.feature"), *headers], rows)
     if found.unlisted:
         yield Paragraph(report.say("fitted.unlisted", count=found.unlisted), "caption")
+
+
+def _row(name: str, values: list[float], scale: float | None) -> list[str]:
+    cells = [text.shorten(name, 80), *map(_figure, values)]
+    if scale is None:
+        return cells
+    return [*cells, f"{scale:.4g}", *([_figure(values[0] / scale)] if len(values) == 1 else [])]
+
+
+def _figure(value: float) -> str:
+    return f"{value:+#.4g}" if abs(value) > _ROUNDING else "0"

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from mlaudit.core.records import Estimate
 
 _MOST_PAIRS = 8
-_MODELS_TO_A_TABLE = 5
+_MODELS_TO_A_TABLE = 6
 _EVERYDAY = (
     "roc_auc", "average_precision", "accuracy", "balanced_accuracy", "precision", "recall",
     "specificity", "f1", "brier", "log_loss",

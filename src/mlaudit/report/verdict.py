@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mlaudit.stats.results import Comparison, Threshold
 
 _DEFAULT_RULES = ("predict", "half", "zero")
-_MOST_NAMED = 3
+_MOST_NAMED = 4
 
 
 class VerdictText(NamedTuple):
