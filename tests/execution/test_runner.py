@@ -1,5 +1,7 @@
 """The runner on its own, as checks use it for their quick models."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,3 +75,23 @@ def test_preprocessing_that_cannot_be_pickled_is_applied_once(numbers):
     fit = run({"shifted": Model(pipeline, dataset(X, y), 0)})["shifted"][0]
     expected = pipeline.fit(X[:100], y[:100]).predict_proba(X[100:])[:, 1]
     np.testing.assert_allclose(fit.test.probabilities, expected)
+
+
+@pytest.mark.parametrize("target", ["y", "absent"])
+def test_a_worker_with_a_head_start_changes_nothing_and_ends_with_the_audit(target):
+    script = f"""
+import numpy as np, polars as pl, psutil, mlaudit
+x = np.random.default_rng(0).normal(size=(200, 2))
+table = pl.DataFrame({{"x": x[:, 0], "y": x.sum(axis=1) > 0}})
+try:
+    first, second = (mlaudit.audit_models(table, {target!r}, cv=3, jobs=n) for n in (2, 1))
+    print(first.to_dict() == second.to_dict())
+except mlaudit.InputError:
+    print("refused")
+print(psutil.Process().children())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (
+        ["True" if target == "y" else "refused", "[]"],
+        "",
+    )

@@ -140,11 +140,11 @@ class LocalWorker:
 
     def close(self) -> None:
         with self._starting:
-            self._closed = True
-        if self._process is not None:
-            self._process.kill()
+            process, self._process, self._closed = self._process, None, True
+        if process is not None:
+            process.kill()
             with self._calling:
-                self._process.close_pipes()
+                process.close_pipes()
 
     def _running(self) -> _Process | None:
         with self._starting:
