@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -80,7 +81,8 @@ def test_preprocessing_that_cannot_be_pickled_is_applied_once(numbers):
 @pytest.mark.parametrize("target", ["y", "absent"])
 def test_a_worker_with_a_head_start_changes_nothing_and_ends_with_the_audit(target):
     script = f"""
-import numpy as np, polars as pl, psutil, mlaudit
+import numpy as np
+import pytest, polars as pl, psutil, mlaudit
 x = np.random.default_rng(0).normal(size=(200, 2))
 table = pl.DataFrame({{"x": x[:, 0], "y": x.sum(axis=1) > 0}})
 try:

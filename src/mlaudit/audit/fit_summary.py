@@ -23,6 +23,7 @@ _MOST_LEVELS, _FEWEST_ROWS, _FEWEST_IN_A_SHORT_TABLE = 20, 30, 10
 _DERIVED = re.compile(r"^(\w+?__)*(missingindicator_)?|( \((time|month|weekday|hour|rate)\)|\^\d)$")
 _COMPONENT = re.compile(r"((kernel|sparse|incremental)?pca|truncatedsvd|fastica|nmf)\d+")
 _BIN = re.compile(r"_(sp_)?\d\d?(\.0)?$")
+_ANSWERS = ("yes", "no", "true", "false", "是", "否")
 _PEOPLE = re.compile(
     r"(?i)doctor|physician|surgeon|nurse|agent|officer|manager|employee|staff|teacher|author|owner"
     r"|driver|operator|mother|father|person\b|who\b|医生|医师|护士|经理|老师|教师|[人员者]$"
@@ -58,6 +59,9 @@ def _coefficients(fits: list[FitDetails], names: _FeatureNames) -> Coefficients 
             means[name] = means[name] + values / len(fits)
     named = [name for name in means if name is not None and names.may_show(name)]
     listed = sorted(named, key=lambda name: -np.abs(means[name]).max())[:_MOST_LISTED]
+    # A column's levels stay together, since only their differences mean anything.
+    columns = list(dict.fromkeys(name.partition("=")[0] for name in listed))
+    listed.sort(key=lambda name: columns.index(name.partition("=")[0]))
     penalties = dict.fromkeys(fit.penalty for fit in fits if fit.penalty is not None)
     return Coefficients(
         {name: means[name].tolist() for name in listed},
@@ -103,13 +107,14 @@ class _FeatureNames:
         found = set()
         for cells in self._frame:
             name = cells.name
-            personal = name in self._entities or sounds_like_entity(name) or sounds_like_name(name)
-            if (
-                not (personal or _PEOPLE.search(name))
-                and cells.head(1000).n_unique() <= _MOST_LEVELS
-            ):
-                counts = cells.alias("level").value_counts().rows()
-                common = [level for level, rows in counts if rows >= fewest]
-                if len(counts) <= _MOST_LEVELS:
-                    found |= {f"{name}{gap}{level}" for level in common for gap in "=_"}
+            if cells.head(1000).n_unique() > _MOST_LEVELS or cells.n_unique() > _MOST_LEVELS:
+                continue
+            personal = self._may_be_people(name)
+            for level, rows in cells.alias("level").value_counts().rows():
+                if str(level).casefold() in _ANSWERS or (rows >= fewest and not personal):
+                    found |= {f"{name}={level}", f"{name}_{level}"}
         return found
+
+    def _may_be_people(self, column: str) -> bool:
+        signs = sounds_like_entity, sounds_like_name, _PEOPLE.search
+        return column in self._entities or any(sign(column) for sign in signs)
