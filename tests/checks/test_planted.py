@@ -77,7 +77,7 @@ def test_a_measurement_that_the_file_is_sorted_by_is_no_identifier():
     table = clean_table(rng, 600).with_columns((pl.col("size") * 1e5).round()).sort("size")
     table = table.with_columns(
         price_index=rng.integers(10**6, size=600),
-        entry=rng.integers(1, 50, 600).cumsum(),
+        entry=10**18 + rng.integers(1, 50, 600).cumsum(),
         case=pl.col("y").rank("ordinal") + 5000 * pl.col("y"),
     )
     (finding,) = (f for f in audit_models(table, "y", **QUICK).findings if f.code == "id_column")

@@ -33,7 +33,8 @@ def test_honest_tables_are_trusted(shared, name):
 def test_strong_honest_columns_do_not_block(name):
     features, target = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
     audit = audit_models(features, target, **QUICK)
-    assert audit.verdict.status == "single" and "id_column" not in by_code(audit)
+    assert audit.verdict.status == "single"
+    assert not {"id_column", "target_leak", "dominant_column"} & by_code(audit).keys()
 
 
 def test_the_lifeboat_gives_the_answer_away(shared):
@@ -66,3 +67,12 @@ def test_copies_of_wines_stay_together(shared):
     )
     assert found["rare_class"].evidence["rows"][0] == 5 and "holdout_gap" not in found
     assert audit.predictions["group", "fold"].n_unique() == 4898 - 937
+
+
+def test_everything_recorded_after_a_new_offence_is_named_at_once(shared):
+    path = shared / "data/outputs/compas.csv"
+    leak = audit_models(path, "two_year_recid", **QUICK).findings[0]
+    assert leak.severity == "blocking"
+    assert set(leak.columns) == {"is_recid", "r_charge_degree", "end", "event"}
+    again = audit_models(path, "two_year_recid", drop=leak.columns, **QUICK)
+    assert again.verdict.status == "single" and "dominant_column" not in by_code(again)

@@ -80,6 +80,7 @@ def possible_keys(frame: pl.DataFrame, distinct: float = 0) -> list[str]:
     values = np.sort(numbers(frame[spread_rows(len(frame), _GLANCE)]), axis=1)
     whole = ~(values > np.floor(values)).any(axis=1)
     varied = (np.diff(values, axis=1) > 0).sum(axis=1) + 1 >= distinct * values.shape[1]
+    varied |= (np.abs(values) > 2**53).any(axis=1)  # Floats cannot tell these apart.
     columns = zip(frame.columns, frame.dtypes, whole & varied, strict=True)
     return [name for name, kind, fit in columns if fit and (kind == pl.String or kind.is_numeric())]
 

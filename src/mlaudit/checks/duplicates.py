@@ -24,7 +24,7 @@ from mlaudit.resampling.splits import SplitOptions, count_folds, make_holdout
 
 # Copies can lift AUC by no more than the share of a class that they touch.
 _COMMON = 0.08
-_PURE = 0.8
+_PURE = 0.6
 _BY_CHANCE = 0.05
 _FEWEST_SPARSE_CELLS = 4
 _LARGEST_GROUP = 0.3

@@ -22,7 +22,7 @@ _NEARLY_TELLING, _ALSO_NAMED, _MOST_NEARLY_TELLING = 0.85, 0.9, 3
 _RELATED, _TWINS = 0.3, 0.95
 _SMALL_TABLE, _FLAWLESS = 400, 0.998
 _MOST_TELLING_VALUES = 4
-_DOMINANT, _DOMINANT_LIFT, _FEWEST_OTHERS = 0.75, 0.12, 3
+_DOMINANT, _DOMINANT_LIFTS, _FEWEST_OTHERS = 0.75, (0.09, 0.12), 3
 
 
 class _Gain(NamedTuple):
@@ -158,7 +158,9 @@ class _Ablation:
                 return None
             together = max(alone, float(proxy.class_aucs(named, forest=forest).mean()))
             noise = np.sqrt(without * (1 - without) / sample.trials())
-            if together - without < max(_DOMINANT_LIFT, _STANDARD_ERRORS * noise):
+            # Half of the others' errors, so a little less where they leave little room.
+            least = np.clip((1 - without) / 2, *_DOMINANT_LIFTS)
+            if together - without < max(least, _STANDARD_ERRORS * noise):
                 return None
         evidence = {"column": name, "auc": alone, "together": together, "without": without}
         return Finding("dominant_column", "warning", columns, [], evidence)

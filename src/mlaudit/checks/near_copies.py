@@ -15,15 +15,16 @@ _PROBES, _NEIGHBOURS = 120, 32
 _FINE = 20
 """Noise leaves a column with at least this many values."""
 _GAP = 1.8
-_FARTHEST = 0.5
+_RADII = np.geomspace(0.004, 0.5, 15)
 """In standard deviations, as the root mean square over the columns."""
-_COMMON, _FEWEST, _PURE = 0.2, 8, 0.8
+_COMMON, _FEWEST, _COST_OF_A_MIX = 0.2, 8, 4
+_PURE, _EASY = 0.8, 0.9
 
 
 def find_near_copies(points: Points, truth: Ints, seed: int) -> Ints | None:
     """A key that near copies share: rows far closer to each other than to any other row.
 
-    The classes only decide whether to look. They have no part in which rows are joined.
+    The classes only decide whether to look, and how far. Rows are joined by distance alone.
     """
     rows = np.arange(len(truth))
     if len(rows) <= _NEIGHBOURS or not (points.is_number & (points.distinct >= _FINE)).any():
@@ -32,22 +33,29 @@ def find_near_copies(points: Points, truth: Ints, seed: int) -> Ints | None:
     probes = sample_rows(truth, rows, None, seed, _PROBES)
     nearest = _nearest(lines, probes)
     distances = np.linalg.norm(lines[:, nearest] - lines[:, probes, None], axis=0)
-    close = _before_gap(distances, _FARTHEST * np.sqrt(len(lines)))
-    copied = close[:, 1]
-    if copied.sum() < _FEWEST:
-        return None
     own = truth[probes]
-    agreeing = ((truth[nearest] == own[:, None]) & close).sum(axis=1)[copied] - 1
-    agreeing = agreeing / (close.sum(axis=1)[copied] - 1)
-    # Against the neighbours beyond the gap, which in an easy task agree as well.
-    usual = ((truth[nearest] == own[:, None]) & ~close).sum(axis=1) / (~close).sum(axis=1)
-    alike = agreeing.mean() - usual[copied].mean() > _PURE * (1 - usual[copied].mean())
+    agrees = truth[nearest] == own[:, None]
+
+    def worth(radius: float) -> int:
+        close = _before_gap(distances, radius)
+        return int(close[:, 1].sum() - _COST_OF_A_MIX * (close & ~agrees).any(axis=1).sum())
+
+    # Rare categories make natural clusters too, which a smaller radius leaves out.
+    radius = max(_RADII * np.sqrt(len(lines)), key=worth)
+    close = _before_gap(distances, radius)
+    copied = close[:, 1]
     counts = np.bincount(own, copied)
     common = (counts >= _COMMON * np.bincount(own)) & (counts >= _FEWEST)
-    if not alike or usual[copied].mean() > 0.95 or not (common.any() or copied.mean() >= _COMMON):
+    if not (common.any() or copied.sum() >= max(_FEWEST, _COMMON * len(own))):
         return None
-    radius = 1.3 * np.quantile((distances * close).max(axis=1)[copied], 0.9)
-    return _join(lines.T, radius, int(np.quantile(close.sum(axis=1)[copied], 0.95)) + 2)
+    sizes = close[copied].sum(axis=1)
+    inside = np.mean(((agrees & close)[copied].sum(axis=1) - 1) / (sizes - 1))
+    # In an easy task the neighbours beyond the gap agree as well.
+    beyond = agrees[copied][~close[copied]].mean()
+    if beyond > _EASY or inside - beyond < _PURE * (1 - beyond):
+        return None
+    radius = min(1.2 * radius, 1.3 * (distances * close).max())
+    return _join(lines.T, radius, int(np.quantile(sizes, 0.95)) + 2)
 
 
 def _nearest(lines: Values, probes: Ints) -> Ints:

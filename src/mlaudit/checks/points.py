@@ -28,6 +28,8 @@ class Points:
     finest_step: Values
     usual_step: Values
     """The median gap between neighbouring values."""
+    ordered: Values
+    """A sample of each line of ``values``, sorted."""
 
     @classmethod
     def of(cls, data: Dataset) -> Points | None:
@@ -67,6 +69,7 @@ class Points:
             distinct[kept],
             np.array([steps[place].min() for place in kept]) / spread,
             np.array([np.median(steps[place]) for place in kept]) / spread,
+            np.sort(values[:, spread_rows(len(frame), _GLANCED_ROWS)], axis=1),
         )
 
 

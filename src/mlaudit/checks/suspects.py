@@ -146,9 +146,10 @@ def _phrases(training: Training, sample: TableSample, name: str, totals: Ints) -
             return
         phrases.append(line := int((cells.sum(axis=1) * left).argmax()))
         shared = words[:, words[line]].sum(axis=1)
-        left &= shared < _SAME_PHRASE * cells.sum(axis=1)
+        within = shared >= _SAME_PHRASE * cells.sum(axis=1)
+        left &= ~within
         # The phrase's commoner words would still give it away in part.
-        part |= ~left & own.any(axis=1) | (shared >= _SAME_PHRASE * shared[line])
+        part |= within | (shared >= _SAME_PHRASE * shared[line])
     if not phrases:
         return
     place = int(own[phrases[0]].argmax())

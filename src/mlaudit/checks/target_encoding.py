@@ -10,7 +10,7 @@ from mlaudit.core.types import Flags, Values
 # With more rows to a level, a row's own label hardly moves the rate.
 _SMALL_LEVEL = 30
 _ROUNDING = 0.006
-_FEWEST_VALUES, _OBEYING = 12, 0.95
+_FEWEST_VALUES, _OBEYING = 8, 0.95
 _NO_NOISE, _BY_CHANCE = 0.02, 1e-4
 
 
