@@ -74,7 +74,7 @@ def test_following_the_class_shares_over_time_is_no_skill(seed, test_size):
     options = {"time": time, "cv": 4, "test_size": test_size, "models": "logistic", "jobs": 1}
     noise = random.normal(size=(1500, 1))
     audit = audit_models(noise, y, **options)
-    assert audit.models["logistic"].cv.metrics["roc_auc"].low > 0.5
+    assert audit.models["logistic"].cv.metrics["roc_auc"].value > 0.65
     assert (audit.verdict.status, audit.verdict.skilled) == ("no_skill", [])
     assert not audit.gate(model="logistic", require="roc_auc>=0.5")
     assert "guessing gets" not in str(audit)

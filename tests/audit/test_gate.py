@@ -153,3 +153,11 @@ def test_a_model_is_held_to_its_own_past_or_else_to_the_earlier_best(audit):
     for cause, other in [("weighted", {"weight": 1 + TRUTH}), ("classes", {"positive": 0})]:
         with pytest.raises(InputError, match=cause):
             earlier("model", audit_scores(TRUTH, POOR, **other))
+
+
+def test_the_gap_that_more_rows_would_reveal_fits_the_metrics_range():
+    y = np.arange(200) % 2
+    result = gate(audit_scores(y, pred=y), require="recall>=0.99")
+    assert outcome(result) == "inconclusive" and result.checks[0].gap_to_settle == 0.005
+    assert "clears the limit by 0.005 or more" in repr(result)
+    assert gate(audit_scores(y, pred=y), require="recall>=1").checks[0].rows_to_settle is None

@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from scipy.stats import t as student
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from mlaudit import InputError, audit_scores, stats
+from mlaudit import InputError, audit_scores, metrics, stats
 from tests.helpers import A, Y, codes, draw
 
 
@@ -104,3 +105,43 @@ def test_settings_do_not_outlive_their_call():
     assert (auc(positive=1), auc(positive=0)) == pytest.approx((0.96, 0.04))
     with pytest.raises(InputError, match='no class "2"'):
         auc(positive=2)
+
+
+def test_the_corrected_score_is_that_of_resampling_the_rows():
+    y, *scores = draw(500, shifts=(1.0,) * 6)
+    audit = audit_scores(y, dict(zip("abcdef", scores, strict=True)))
+    rng, left_out = np.random.default_rng(0), []
+    for times in rng.multinomial(500, np.full(500, 1 / 500), 600):
+        picked = max(scores, key=lambda own: metrics.roc_auc_score(y, own, sample_weight=times))
+        left_out.append(metrics.roc_auc_score(y[times == 0], picked[times == 0]))
+    found, own = audit.verdict.corrected, audit.models[audit.verdict.best].test.metrics["roc_auc"]
+    assert found.value == pytest.approx(np.mean(left_out), abs=0.004)
+    assert found.value < own.value - 0.01 and found.low < own.low and found.high == own.high
+    assert f"Corrected for that, it is {found.value:.3f}" in str(audit)
+    floor = f"roc_auc>={own.one_sided[0] - 0.001}"
+    assert audit.gate(require=floor, model=audit.verdict.best) and not audit.gate(require=floor)
+
+
+def test_a_clear_winner_or_a_copy_needs_no_correction_and_a_loss_is_raised():
+    y, strong, twin, weak = draw(2000, shifts=(1.5, 1.5, 0.3))
+    for rival in weak, strong:
+        audit = audit_scores(y, {"a": strong, "b": rival})
+        assert audit.verdict.corrected.value == pytest.approx(roc_auc_score(y, strong))
+        assert "optimistic" not in str(audit)
+    audit = audit_scores(y, {"a": strong, "b": twin}, metric="brier")
+    best = audit.models[audit.verdict.best].test.metrics["brier"]
+    assert audit.verdict.corrected.value > best.value
+    assert audit_scores(y, strong).verdict.corrected is None
+
+
+def test_rows_to_settle_names_its_gap_and_is_steady_on_like_samples():
+    ties = []
+    for seed in range(8):
+        y, a, b = draw(600, shifts=(1.2, 1.2), seed=seed)
+        audit = audit_scores(y, {"a": a, "b": b})
+        if (verdict := audit.verdict).status == "tie":
+            se = audit.record.comparisons[0].difference.se * math.sqrt(600 / verdict.rows_to_settle)
+            assert 0.8 < norm.cdf(verdict.gap_to_settle / se - 1.96) < 0.9
+            assert f"differ by 0.02 or more, about {verdict.rows_to_settle:,} rows" in str(audit)
+            ties.append(verdict.rows_to_settle)
+    assert len(ties) > 5 and max(ties) < 1.5 * min(ties)

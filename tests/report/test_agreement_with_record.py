@@ -119,9 +119,11 @@ def expected(plain):
         names |= {rival, *verdict["tied"][:4]}
     if status == "tie":
         figures += [len(verdict["tied"][4:])] if verdict["tied"][4:] else []
-        figures += [verdict["rows_to_settle"]] if "rows_to_settle" in verdict else []
+        figures += [verdict[key] for key in ("rows_to_settle", "gap_to_settle") if key in verdict]
         if verdict.get("simplest", best) != best:
             figures += [ranked(verdict["simplest"])["value"], score["value"]]
+    if "corrected" in verdict and abs(verdict["corrected"]["value"] - score["value"]) > 5e-4:
+        figures += [verdict["corrected"][key] for key in ("value", "low", "high")]
     if status == "no_skill":
         names |= {*verdict["skilled"]}
     if status == "untrusted":
@@ -144,6 +146,7 @@ def expected(plain):
     threshold = models[best].get("threshold", {})
     if "demand" in threshold and status in ("winner", "tie", "single"):
         figures += [threshold["value"], *map(float, re.findall(r"0\.\d+", threshold["demand"]))]
+        figures += [plain["run"]["level"]] if "assured" in threshold else []
     return names, figures
 
 

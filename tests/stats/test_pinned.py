@@ -61,8 +61,8 @@ def wilson(p, n, z=Z):
     return (p * n + z**2 / 2 + SIDES * z * math.sqrt(n * p * (1 - p) + z**2 / 4)) / (n + z**2)
 
 
-def trials(p, variance, size):
-    return (size * p * (1 - p) + 2.5) / (size * variance + 2.5 / size)
+def trials(p, variance, size, prior=2.5):
+    return (size * p * (1 - p) + prior) / (size * variance + prior / size)
 
 
 def kish(weights):
@@ -106,11 +106,13 @@ def balanced_accuracy(tn, fp, fn, tp):
     return (tp / (tp + fn) + tn / (tn + fp)) / 2
 
 
-def assert_score_interval(found, value, variance, size, lowest=0, df=math.inf, optimism=0):
+def assert_score_interval(
+    found, value, variance, size, lowest=0, df=math.inf, optimism=0, prior=2.5
+):
     """Wilson's interval for the effective trials; the gate's has a continuity correction."""
     span = 1 - lowest
     p = (value - lowest) / span
-    n = trials(p, variance / span**2, size)
+    n = trials(p, variance / span**2, size, prior)
     assert (found.value, found.se**2) == close((value, variance))
     for bounds, tail, half in (ends(found), 0.025, 0), (found.one_sided, 0.05, 0.5 / n):
         z = t.isf(tail, df)
@@ -185,7 +187,8 @@ def test_influence_score(weight):
     ]:
         variance = np.sum(influences(formula, w) ** 2)
         assert metrics[key].method == "influence_score"
-        assert_score_interval(metrics[key], formula(w), variance, size, lowest)
+        prior = 0.5 if key == "brier" else 2.5
+        assert_score_interval(metrics[key], formula(w), variance, size, lowest, prior=prior)
 
 
 def test_average_precision_allows_for_a_negative_at_the_top(plain):
@@ -201,24 +204,31 @@ def test_average_precision_allows_for_a_negative_at_the_top(plain):
 
 
 def test_groups_are_the_units():
-    metrics = audited(Y, A, groups=GROUPS).metrics
-    count, positives = len(set(GROUPS)), kish(np.bincount(GROUPS, Y))
-    smaller = min(positives, kish(np.bincount(GROUPS, 1 - Y)))
-    df = min(kish(np.bincount(GROUPS)), 2 * smaller) - 1
+    groups = np.argsort(np.argsort(A + B)) // 13  # so that rows of a group are alike
+    metrics = audited(Y, A, groups=groups).metrics
+    by_class = np.array([np.bincount(groups, 1 - Y), np.bincount(groups, Y)])
 
-    def variance(influence):
-        return np.sum(np.bincount(GROUPS, influence) ** 2) * count / (count - 1)
+    def grouped(influence, masses):
+        """The variance, the design effect and the degrees of freedom."""
+        shares = masses / masses.sum(axis=1, keepdims=True)
+        leverage = (shares**3).sum(0) / (shares**2).sum(0).clip(1e-99)
+        variance = np.sum(np.bincount(groups, influence) ** 2 / (1 - leverage))
+        parts = (shares / [[kish(each)] for each in masses]).sum(0)
+        df = parts.sum() ** 2 / np.sum(parts**2 / (1 - leverage))
+        return variance, variance / (influence @ influence), df
 
     auc, influence = auc_influences(Y, A)
-    assert_score_interval(metrics["roc_auc"], auc, variance(influence), 1.8 * smaller, df=df)
-    value, influence = f1(TN, FP, FN, TP), influences(of_counts(f1))
-    assert_score_interval(metrics["f1"], value, variance(influence), 0.85 * positives, df=df)
+    variance, effect, df = grouped(influence * np.sqrt(np.where(Y, 69 / 70, 129 / 130)), by_class)
+    assert effect > 1.5
+    assert_score_interval(metrics["roc_auc"], auc, variance, 1.8 * 70 / effect, df=df)
+    variance, effect, df = grouped(influences(of_counts(f1)), by_class)
+    size = 0.85 * max(70 / effect, kish(by_class[1]))
+    assert_score_interval(metrics["f1"], f1(TN, FP, FN, TP), variance, size, df=df, prior=1)
     # Korn and Graubard's (1998) exact bounds.
     p = TP / 70
-    n = (
-        trials(p, variance(Y * (FLAGGED - p) / 70), positives)
-        * (Z_ONE_SIDED / t.isf(0.05, df)) ** 2
-    )
+    variance, effect, df = grouped(Y * (FLAGGED - p) / 70, by_class[1:])
+    size = max(70 / effect, kish(by_class[1]))
+    n = trials(p, variance, size) * (Z_ONE_SIDED / t.isf(0.05, df)) ** 2
     exact = beta.ppf(0.05, n * p, n - n * p + 1), beta.isf(0.05, n * p + 1, n - n * p)
     assert metrics["recall"].one_sided == close(exact)
 
@@ -343,6 +353,25 @@ def test_mcnemar(only_a, only_b):
     assert found.p_value == close(min(2 * binom.cdf(min(only_a, only_b), only_a + only_b, 0.5), 1))
 
 
+@pytest.mark.parametrize(("count", "erratic"), [(3, False), (10, False), (5, True)])
+def test_cv_influence(count, erratic):
+    fold = np.argsort(np.argsort(Y, kind="stable")) % count
+    other = np.where(fold == 0, 1 - A, A) if erratic else B
+    (found,) = audit_scores(Y, {"a": A, "b": other}, fold=fold).record.comparisons
+    gaps = [
+        auc_influences(Y[own], A[own])[0] - auc_influences(Y[own], other[own])[0]
+        for own in fold == np.arange(count)[:, None]
+    ]
+    of_rows = np.sum((auc_influences(Y, A)[1] - auc_influences(Y, other)[1]) ** 2)
+    of_rows *= 1 + 0.45 * count / (count - 1)
+    variance = max(of_rows, np.var(gaps, ddof=1) / count)
+    share = of_rows / variance
+    df = 1 / (share**2 / (1.8 * 70 / 2) + (1 - share) ** 2 / (count - 1))
+    assert found.method == "cv_influence" and (df < 20 or not erratic)
+    half = t.isf(0.025, df) * math.sqrt(variance)
+    assert ends(found.difference) == close(np.mean(gaps) + SIDES * half)
+
+
 def test_paired_influence():
     def difference(weight):
         return of_counts(f1)(weight) - of_counts(f1, B >= 0.5)(weight)
@@ -419,9 +448,9 @@ def test_thresholds_against_trying_every_score(weight):
     for rule, merit in {
         "f1": f1(tn, fp, fn, tp),
         "youden": balanced_accuracy(tn, fp, fn, tp),
-        "recall>=0.9": tp / tp[-1] >= 0.9,
-        "precision>=0.8": tp * (tp / (tp + fp) >= 0.8),
-        "specificity>=0.95": tp * (tn / fp[-1] >= 0.95),
+        "recall=0.9": tp / tp[-1] >= 0.9,
+        "precision=0.8": tp * (tp / (tp + fp) >= 0.8),
+        "specificity=0.95": tp * (tn / fp[-1] >= 0.95),
         "top=5%": (tp + fp) * (tp + fp <= 0.05 * weight.sum()),
         "cost:fp=1,fn=5": -(fp + 5 * fn),
     }.items():
@@ -479,7 +508,8 @@ def test_repeated_folds_and_importance():
     drop = next(iter(record.importance.drops.values()))
     assert drop.method == "wald"
     # Each of the 60 test rows is a group of its shuffles, and 21 of them are positive.
-    assert ends(drop) == close(drop.value + SIDES * t.isf(0.025, 2 * 21 - 1) * drop.se)
+    welch = (1 / 21 + 1 / 39) ** 2 / (1 / (21**2 * 20) + 1 / (39**2 * 38))
+    assert ends(drop) == close(drop.value + SIDES * t.isf(0.025, welch) * drop.se)
 
 
 # Pinned numbers
@@ -522,7 +552,7 @@ def audit(y, *models, only=None, **settings):
     for group in record.subgroups[0].groups if record.subgroups else ():
         found[f"gap of {group.level}"] = of_comparison(group.gap) if group.gap else []
     if record.verdict.rows_to_settle:
-        found["rows_to_settle"] = [record.verdict.rows_to_settle]
+        found["rows_to_settle"] = [record.verdict.rows_to_settle, record.verdict.gap_to_settle]
     return found
 
 

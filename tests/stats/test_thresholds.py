@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import beta
 
 from mlaudit import InputError, audit_scores
+from mlaudit.core import shards
 from mlaudit.stats import band, best_threshold
 from tests.helpers import codes, draw
 
@@ -11,9 +13,9 @@ from tests.helpers import codes, draw
 RULES = {
     "f1": lambda tp, fp, fn, tn: (True, 2 * tp / (2 * tp + fp + fn)),
     "youden": lambda tp, fp, fn, tn: (True, tp / (tp + fn) - fp / (fp + tn)),
-    "recall>=0.7": lambda tp, fp, fn, tn: (tp / (tp + fn) >= 0.7, -fp),
-    "precision>=0.6": lambda tp, fp, fn, tn: (tp / (tp + fp) >= 0.6, tp),
-    "specificity>=80%": lambda tp, fp, fn, tn: (tp > 0 and tn / (tn + fp) >= 0.8, tp),
+    "recall=0.7": lambda tp, fp, fn, tn: (tp / (tp + fn) >= 0.7, -fp),
+    "precision=0.6": lambda tp, fp, fn, tn: (tp / (tp + fp) >= 0.6, tp),
+    "specificity=80%": lambda tp, fp, fn, tn: (tp > 0 and tn / (tn + fp) >= 0.8, tp),
     "top=30%": lambda tp, fp, fn, tn: (10 * (tp + fp) <= 3 * (tp + fp + fn + tn), tp + fp),
     "cost:fp=1,fn=5": lambda tp, fp, fn, tn: (True, -fp - 5 * fn),
 }
@@ -94,3 +96,69 @@ def test_charts_hold_exact_counts(decimals):
     shared = (np.bincount(place, y) / np.bincount(place))[place][np.argsort(-scores)]
     assert part.gains.captured == pytest.approx(shared.cumsum()[499::500] / y.sum())
     assert band("roc", y, scores).high[-1] == 1 and len(values) > 1
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95])
+@pytest.mark.parametrize("decimals", [1, 9])
+@pytest.mark.parametrize(
+    ("key", "rate"),
+    [("recall", 0.85), ("specificity", 0.9), ("precision", 0.6), ("precision", 0.99)],
+)
+def test_demands_on_new_rows_against_exact_bounds_at_every_score(
+    key, rate, decimals, level, monkeypatch
+):
+    y, scores, _ = draw(3000)
+    scores, tail = scores.round(decimals), (1 - level) / (4 if key == "precision" else 1)
+    cuts = np.unique(scores[y == 1])[::-1]
+    tp, fp = ((scores[y == label] >= cuts[:, None]).sum(axis=1) for label in (1, 0))
+    hits, misses = {
+        "recall": (tp, y.sum() - tp),
+        "specificity": ((1 - y).sum() - fp, fp),
+        "precision": (tp, fp),
+    }[key]
+    bounds = np.nan_to_num(beta.ppf(tail, hits, misses + 1))
+    passing = np.flatnonzero(bounds >= rate)
+    best = passing[0 if key == "recall" else -1] if len(passing) else bounds.argmax()
+    found = best_threshold(f"{key}>={rate}", y, scores, level=level)
+    assert (found.threshold, found.met) == (cuts[best], rate < 0.99)
+    monkeypatch.setattr(shards, "SHARD_ROWS", 700)
+    saved = (
+        audit_scores(y, scores, threshold=f"{key}>={rate}", level=level).models["model"].threshold
+    )
+    assert np.array_equal(scores >= saved.value, scores >= cuts[best])
+    assert saved.assured == pytest.approx(bounds[best], abs=2e-3)
+
+
+@pytest.mark.parametrize(("positives", "met"), [(28, False), (29, True)])
+def test_too_few_rows_are_said_with_the_closest_threshold(positives, met):
+    y, scores = np.arange(100) < positives, 1 - np.arange(100) / 100
+    audit = audit_scores(y, scores, threshold="recall>=0.9")
+    found = audit.models["model"].threshold
+    assert (found.met, bool(found.too_few_rows)) == (met, not met)
+    assert found.assured == pytest.approx(0.05 ** (1 / positives))
+    assert np.array_equal(scores >= found.value, y)
+    assert ("too few rows to be 95% sure" in str(audit)) == (not met)
+    assert ("holds on new rows with 95% confidence" in str(audit)) == met
+    aimed = audit_scores(y, scores, threshold="recall=0.9")
+    assert aimed.models["model"].threshold.met and "no margin for new rows" in str(aimed)
+
+
+def test_the_closest_specificity_keeps_the_recall_that_costs_nothing():
+    y, scores = np.arange(20) < 10, -np.arange(20)
+    found = best_threshold("specificity>=0.95", y, scores)
+    assert (found.met, found.tp, found.fp) == (False, 10, 0)
+
+
+def test_copies_weights_and_folds_buy_no_assurance():
+    y, scores, _ = draw(600)
+
+    def recall(copies=1, **design):
+        found = audit_scores(
+            y.repeat(copies), scores.repeat(copies), threshold="recall>=0.8", **design
+        )
+        return np.mean(scores[y == 1] >= found.models["model"].threshold.value)
+
+    plain = recall()
+    assert recall(10) < plain == recall(weight=np.full(600, 40.0))
+    assert recall(10, groups=np.arange(600).repeat(10)) == pytest.approx(plain, abs=0.006)
+    assert recall(fold=np.arange(600) % 5) > plain

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import platform
 import sys
+from dataclasses import replace
 
 import mlaudit
 from mlaudit.audit.fingerprint import fingerprints
@@ -18,6 +19,7 @@ from mlaudit.checks.context import CheckContext, Training
 from mlaudit.core.study import Study
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
+from mlaudit.stats.groups import TIME_BLOCKS
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.results import Charts
 
@@ -67,6 +69,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         for name, model in study.models.items()
     }
     assert list(models[ranking[0]].parts) == [rows.name for rows in study.sets], "field order"
+    in_time = any(each.sample.in_time for each in evaluations)
     return Record(
         format=FORMAT,
         task=study.task,
@@ -74,7 +77,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         findings=findings,
         models=models,
         comparisons=comparisons,
-        design=study.design,
+        design=replace(study.design, time_blocks=TIME_BLOCKS if in_time else None),
         run=run,
         sources=study.sources,
         subgroups=subgroups,

@@ -11,13 +11,14 @@ from numbers import Real
 from typing import Literal
 
 from mlaudit.audit.record import Part, Record
-from mlaudit.audit.verdict import key_for_task, rows_needed
+from mlaudit.audit.verdict import key_for_task
 from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.comparisons import separate_difference
+from mlaudit.stats.power import rows_needed
 from mlaudit.stats.validation import metric_key
 
 Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
@@ -37,8 +38,10 @@ class DemandResult:
         low: The lower one-sided confidence bound.
         high: The upper one.
         other: The model that it was compared with.
-        rows_to_settle: Roughly how many rows would settle an inconclusive outcome, if any would.
+        rows_to_settle: For an inconclusive outcome, roughly how many rows in all would pass, four
+            times in five, a model that truly clears the limit by ``gap_to_settle``.
         reason: Why the outcome is undefined.
+        gap_to_settle: See ``rows_to_settle``.
     """
 
     kind: Literal["require", "against", "baseline"]
@@ -52,6 +55,7 @@ class DemandResult:
     other: str | None = None
     rows_to_settle: int | None = None
     reason: str | None = None
+    gap_to_settle: float | None = None
 
     def words(self) -> Message:
         values = vars(self) | {
@@ -59,11 +63,11 @@ class DemandResult:
             "reason": Message(f"reason.{self.reason or 'not_computable'}"),
             "bound": self.low if self.at_least == (self.outcome != "failed") else self.high,
         }
-        outcome = (
-            "too_close"
-            if self.outcome == "inconclusive" and not self.rows_to_settle
-            else self.outcome
-        )
+        outcome: str = self.outcome
+        if outcome == "inconclusive" and not self.rows_to_settle:
+            outcome = "too_close"
+        elif outcome == "inconclusive" and self.kind == "baseline":
+            outcome = "inconclusive_unpaired"
         return Message(f"gate.{outcome}", demand=Message(f"gate.{self.kind}", **values), **values)
 
 
@@ -128,6 +132,12 @@ def run_gate(
     obstacles = ["untrusted"] if record.verdict.status == "untrusted" else []
     if baseline is not None and baseline.verdict.status == "untrusted":
         obstacles.append("untrusted_baseline")
+    # A model that the gate picked for its score is held to the score corrected for that.
+    picked = model is None and against is None and name == record.verdict.best
+    if part and picked and record.verdict.corrected:
+        part = replace(
+            part, metrics=part.metrics | {record.verdict.metric: record.verdict.corrected}
+        )
     checks = []
     if part is None:
         obstacles.append("failed_model")
@@ -254,6 +264,10 @@ def _judge(
         return replace(check, outcome="passed")
     if high < check.limit or low > check.limit:
         return replace(check, outcome="failed")
-    reach = value - low if value > check.limit else high - value
-    rows = rows_needed(record.task.rows, abs(value - check.limit), reach, 1 - record.run.level)
-    return replace(check, outcome="inconclusive", rows_to_settle=rows)
+    metric, room = METRICS[check.metric], math.inf
+    if check.kind == "require":
+        room = metric.highest - check.limit if check.at_least else check.limit - metric.lowest
+    unit = 10 ** math.ceil(math.log10(max(abs(check.limit), 1)))  # of a likelihood ratio
+    reach, tail = max(value - low, high - value), 1 - record.run.level
+    rows, gap = rows_needed(record.task.rows, reach, tail, room=room, unit=unit)
+    return replace(check, outcome="inconclusive", rows_to_settle=rows, gap_to_settle=gap)

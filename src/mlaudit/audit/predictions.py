@@ -62,7 +62,7 @@ def worst_errors(study: Study, record: Record, count: int) -> Columns:
 def _decided(study: Study, record: Record) -> list[tuple[str, Predictions]]:
     demands = (model.threshold.demand for model in record.models.values() if model.threshold)
     demand = next(demands, None)
-    study, _ = decide(study, None if demand is None else parse_rule(demand))
+    study, _ = decide(study, None if demand is None else parse_rule(demand, record.run.level))
     return [(each.name, rows) for each in study.sets for rows in each.rows.gather()]
 
 

@@ -116,9 +116,13 @@ class Verdict:
     simplest: str | None = None
     """Of the tied models, when their complexity is known."""
     rows_to_settle: int | None = None
-    """Roughly how many rows in all would separate the first two of ``tied``, if any would."""
+    """Roughly how many rows in all would reveal ``gap_to_settle`` between the first two of
+    ``tied``, four times in five."""
     optimistic: bool = False
     """The best of several was picked and scored on the same rows."""
+    gap_to_settle: float | None = None
+    corrected: Estimate | None = None
+    """If ``optimistic``: the best model's score on ``metric``, less the luck of being picked."""
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,10 @@ class Settings:
 def parse_settings(arguments: Arguments) -> Settings:
     metric, threshold = arguments["metric"], arguments["threshold"]
     deciding = [key for key in audit_keys(binary=True) if METRICS[key].can_rank]
+    level = check_level(arguments["level"])
     return Settings(
         None if metric is None else metric_key(metric, deciding),
-        None if threshold is None else parse_rule(threshold),
-        check_level(arguments["level"]),
+        None if threshold is None else parse_rule(threshold, level),
+        level,
         check_seed(arguments["seed"]),
     )

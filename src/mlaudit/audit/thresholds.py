@@ -79,6 +79,7 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
         return replace(study, sets=sets), replace(found, value=rule.number)
     first, *others = study.sets
     if first.folds:
+        rule = rule._replace(refitted=True)
         once = np.array([fold.repeat == 0 for fold in first.folds])
         choice = _rounded(first.rows.map(select, in_folds, once), name, rule)
         first = first.map(_flag, name, _cross_fit(first, name, rule))
@@ -90,9 +91,9 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
     sets = [first, *(each.map(_flag, name, choice.threshold) for each in others)]
     value = choice.threshold if math.isfinite(choice.threshold) else math.nan
     chosen_on: Any = "folds" if others else "cross_fitted"
-    return replace(study, sets=sets), replace(
-        found, value=value, met=choice.met, chosen_on=chosen_on
-    )
+    found = replace(found, value=value, met=choice.met, chosen_on=chosen_on)
+    found = replace(found, assured=choice.assured, too_few_rows=choice.too_few_rows or None)
+    return replace(study, sets=sets), found
 
 
 def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:

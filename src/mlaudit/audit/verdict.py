@@ -6,6 +6,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
+
 from mlaudit.audit.record import MetricReason, Verdict
 from mlaudit.audit.settings import Settings
 from mlaudit.core.formulas import METRICS
@@ -13,15 +15,15 @@ from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.study import Study
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.comparisons import separates
-from mlaudit.stats.distributions import quantile
 from mlaudit.stats.evaluation import Evaluation
+from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
+from mlaudit.stats.power import RowsNeeded, rows_needed
 from mlaudit.stats.results import Comparison
 from mlaudit.stats.sample import Sample
+from mlaudit.stats.selection import corrected, selection_bias
 
 _RARE = 0.1
-_POWER = 0.8
-_MOST_ROWS_TO_SUGGEST = 10**10
 
 
 def key_for_task(key: str, binary: bool) -> str:
@@ -72,7 +74,7 @@ def reach_verdict(
     best = ranking[0]
     contenders = [name for name in ranking if not study.models[name].baseline]
     skilled = basis.skilled(contenders)
-    ranked = sum(basis.measurements[name][basis.metric].defined for name in contenders)
+    ranked = [name for name in contenders if basis.measurements[name][basis.metric].defined]
     close = [
         found
         for found in comparisons
@@ -84,7 +86,7 @@ def reach_verdict(
     status: Literal["untrusted", "no_skill", "single", "tie", "winner"] = (
         "tie" if close else "winner"
     )
-    if ranked == 1:
+    if len(ranked) == 1:
         status = "single"
     if best not in skilled:
         status, close = "no_skill", []
@@ -92,7 +94,11 @@ def reach_verdict(
         status = "untrusted"
     tied = [best, *(found.b for found in close)] if close else []
     complexity = {n: c for n in tied if (c := study.models[n].complexity) is not None}
-    lead = close[0].difference if close else None
+    needed = RowsNeeded()
+    if close:
+        needed = _rows_to_separate(close[0].difference, study.task.rows, basis.level)
+    optimistic = len(ranked) > 1 and len(study.sets) == 1
+    rivals = list(dict.fromkeys([best, *ranked]))
     return Verdict(
         status,
         basis.metric,
@@ -105,19 +111,24 @@ def reach_verdict(
         simplest=min(tied, key=complexity.__getitem__)
         if 0 < len(complexity) == len(tied)
         else None,
-        rows_to_settle=_rows_to_separate(lead, study.task.rows, basis.level) if lead else None,
-        optimistic=ranked > 1 and len(study.sets) == 1,
+        rows_to_settle=needed.rows,
+        optimistic=optimistic,
+        gap_to_settle=needed.gap,
+        corrected=_corrected(basis, rivals, comparisons) if optimistic else None,
     )
 
 
-def rows_needed(rows: int, distance: float, reach: float, tail: float) -> int | None:
-    """Rows at which a bound that now lies ``reach`` away would probably fit within ``distance``."""
-    if not distance > 1e-12 or not reach > 0:
-        return None
-    needed = rows * ((1 + quantile(1 - _POWER) / quantile(tail)) * reach / distance) ** 2
-    return int(float(f"{needed:.2g}")) if needed < _MOST_ROWS_TO_SUGGEST else None
+def _rows_to_separate(lead: Estimate, rows: int, level: float) -> RowsNeeded:
+    return rows_needed(rows, (lead.high - lead.low) / 2, (1 - level) / 2)
 
 
-def _rows_to_separate(lead: Estimate, rows: int, level: float) -> int | None:
-    reach = lead.value - lead.low if lead.value > 0 else lead.high - lead.value
-    return rows_needed(rows, abs(lead.value), reach, (1 - level) / 2)
+def _corrected(basis: Evaluation, names: list[str], comparisons: Sequence[Comparison]) -> Estimate:
+    """The score of the first of ``names``, which was picked from them on these rows."""
+    scores = [basis.measurements[name][basis.metric] for name in names]
+    variances, places = np.zeros((len(names),) * 2), {name: at for at, name in enumerate(names)}
+    for found in comparisons:
+        if found.metric == basis.metric and found.a in places and found.b in places:
+            variances[places[found.a], places[found.b]] = (found.difference.se or 0.0) ** 2
+    behind = np.abs([score.value - scores[0].value for score in scores])
+    bias = selection_bias(behind, variances + variances.T)
+    return corrected(estimate(scores[0], basis.level, one_sided=True), bias, METRICS[basis.metric])

@@ -279,13 +279,14 @@ def precision(counts: Confusion) -> Values:
     per_class=True,
     in_class_table=True,
     trials=lambda counts: counts.actual,
+    method="mcnemar",
 )
 def recall(counts: Confusion) -> Values:
     """Share of the positives that were flagged."""
     return ratio(counts.tp, counts.actual)
 
 
-@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.negatives)
+@metric(needs=Confusion, per_class=True, trials=lambda counts: counts.negatives, method="mcnemar")
 def specificity(counts: Confusion) -> Values:
     """Share of the negatives that were not flagged."""
     return 1 - ratio(counts.fp, counts.negatives)

@@ -52,6 +52,8 @@ class Predictions:
     """For each subgroup column, codes into ``Study.subgroups``."""
     given_group: Ints | None = None
     """Codes into ``Study.groups``, or -1. ``group`` may join several, to keep copies together."""
+    time: Ints | None = None
+    """Ranks from 0, equal for equal times. Rows that are near in time are not independent."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -68,6 +70,7 @@ class Predictions:
             self.start,
             {name: codes[rows] for name, codes in self.by.items()},
             _take(self.given_group, rows),
+            _take(self.time, rows),
         )
 
 

@@ -104,6 +104,8 @@ class Design:
     weight: str | None = None
     long_table: bool | None = None
     """True if there are fewer folds than usual, because more would change nothing."""
+    time_blocks: int | None = None
+    """Into how many stretches of time the intervals cut the rows."""
 
 
 @dataclass(frozen=True)

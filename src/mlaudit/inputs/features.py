@@ -68,7 +68,6 @@ def read_features(
     rows = _concatenate(study.sets[0].rows.gather(), inputs)
     labels = _own_labels(first, roles.target, rows.truth, study.task.classes)
     as_series = isinstance(roles.target, str) or comes_from("pandas", roles.target, "Series")
-    time = _time_ranks(inputs)
 
     def dataset(layout: Layout) -> Dataset:
         own, *test = (_arrange(each, layout) for each in inputs)
@@ -85,7 +84,7 @@ def read_features(
             given_rows=first.table.given_rows if first.given is None else first.given.shape[0],  # type: ignore[union-attr]
             weight=rows.weight,
             group=rows.group,
-            time=time,
+            time=rows.time,
             target_as_series=as_series and layout.form == "pandas",
         )
 
@@ -254,6 +253,7 @@ def _concatenate(coded: list[Predictions], inputs: list[_Input]) -> Predictions:
         weight=np.concatenate(weights) if weights else None,
         group=group,
         given_group=given,
+        time=_time_ranks(inputs),
         row=np.concatenate([each.rows.position for each in inputs]),
         by={name: np.concatenate([each.by[name] for each in coded]) for name in coded[0].by},
     )

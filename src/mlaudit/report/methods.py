@@ -63,6 +63,8 @@ def _design(report: ReportContext) -> Iterator[str]:
     for role in ("groups", "time", "weight"):
         if (column := getattr(design, role)) is not None:
             yield report.say(f"methods.{role}", column=column)
+    if design.time_blocks:
+        yield report.say("methods.time_blocks", blocks=design.time_blocks)
 
 
 def _repairs(report: ReportContext) -> Iterator[str]:
@@ -96,6 +98,9 @@ def _decision(report: ReportContext) -> Iterator[str]:
         yield report.say(
             "methods.comparison", metric=record.verdict.metric, tests=tests, alpha=alpha
         )
+    if corrected := record.verdict.corrected:
+        value = report.inline(report.cell(corrected))
+        yield report.say("methods.corrected", metric=record.verdict.metric, value=value)
     threshold = record.models[report.model].threshold
     if threshold and not math.isnan(threshold.value):
         aim, value = verdict.threshold_aim(report, threshold), text.exact(threshold.value)

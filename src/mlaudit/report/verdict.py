@@ -11,6 +11,7 @@ from mlaudit.report.context import BinaryCounts, ReportContext
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
+    from mlaudit.core.records import Estimate
     from mlaudit.stats.results import Comparison, Threshold
 
 _DEFAULT_RULES = ("predict", "half", "zero")
@@ -125,9 +126,20 @@ def _advice(report: ReportContext) -> list[str]:
         advice += _about_the_tie(report)
     if report.status == "no_skill" and verdict.skilled:
         advice.append(report.say("verdict.others_skilled", models=verdict.skilled))
-    if verdict.optimistic:
+    if verdict.corrected:
+        advice += _corrected(report, verdict.corrected)
+    elif verdict.optimistic:
         advice.append(report.say("verdict.optimistic"))
     return advice
+
+
+def _corrected(report: ReportContext, corrected: Estimate) -> list[str]:
+    """Nothing, where the lead is so clear that luck had no part in it."""
+    verdict, cell = report.record.verdict, report.cell(corrected)
+    if cell.text == report.cell(report.ranked[verdict.best].metrics[verdict.metric]).text:
+        return []
+    value = report.inline(cell._replace(detail=report.say("verdict.likely", range=cell.detail)))
+    return [report.say("verdict.corrected", value=value)]
 
 
 def _about_the_tie(report: ReportContext) -> list[str]:
@@ -143,8 +155,10 @@ def _about_the_tie(report: ReportContext) -> list[str]:
             report.say("verdict.simpler", model=verdict.simplest, value=value, best=best)
         )
     key = "verdict.never_settled" if verdict.rows_to_settle is None else "verdict.rows_to_settle"
-    pair = {"model": verdict.best, "rival": verdict.tied[1]}
-    return [*sentences, report.say(key, rows=verdict.rows_to_settle, **pair)]
+    if verdict.gap_to_settle:
+        key = "verdict.gap_to_settle"
+    facts = {"rows": verdict.rows_to_settle, "gap": verdict.gap_to_settle}
+    return [*sentences, report.say(key, model=verdict.best, rival=verdict.tied[1], **facts)]
 
 
 def threshold_sentences(report: ReportContext, model: str) -> list[str]:
@@ -164,13 +178,20 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
         rule = report.say(f"verdict.{kind}.{threshold.scale}", value=value, aim=aim)
     if threshold.met:
         return [rule]
+    if threshold.too_few_rows:
+        facts = {"level": report.level, "assured": math.floor((threshold.assured or 0) * 1e3) / 1e3}
+        return [
+            report.say("verdict.threshold.too_few_rows", demand=threshold.demand, **facts),
+            rule,
+        ]
     return [report.say("verdict.threshold.unmet", demand=threshold.demand), rule]
 
 
 def threshold_aim(report: ReportContext, threshold: Threshold) -> str:
     """Why the threshold is where it is, as a phrase."""
-    rule = threshold.rule if threshold.met else "closest"
-    return report.say(f"verdict.aim.{rule}", demand=threshold.demand or threshold.rule)
+    rule = threshold.rule if threshold.assured is None else "assured"
+    key = f"verdict.aim.{rule if threshold.met else 'closest'}"
+    return report.say(key, demand=threshold.demand or threshold.rule, level=report.level)
 
 
 def threshold_origin(report: ReportContext, model: str) -> str:

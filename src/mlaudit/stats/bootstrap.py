@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,8 +80,12 @@ def score_measurement(value: float, draws: Floats, sample: Sample) -> Measuremen
     """Percentiles have no width on perfectly separated scores; a score interval has."""
     if math.isnan(value) or len(draws) < 2:
         return undefined("one_class" if math.isnan(value) else "not_computable")
-    size = float(sample.class_units.min())
-    return Measurement(value, float(draws.var(ddof=1)), size, "bootstrap_score", df=sample.df)
+    variance = float(draws.var(ddof=1)) * (
+        1 + 1 / sample.df
+    )  # few groups' resamples vary too little
+    found = Measurement(value, variance, 0, "bootstrap_score", df=sample.df)
+    effect = sample.design_effect(found, found.error_scale / sample.row_units.min())
+    return replace(found, size=float(sample.class_sizes(effect).min()))
 
 
 def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -> Statistic:

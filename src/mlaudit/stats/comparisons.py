@@ -11,9 +11,10 @@ from mlaudit.core.counts import Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
+from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Values
 from mlaudit.stats import delong
-from mlaudit.stats.distributions import quantile, sign_test, two_sided_p
+from mlaudit.stats.distributions import clopper_pearson, quantile, sign_test, two_sided_p
 from mlaudit.stats.intervals import Measurement, bounds, estimate
 from mlaudit.stats.results import Comparison
 from mlaudit.stats.sample import ModelMeasurements, Sample
@@ -67,19 +68,44 @@ def wald_test(
     return Comparison(*names, key, difference, p_value, method, statistic, finite_df)
 
 
-def with_mcnemar(comparison: Comparison, sample: Sample) -> Comparison:
-    """Accuracies of independent, equally weighted rows have an exact test (McNemar 1947)."""
-    if METRICS[comparison.metric].method != "mcnemar" or sample.weighted or sample.group_codes:
+def with_mcnemar(
+    comparison: Comparison, sample: Sample, level: float, *, fixed_scores: bool = True
+) -> Comparison:
+    """Two proportions of the same rows differ only in the rows that one model alone gets right.
+
+    For independent, equally weighted rows, those have an exact test (McNemar 1947). Weights, groups
+    and folds keep their own test, which may claim no more than this one. The interval is widened
+    to agree.
+    """
+    metric, difference = METRICS[comparison.metric], comparison.difference
+    macro = metric.per_class and not sample.binary
+    if metric.method != "mcnemar" or macro or math.isnan(difference.value):
         return comparison
-    only_a, only_b = sample.rows.total(_discordant, comparison.a, comparison.b).tolist()
-    return replace(
-        comparison,
-        p_value=sign_test(only_a, only_b),
-        method="mcnemar",
-        statistic=None,
-        df=None,
-        discordant=(only_a, only_b),
+    sums = sample.rows.total(_discordant, comparison.a, comparison.b, sample.classes)
+    sums = np.vstack([sums, sample.mass])
+    assert metric.trials is not None
+    trials = metric.trials(Confusion(sums, 0 * sums, 0 * sums))
+    only_a, only_b, squares, total = (trials[:, 1] if metric.per_class else trials).tolist()
+    differing = only_a + only_b
+    count = differing**2 / squares if differing else 0.0
+    share = only_a / differing if differing else 0.5
+
+    def widened(ends: tuple[float, float], tail: float) -> tuple[float, float]:
+        exact = (2 * np.array(clopper_pearson(share, count, tail)) - 1) * differing / total
+        return min(ends[0], float(exact[0])), max(ends[1], float(exact[1]))
+
+    low, high = widened((difference.low, difference.high), (1 - level) / 2)
+    one_sided = difference.one_sided and widened(difference.one_sided, 1 - level)
+    found = replace(
+        comparison, difference=replace(difference, low=low, high=high, one_sided=one_sided)
     )
+    p_value = sign_test(share * count, (1 - share) * count)
+    if fixed_scores and not (sample.weighted or sample.group_codes):
+        counts = round(only_a), round(only_b)
+        return replace(
+            found, p_value=p_value, method="mcnemar", statistic=None, df=None, discordant=counts
+        )
+    return replace(found, p_value=p_value) if p_value > found.p_value else found
 
 
 def unpaired_test(
@@ -152,6 +178,13 @@ def separates(comparison: Comparison, level: float) -> bool:
     return comparison.p_value < 1 - level
 
 
-def _discordant(rows: Predictions, a: str, b: str) -> Values:
-    first, second = (rows.outputs[name].predicted == rows.truth for name in (a, b))
-    return np.array([np.count_nonzero(first > second), np.count_nonzero(second > first)])
+def _discordant(rows: Predictions, a: str, b: str, classes: int) -> Values:
+    """By class: the weight that only ``a`` gets right, the same for ``b``, and its squares."""
+    first, second = (np.asarray(rows.outputs[name].predicted) == rows.truth for name in (a, b))
+
+    def tally(chosen: Values, weight: Values) -> Values:
+        return tally_matrix(rows.truth, chosen.view(np.uint8), classes, weight)[:, 1]
+
+    only_a, only_b = tally(first > second, rows.weight), tally(second > first, rows.weight)
+    squares = only_a + only_b if rows.weight is None else tally(first != second, rows.weight**2)
+    return np.array([only_a, only_b, squares], float)

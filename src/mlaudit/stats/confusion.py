@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,14 +14,18 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.stats.groups import GroupShares
 from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.sample import Sample, kish, tally_by_group, weighted
 
 _STEP = 1e-30
 _ROUNDING = 1e-12
+_TRACE = 1e-7
 _BLOCK_CELLS = 1 << 16
 # Set by simulation; see docs/methods.md.
 _MEAN_TRIALS_PER_UNIT = 0.85
+_FEW_ROWS = 3
+_PRIOR_ERRORS_IN_GROUPS = 1.0
 
 
 def confusion_value(key: str, counts: Confusion, sample: Sample) -> Values:
@@ -56,21 +61,26 @@ class ConfusionStatistics:
             return undefined(self._why_undefined(key))
         value = min(max(value, metric.lowest), metric.highest)  # rounding may take it past an end
         slopes = self._slopes(key)
-        if sample.group_codes:
-            by_group = sum(map(np.matmul, self._by_group, slopes))
-            variance = sample.group_variance(by_group)
-        else:
-            true, predicted, squares = self._filled_cells
-            variance = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
+        true, predicted, squares = self._filled_cells
+        variance = of_rows = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
         plain = metric.trials is not None and (sample.binary or not metric.per_class)
+        df = sample.df
+        if sample.group_codes:
+            shares = sample.shares
+            if plain and metric.trials:
+                trials = metric.trials(self._by_group)
+                shares = GroupShares((trials[:, 1] if metric.per_class else trials)[:, None])
+                df = float(shares.df)
+            variance = shares.variance(sum(map(np.matmul, self._by_group, slopes)), of_rows)
         method = "wilson" if plain else "influence_score"
         if math.isinf(metric.highest):
             method = "log_scale"
             if variance <= (value * _ROUNDING) ** 2:  # allow for one unit that differs
                 variance = (value / sample.class_units.min()) ** 2
-        limits = metric.lowest, metric.highest
-        measurement = Measurement(value, float(variance), 0, method, *limits, sample.df)
-        return of_average(measurement, self._sizes(metric))
+        found = Measurement(value, float(variance), 0, method, metric.lowest, metric.highest, df)
+        if sample.group_codes and metric.trials is None:
+            found = replace(found, prior_errors=_PRIOR_ERRORS_IN_GROUPS)
+        return of_average(found, self._sizes(metric, sample.design_effect(found, of_rows)))
 
     def influence(self, key: str) -> Shards[Floats]:
         return self.sample.rows.map(_row_influence, self.name, self._slopes(key))
@@ -83,18 +93,21 @@ class ConfusionStatistics:
         for metric in (metric for metric in METRICS.values() if metric.in_class_table):
             with np.errstate(invalid="ignore"):
                 slopes = metric.formula(Confusion(*nudged)).imag / _STEP
+            variances = of_rows = (np.array(self._square_counts) * slopes**2).sum(axis=0)
+            df = np.full(sample.classes, math.inf)
             if sample.group_codes:
+                masses = metric.trials(self._by_group) if metric.trials else self._by_group.actual
+                shares = GroupShares(masses[..., None])
                 by_group = (np.array(self._by_group) * slopes[:, None]).sum(axis=0)
-                variances = sample.group_variance(by_group)
-            else:
-                variances = (np.array(self._square_counts) * slopes**2).sum(axis=0)
-            sizes = self._class_sizes(metric)
+                variances, df = shares.variance(by_group, of_rows), shares.df
             method = "influence_score" if metric.trials is None else "wilson"
             missing = undefined("nothing_flagged" if metric.needs_flagged else "absent_class")
-            figures = np.array([metric.formula(self.counts), variances, sizes], float).T.tolist()
-            for row, (value, variance, size) in zip(table, figures, strict=True):
-                found = Measurement(value, variance, size, method, df=sample.df)
-                row[metric.key] = found if found.defined else missing
+            figures = np.array([metric.formula(self.counts), variances, df], float).T.tolist()
+            found = [Measurement(value, v, 0, method, df=df) for value, v, df in figures]
+            effects = np.array([*map(sample.design_effect, found, of_rows)])
+            sizes = self._class_sizes(metric, effects).tolist()
+            for row, one, size in zip(table, found, sizes, strict=True):
+                row[metric.key] = replace(one, size=size) if one.defined else missing
         return table
 
     @cached_property
@@ -131,24 +144,54 @@ class ConfusionStatistics:
             slopes.append(value.imag / step)
         return np.concatenate(slopes).reshape(3, -1)
 
-    def _class_sizes(self, metric: Metric) -> Values:
+    def _class_sizes(self, metric: Metric, design_effect: Values) -> Values:
         """The units behind each class's value: a proportion's trials, else the class's own."""
+        sample = self.sample
         if metric.trials is None:
-            return _MEAN_TRIALS_PER_UNIT * np.nan_to_num(self.sample.class_units, nan=1)
-        if self.sample.group_codes:
-            return kish(metric.trials(self._by_group))
-        return ratio(metric.trials(self.counts) ** 2, metric.trials(self._square_counts))
+            return _MEAN_TRIALS_PER_UNIT * np.nan_to_num(sample.class_sizes(design_effect), nan=1)
+        rows = metric.trials(self.counts)
+        if sample.weighted:
+            rows = ratio(rows, self._weight_of_a_trial(metric))
+        if sample.group_codes:
+            return np.maximum(rows / design_effect, kish(metric.trials(self._by_group)))
+        return rows
 
-    def _sizes(self, metric: Metric) -> Values:
+    def _weight_of_a_trial(self, metric: Metric) -> Values:
+        """A proportion's noise comes mostly from its rarer outcome, and so from that one's weights.
+
+        Precision near 0 rests on its few positives, however heavy the flagged negatives are.
+        """
+        assert metric.trials is not None
+        trials, share = metric.trials, np.nan_to_num(metric.formula(self.counts))
+
+        def hits_and_misses(counts: Confusion) -> Values:
+            hits = np.nan_to_num(metric.formula(counts))
+            return np.array([hits, 1 - hits]) * trials(counts)
+
+        masses, squares = map(hits_and_misses, self._smoothed_counts)
+        of_hit, of_miss = np.nan_to_num(ratio(squares, masses))
+        return (1 - share) * of_hit + share * of_miss
+
+    @cached_property
+    def _smoothed_counts(self) -> tuple[Confusion, Confusion]:
+        """Sums of weights and of their squares, where a cell of few rows weighs as its class."""
+        sample, matrix, squares = self.sample, self.matrix, self._square_matrix
+        of_class = np.nan_to_num(sample.mass / sample.row_units, nan=1)[:, None]
+        own = np.where(squares > 0, ratio(squares, matrix), of_class)
+        weight = own * (of_class / own) ** (1 / (1 + (matrix / own) ** 2 / _FEW_ROWS**2))
+        filled = matrix + _TRACE * sample.mass[:, None]
+        return Confusion.from_matrix(filled), Confusion.from_matrix(filled * weight)
+
+    def _sizes(self, metric: Metric, design_effect: float) -> Values:
         """The size of each figure that the metric is the mean of."""
         sample = self.sample
         if math.isinf(metric.highest):  # a ratio of rates: used only when the upper one is zero
             flagged = self.counts.fp[1] / sample.mass[0]
             lower_rate = flagged if metric.higher_is_better else 1 - flagged
-            return [sample.class_units[1] * lower_rate]
+            return [sample.class_sizes(design_effect)[1] * lower_rate]
         if metric.prior_size:
-            return [metric.prior_size(sample.class_units[sample.present])]
-        sizes = self._class_sizes(metric)
+            return [metric.prior_size(sample.class_sizes(design_effect)[sample.present])]
+        sizes = self._class_sizes(metric, design_effect)
         if np.ndim(sizes) == 0:
             return [sizes]
         return sizes[sample.averaged if metric.per_class else sample.present]

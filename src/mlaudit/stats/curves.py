@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from mlaudit.core.counts import Ranking
 from mlaudit.core.types import Floats, Values
 from mlaudit.stats.distributions import quantile
-from mlaudit.stats.intervals import wilson
+from mlaudit.stats.intervals import Measurement, wilson
 from mlaudit.stats.results import Cuts, DecisionCurve, Gains, Line
 from mlaudit.stats.sample import Sample
 
+AREAS = ("roc_auc", "average_precision")
 _MOST_CUTS = 250
 _ALONG_ROC = np.arange(1, 121) / 60
 """Even steps in the sum of the two rates, which runs from 0 to 2 along a ROC curve."""
@@ -105,17 +106,22 @@ def cuts(thinned: ThinnedRanking) -> Cuts:
     )
 
 
-def lines(points: Cuts, sample: Sample, level: float) -> tuple[Line, Line]:
-    """The ROC and precision-recall curves through ``points``, with pointwise bands."""
+def lines(
+    points: Cuts, sample: Sample, areas: Mapping[str, Measurement], level: float
+) -> tuple[Line, Line]:
+    """The ROC and precision-recall curves through ``points``, with pointwise bands.
+
+    Groups cost a band as many rows as they cost the curve's area, which is then among ``areas``.
+    """
     tp, fp = np.array(points.tp), np.array(points.fp)
-    negative_units, positive_units = sample.class_units
     z = quantile((1 - level) / 2, sample.df)
     fpr, recall, precision, flagged = _rates(tp, fp)
-    rows_a_unit = (1 - precision) * tp[-1] / positive_units + precision * fp[-1] / negative_units
-    recall_bounds = wilson(recall, positive_units, z)
+    of_roc, of_pr = (sample.class_sizes(areas[key].design_effect if areas else 1) for key in AREAS)
+    rows_a_unit = (1 - precision) * tp[-1] / of_pr[1] + precision * fp[-1] / of_pr[0]
+    precision_bounds = wilson(precision, flagged / rows_a_unit, z)
     return (
-        _banded(fpr, recall, wilson(fpr, negative_units, z), recall_bounds),
-        _banded(recall, precision, recall_bounds, wilson(precision, flagged / rows_a_unit, z)),
+        _banded(fpr, recall, wilson(fpr, of_roc[0], z), wilson(recall, of_roc[1], z)),
+        _banded(recall, precision, wilson(recall, of_pr[1], z), precision_bounds),
     )
 
 

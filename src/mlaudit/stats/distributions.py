@@ -15,6 +15,11 @@ def quantile(tail: float, df: float = math.inf) -> float:
     return -float(stdtrit(df, tail))
 
 
+def cost_of_few_groups(df: float, tail: float = 0.025) -> float:
+    """The factor of trials by which Student's t is less precise (Korn and Graubard 1998)."""
+    return (quantile(tail, df) / quantile(tail)) ** 2
+
+
 def two_sided_p(statistic: float, df: float = math.inf) -> float:
     if math.isinf(df):
         return math.erfc(abs(statistic) / math.sqrt(2))
@@ -34,7 +39,7 @@ def clopper_pearson(share: float, trials: float, tail: float) -> tuple[float, fl
     )
 
 
-def sign_test(first: int, second: int) -> float:
+def sign_test(first: float, second: float) -> float:
     """The exact two-sided p-value that two outcomes are equally likely."""
     from scipy.special import betainc
 

@@ -85,27 +85,38 @@ class Evaluation:
         fold to fold. Shuffling the classes within each fold leaves only that gain.
         """
         key, chance = self.skill_metric(name)
-        cv, sample = self.cv, self.sample
-        if not (cv and cv.folds[0].train is not None and self.measurements[name][key].pooled):
+        if not self._follows_shares(name):
             return chance
-        if len(sample) < _FEWEST_ROWS_A_FOLD * cv.width:
-            return chance
-        shuffled = (sample.rows.map(_shuffle_within_folds, seed) for seed in range(_SHUFFLES))
-        values = [point_values(Sample(rows, sample.classes), name, [key])[key] for rows in shuffled]
+        values = [point_values(self._shuffled(seed), name, [key])[key] for seed in range(_SHUFFLES)]
         return max(chance, float(np.mean(values)))
 
     def skilled(self, names: list[str]) -> list[str]:
         """Those of the models that beat chance, with Bonferroni's correction for their number."""
 
         def beats_chance(name: str) -> bool:
-            key, chance = self.skill_metric(name)[0], self.chance(name)
-            measurement = self.measurements[name][key]
-            return (
-                measurement.defined
-                and bounds(measurement, (1 - self.level) / 2 / len(names))[0] > chance
-            )
+            key = self.skill_metric(name)[0]
+            found = self.measurements[name][key]
+            if found.defined and self._follows_shares(name):
+                # What the shares' drift does to the score, it does to the shuffled score too.
+                real, shuffled = (
+                    measure(sample, name, [key], paired=key)
+                    for sample in (self.sample, self._shuffled(0))
+                )
+                gap = comparisons.paired_gap(self.sample, key, real, shuffled)
+                found = replace(found, variance=gap.variance, method="wald")
+            tail = (1 - self.level) / 2 / len(names)
+            return found.defined and bounds(found, tail)[0] > self.chance(name)
 
         return list(filter(beats_chance, names))
+
+    def _follows_shares(self, name: str) -> bool:
+        cv, measurement = self.cv, self.measurements[name][self.skill_metric(name)[0]]
+        if not (cv and cv.folds[0].train is not None and measurement.pooled):
+            return False
+        return len(self.sample) >= _FEWEST_ROWS_A_FOLD * cv.width
+
+    def _shuffled(self, seed: int) -> Sample:
+        return Sample(self.sample.rows.map(_shuffle_within_folds, seed), self.sample.classes)
 
     def forget_rows(self) -> None:
         """Free the rows' influences, once all comparisons are made."""
@@ -125,7 +136,7 @@ class Evaluation:
         else:
             found = comparisons.with_one_sided(found, gap, (first, second), self.level)
         found = replace(found, part=self.name)
-        return found if self.cv else comparisons.with_mcnemar(found, self.sample)
+        return comparisons.with_mcnemar(found, self.sample, self.level, fixed_scores=not self.cv)
 
     def _measure(self, name: str, keys: list[str], threshold: float | None) -> None:
         sample, has = self.sample, self.output_kinds[name]
@@ -169,7 +180,7 @@ class Evaluation:
         at_cut = cuts.fp[cuts.chosen], cuts.tp[cuts.chosen]
         if math.isnan(cutoff.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
             cuts = replace(cuts, chosen=None)  # predict need not follow the scores
-        roc, pr = curves.lines(cuts, sample, self.level)
+        roc, pr = curves.lines(cuts, sample, self.fixed[name].measurements, self.level)
         return Charts(
             roc=roc,
             pr=pr,

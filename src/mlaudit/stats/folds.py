@@ -1,4 +1,5 @@
-"""Cross-validated figures: means over folds with Nadeau and Bengio's (2003) corrected variance."""
+"""Cross-validated figures: means over folds with Nadeau and Bengio's (2003) corrected variance,
+and the gaps between models."""
 
 from __future__ import annotations
 
@@ -17,6 +18,8 @@ from mlaudit.stats.measure import output_kinds, point_values
 from mlaudit.stats.sample import Sample
 
 _FEWEST_DF = 4
+# Of Nadeau and Bengio's term, which suits a learner that follows its rows' every accident.
+_SHARE_OF_OVERLAP = 0.45
 
 FoldScores = dict[str, list[float]]
 
@@ -77,9 +80,27 @@ class CrossValidation:
         """The same for a difference between two models."""
         if not fixed.defined:
             return fixed
-        if self._must_pool(a, key) or self._must_pool(b, key):
-            return self._pooled(replace(fixed, value=difference))
-        return self._mean(np.subtract(self.scores[a][key], self.scores[b][key]).tolist(), fixed)
+        fixed = replace(fixed, value=difference)
+        pooled = self._must_pool(a, key) or self._must_pool(b, key)
+        gaps = [] if pooled else np.subtract(self.scores[a][key], self.scores[b][key]).tolist()
+        if self.folds[0].train is None:
+            return self._gap_from_rows(fixed, gaps)
+        return self._pooled(fixed) if pooled else self._mean(gaps, fixed)
+
+    def _gap_from_rows(self, fixed: Measurement, gaps: list[float]) -> Measurement:
+        """Where the folds divide the rows, the rows give the variance (Bayle et al. 2020).
+
+        It is raised for what the rows do to the fits as well. Any spread of the folds beyond that,
+        as an erratic learner has, is added with its own few degrees of freedom (Satterthwaite).
+        """
+        of_rows = fixed.variance * (1 + _SHARE_OF_OVERLAP * self.width * self._overlap)
+        of_folds = float(np.var(gaps, ddof=1)) / self.width if gaps else 0.0
+        # The rows' variance is itself estimated, chiefly from those of the scarcer class.
+        variance, df = max(of_rows, of_folds), min(fixed.df, max(fixed.size / 2, 1))
+        if of_folds > of_rows:
+            share = of_rows / variance
+            df = 1 / (share**2 / df + (1 - share) ** 2 / (len(gaps) - 1))
+        return replace(fixed, variance=variance, method="cv_influence", df=df, pooled=not gaps)
 
     def _must_pool(self, name: str, key: str) -> bool:
         if len(self.folds) < 2 or np.isnan(self.scores[name][key]).any():

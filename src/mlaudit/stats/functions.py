@@ -135,8 +135,9 @@ def compare(
         weight: A sampling weight for each row.
         groups: A group for each row. A group's rows count as one independent unit.
         level: The confidence level, above 0.5 and under 1.
-        method: By default, DeLong's test for an AUC, McNemar's exact test for accuracy, and
-            otherwise a t test on the rows' influences, or a bootstrap if the metric has none.
+        method: By default, DeLong's test for an AUC, McNemar's exact test for accuracy, recall
+            and specificity, and otherwise a t test on the rows' influences, or a bootstrap if the
+            metric has none.
         replicates: How many resamples a bootstrap draws.
         seed: The bootstrap's seed.
         **options: The metric's own: ``max_fpr`` and ``standardized`` for ``partial_auc``, and
@@ -175,7 +176,7 @@ def compare(
     ends = estimate(first.measurements[key], level), estimate(second.measurements[key], level)
     gap = comparisons.paired_gap(sample, key, first, second)
     found = comparisons.wald_test(("a", "b"), key, gap, ends, level)
-    found = comparisons.with_mcnemar(found, sample)
+    found = comparisons.with_mcnemar(found, sample, level)
     if gap.defined:
         _check_method(metric, method, found.method.removeprefix("paired_"), "bootstrap")
     if math.isnan(found.p_value):
@@ -269,6 +270,8 @@ def best_threshold(
     *,
     positive: Label | None = None,
     weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    level: float = 0.95,
 ) -> OperatingPoint:
     """The threshold that a rule of ``--threshold`` picks on these rows.
 
@@ -276,27 +279,32 @@ def best_threshold(
 
     Args:
         rule: ``"f1"``, ``"youden"``, ``"recall>=0.9"``, ``"precision>=0.8"``,
-            ``"specificity>=0.95"``, ``"top=5%"`` or ``"cost:fp=1,fn=5"``, with any numbers.
+            ``"specificity>=0.95"``, ``"top=5%"`` or ``"cost:fp=1,fn=5"``, with any numbers. A
+            rate with ``>=`` must hold on new rows; ``"recall=0.9"`` only aims at the value.
         y_true: The true classes.
         scores: A score for each row; higher means ``positive``.
         positive: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
         weight: A sampling weight for each row.
+        groups: A group for each row. A group's rows count as one independent unit.
+        level: The confidence with which a rule with ``>=`` holds on new rows.
 
     Returns:
         An ``OperatingPoint`` with the ``threshold``, whether the rule was ``met``, and ``tp``,
         ``fp``, ``fn`` and ``tn``.
 
     Examples:
-        >>> best_threshold("recall>=0.9", [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).threshold
+        >>> best_threshold("recall=0.9", [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.8]).threshold
         0.4
 
     References:
+        Tong, Feng and Li (2018). Neyman-Pearson classification algorithms and NP receiver operating
+            characteristics. Science Advances 4, eaao1659.
         Youden (1950). Index for rating diagnostic tests. Cancer 3, 32-35.
     """
-    data = _validate_binary(y_true, scores, positive, weight)
+    data = _validate_binary(y_true, scores, positive, weight, groups)
     rows = data.rows
     negatives, positives = data.sample.mass.tolist()
-    threshold, met = choose(data.sample.rows, "scores", parse_rule(rule))
+    threshold, met, *_ = choose(data.sample.rows, "scores", parse_rule(rule, check_level(level)))
     is_positive, values = labels_and_scores("scores", rows)
     flagged = values >= threshold
     sides = flagged & is_positive, flagged & ~is_positive
@@ -343,7 +351,8 @@ def band(
     get_scores = partial(labels_and_scores, "scores")
     ranking = ShardedRanking(sample.rows, get_scores, partial(curves.thin, cutoff))
     points = curves.cuts(curves.concatenate(ranking.summaries, cutoff))
-    return curves.lines(points, sample, check_level(level))[curve == "pr"]
+    areas = measure(sample, "scores", curves.AREAS).measurements if sample.group_codes else {}
+    return curves.lines(points, sample, areas, check_level(level))[curve == "pr"]
 
 
 def calibration(

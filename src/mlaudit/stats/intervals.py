@@ -9,11 +9,9 @@ import numpy as np
 
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Values
-from mlaudit.stats.distributions import clopper_pearson, quantile
+from mlaudit.stats.distributions import clopper_pearson, cost_of_few_groups, quantile
 
-# How many errors' worth of say the prior size has against the estimated variance.
-_PRIOR_ERRORS = 2.5
-_SYMMETRIC = ("delong", "unpaired_delong", "wald", "corrected_t")
+_SYMMETRIC = ("delong", "unpaired_delong", "wald", "corrected_t", "cv_influence")
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,10 @@ class Measurement:
     """Variance that the sample cannot show, such as that of a class with a single row."""
     floor: Measurement | None = None
     """Another measurement of the same value, whose interval this one's must contain."""
+    prior_errors: float = 2.5
+    """How many errors' worth of say ``size`` has against the estimated variance."""
+    design_effect: float = 1.0
+    """How many rows are worth one independent row."""
     pooled: bool = False
     reason: str | None = None
 
@@ -48,11 +50,17 @@ class Measurement:
         return min(max((self.value - self.lowest) / (self.highest - self.lowest), 0.0), 1.0)
 
     @property
+    def error_scale(self) -> float:
+        """Its square over the variance is about how many independent errors the value rests on."""
+        span = self.highest - self.lowest
+        return self.value if math.isinf(span) else span * self.share * (1 - self.share)
+
+    @property
     def trials(self) -> float:
         """Trials at which a proportion would have this variance, shrunk toward ``size``."""
         variance = self.variance / (self.highest - self.lowest) ** 2 + self.unseen_variance
-        errors = self.size * self.share * (1 - self.share)
-        return float((errors + _PRIOR_ERRORS) / (self.size * variance + _PRIOR_ERRORS / self.size))
+        errors, prior = self.size * self.share * (1 - self.share), self.prior_errors
+        return float((errors + prior) / (self.size * variance + prior / self.size))
 
 
 def undefined(reason: str) -> Measurement:
@@ -101,8 +109,7 @@ def bounds(measurement: Measurement, tail: float, *, strict: bool = False) -> tu
 def _score_interval(measurement: Measurement, tail: float, z: float, strict: bool) -> list[float]:
     share, trials = measurement.share, measurement.trials
     if measurement.method == "clopper_pearson" or (strict and measurement.method == "wilson"):
-        # Korn and Graubard (1998): few groups cost trials, as they cost a t test its precision.
-        low, high = clopper_pearson(share, trials * (quantile(tail) / z) ** 2, tail)
+        low, high = clopper_pearson(share, trials / cost_of_few_groups(measurement.df, tail), tail)
     else:
         continuity = 0.5 / trials if strict else 0.0
         low = wilson(max(share - measurement.optimism - continuity, 0.0), trials, z)[0]

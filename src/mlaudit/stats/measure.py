@@ -22,6 +22,8 @@ from mlaudit.stats.score_ranges import Summarise
 
 # Log loss is driven by rare, confident errors, and a small sample often has none.
 _UNSEEN_LOSS = 2.0
+# A row's loss is seldom all or nothing, so it varies far less than a proportion's trial.
+_PRIOR_ERRORS = 0.5
 
 
 class OutputKinds(NamedTuple):
@@ -126,18 +128,18 @@ def _measure_loss(
     influence = None
     if paired or sample.group_codes:
         influence = sample.rows.map(_loss_influence, name, key, value, mass)
+    spread = squares - 2 * value * cross + value**2 * weights
+    # What is left of a constant loss is rounding error, which a square root would magnify.
+    variance = of_rows = float(spread / mass**2) if spread > 1e-12 * squares else 0.0
     if influence is not None and sample.group_codes:
         variance = sample.variance(influence)
-    else:
-        spread = squares - 2 * value * cross + value**2 * weights
-        # What is left of a constant loss is rounding error, which a square root would magnify.
-        variance = float(spread / mass**2) if spread > 1e-12 * squares else 0.0
-    metric, units = METRICS[key], sample.units
+    metric, rows = METRICS[key], sample.effective_rows
     highest = (sample.binary and metric.binary_highest) or metric.highest
-    measurement = Measurement(value, variance, units, "influence_score", 0, highest, sample.df)
+    measurement = Measurement(value, variance, rows, "influence_score", 0, highest, sample.df)
+    size = max(rows / sample.design_effect(measurement, of_rows), sample.units)
     if math.isinf(highest):
-        measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / units)
-    return measurement, influence
+        measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / size)
+    return replace(measurement, size=size, prior_errors=_PRIOR_ERRORS), influence
 
 
 def _loss_moments(rows: Predictions, name: str, key: str) -> Floats:

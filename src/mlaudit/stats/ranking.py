@@ -15,6 +15,7 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.stats import delong
+from mlaudit.stats.distributions import cost_of_few_groups
 from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
 from mlaudit.stats.score_ranges import Summarise
@@ -35,7 +36,8 @@ def measure_ranking(
     if len(sample.present) < 2:
         result.measurements |= dict.fromkeys(keys, undefined("one_class"))
         return
-    bases = _bases(keys)
+    # A Kolmogorov distance has no influence, so the AUC's show how far the rows cluster.
+    bases = _bases([*keys, "roc_auc"] if sample.group_codes and "ks" in keys else keys)
     kept = _bases([key for key in keys if key == paired])
     # Summing over groups or over classes needs each row's influence; a cell's is enough otherwise.
     by_row = _with_influence(bases) if sample.group_codes or not sample.binary else kept
@@ -112,8 +114,12 @@ def _one_against_rest(
     sums = np.array(ranking.collect(_range_sums, keys, True))
     values, slopes = _values(keys, sums), sums[..., 1:]
     below = Shards[Floats](slopes[::-1].cumsum(axis=0)[::-1] - slopes)
-    terms = values, delong.bessel_factors(*against_rest(sample.row_units)), below
-    variances, influences = {}, {}
+    # The groups' variance makes its own correction for the mean.
+    bessel = (
+        (1, 1) if sample.group_codes else delong.bessel_factors(*against_rest(sample.row_units))
+    )
+    terms = values, bessel, below
+    variances, of_rows, influences = {}, {}, {}
     if not sample.group_codes and (summed := _with_influence(keys)):
         parts = ranking.collect(_range_variances, summed, *terms)
         variances = dict(zip(summed, map(math.fsum, zip(*parts, strict=True)), strict=True))
@@ -122,20 +128,24 @@ def _one_against_rest(
         if sample.group_codes or not sample.binary:
             influences[key] = influences[key].drain(in_row_order)
         if sample.group_codes:
-            variances[key] = sample.variance(influences[key])
-    units, mass = against_rest(sample.class_units), against_rest(sample.mass)
-    found = {}
-    for key, value in values.items():
-        metric = METRICS[key]
-        found[key] = Measurement(
-            value,
-            variances.get(key, math.nan),
-            metric.prior_size(units) if metric.prior_size else units[1],
-            "delong_score" if metric.method == "delong" else metric.method or "influence_score",
-            metric.lowest,
-            metric.highest,
-            sample.df if key in variances else math.inf,
-            metric.optimism(value, mass[0] / units[0] / mass[1]) if metric.optimism else 0.0,
+            variances[key], of_rows[key] = sample.variances(influences[key])
+    mass, found = against_rest(sample.mass), dict[str, Measurement]()
+    for key in sorted(values, key=lambda key: key not in variances):
+        metric, value = METRICS[key], values[key]
+        method = "delong_score" if metric.method == "delong" else metric.method or "influence_score"
+        variance, limits = variances.get(key, math.nan), (metric.lowest, metric.highest)
+        one, effect = Measurement(value, variance, 0, method, *limits, sample.df), 1.0
+        if key in of_rows:
+            effect = sample.design_effect(one, of_rows[key])
+        elif sample.group_codes:
+            effect = found["roc_auc"].design_effect * cost_of_few_groups(sample.df)
+        units = against_rest(sample.class_sizes(effect))
+        share = mass[0] / units[0] / mass[1]
+        found[key] = replace(
+            one,
+            size=metric.prior_size(units) if metric.prior_size else units[1],
+            optimism=metric.optimism(value, share) if metric.optimism else 0.0,
+            design_effect=effect,
         )
     return found, influences
 

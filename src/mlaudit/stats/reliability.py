@@ -24,6 +24,7 @@ _SLOTS = 2 * _WIDEST_LOGIT * _SLOTS_A_LOGIT + 3
 """The first and last hold the probabilities 0 and 1."""
 _MOST_BINS = 10
 _FEWEST_ROWS_A_BIN = 15
+_FEW_SURPRISES = 10
 _CONVERGED = 1e-6
 _MOST_STEPS = 40
 
@@ -177,9 +178,23 @@ def _fit_rows(
             bread = np.linalg.inv(sums[1 : 1 + free])
             plain = variances = (bread @ sums[3 : 3 + free] @ bread).diagonal()
             if sample.group_codes:
-                variances = sample.group_variance(sums[5:] @ bread)
-            done[free] = coefficients[:free], variances, float(variances[0] / plain[0])
+                variances = np.array([*map(sample.shares.variance, (sums[5:] @ bread).T, plain)])
+            effect = float(variances[0] / plain[0])
+            if free == 1:
+                variances = np.maximum(variances, _least_variance(float(bread[0, 0]), sample))
+            done[free] = coefficients[:free], variances, effect
     return done
+
+
+def _least_variance(inverse_information: float, sample: Sample) -> float:
+    """Of the intercept alone, for which near-perfect probabilities leave almost no residuals.
+
+    It is the model's own variance, about 1 over the count of surprises. The logarithm of so small a
+    count has longer tails than the normal, which the second term allows for. With more
+    than a few surprises the residuals can be trusted, and it fades.
+    """
+    variance = inverse_information * float(sample.mass.sum()) / sample.effective_rows
+    return variance * (1 + 2 * min(variance, 1) ** 2) * min(_FEW_SURPRISES * variance, 1)
 
 
 def _estimates(fit: tuple[Floats, Floats, float], sample: Sample, level: float) -> list[Estimate]:

@@ -43,6 +43,10 @@ class Threshold:
     """``folds``: on out-of-fold scores, and judged on the hold-out. None: not learned from data."""
     met: bool = True
     """False when no threshold meets the demand; ``value`` then comes closest."""
+    assured: float | None = None
+    """For a demand with ``>=``: the rate that holds on new rows, at the audit's level."""
+    too_few_rows: bool | None = None
+    """True when the rows meet such a demand, but are too few to show that new ones will."""
 
 
 @dataclass(frozen=True)

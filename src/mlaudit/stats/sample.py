@@ -15,29 +15,36 @@ from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.messages import InputError
+from mlaudit.stats.groups import GroupShares, in_time_blocks
 from mlaudit.stats.intervals import Measurement
 
 # Variances take the fourth power of sums of weights, which has to fit in a float.
 _HEAVIEST = 1e60
+_ROUNDING = 1e-24
 
 
 class Sample:
-    """A *unit* is what was sampled independently: a row, or a group of rows.
+    """A *unit* is what was sampled independently: a row, a group of rows or a stretch of time.
 
     A metric's *influence* is each row's first-order share of its error, weight included. The
     variance is the sum over units of their squared influence.
     """
 
     def __init__(self, rows: Shards[Predictions], classes: int) -> None:
-        self.rows = rows
+        self._given = self.rows = rows
         self.classes = classes
         self.binary = classes == 2
-        sums, has_weights, group_codes = zip(*rows.collect(_class_sums, classes), strict=True)
+        sums, has_weights, codes = zip(*rows.collect(_class_sums, classes), strict=True)
         counts, self.mass, self._squares = np.sum(sums, axis=0)
         self.counts = counts.astype(np.int64)
         self.weighted = any(has_weights)
-        self.group_codes: int = max(group_codes)
-        """One more than the highest group code; 0 without groups."""
+        self._given_codes, times = map(max, zip(*codes, strict=True))
+        self.group_codes: int = self._given_codes
+        """One more than the highest code of a group or stretch of time; 0 without either."""
+        self.in_time = times > 0
+        if times:
+            self.rows = in_time_blocks(rows, times, self._given_codes)
+            self.group_codes = max(self.rows.collect(_code_counts))[0]
         self.present = np.flatnonzero(self.counts)
         masses = self.mass[self.present]
         if self.weighted and not ((masses > 1 / _HEAVIEST) & (masses < _HEAVIEST)).all():
@@ -50,7 +57,7 @@ class Sample:
 
     def where(self, test: Callable[..., Any], *args: Any) -> Sample:
         """The rows for which ``test(shard, *args)`` holds."""
-        return Sample(self.rows.map(select, test, *args), self.classes)
+        return Sample(self._given.map(select, test, *args), self.classes)
 
     @cached_property
     def _group_mass(self) -> Values:
@@ -66,34 +73,81 @@ class Sample:
         """Each class's effective number of units."""
         return kish(self._group_mass) if self.group_codes else self.row_units
 
+    @property
+    def effective_rows(self) -> float:
+        return float(self.mass.sum() ** 2 / self._squares.sum())
+
     @cached_property
     def units(self) -> float:
         if self.group_codes:
             return float(kish(self._group_mass.sum(axis=1)))
-        return float(self.mass.sum() ** 2 / self._squares.sum())
+        return self.effective_rows
 
     @cached_property
     def groups(self) -> int:
-        return int(np.count_nonzero(self._group_mass.any(axis=1))) if self.group_codes else 0
+        """How many of the user's groups have rows here."""
+        if not self._given_codes:
+            return 0
+        return int(np.count_nonzero(self._given.total(_group_sizes, self._given_codes)))
 
-    @property
+    @cached_property
+    def shares(self) -> GroupShares:
+        """Of each class among the groups. A mean over many classes rests on all their rows."""
+        masses = self._group_mass[:, self.present]
+        if self.binary:
+            return GroupShares(masses)
+        return GroupShares(masses.sum(axis=1, keepdims=True))
+
+    @cached_property
     def df(self) -> float:
         """The variance is estimated from the groups, chiefly from those with the scarcer class."""
         if not self.group_codes:
             return math.inf
         scarce = np.sort(self.class_units[self.present])[-2:].min()
-        return float(max(min(self.units, 2 * scarce) - 1, 1))
+        return float(self.shares.df if self.binary else max(min(self.shares.df, 2 * scarce - 1), 1))
+
+    def variances(
+        self, influence: Shards[Floats], less: Shards[Floats] | None = None
+    ) -> tuple[float, float]:
+        """Of a metric, or of its difference from another on the same rows.
+
+        The second takes the rows as independent.
+        """
+        if not self.group_codes:
+            return (float(influence.total(_sum_of_squares, less)),) * 2
+        sums = self.rows.total(_by_group, influence, less, self.group_codes)
+        return float(self.shares.variance(sums[:-1], sums[-1])), float(sums[-1])
 
     def variance(self, influence: Shards[Floats], less: Shards[Floats] | None = None) -> float:
-        """Of a metric, or of its difference from another on the same rows."""
-        if not self.group_codes:
-            return float(influence.total(_sum_of_squares, less))
-        by_group = self.rows.total(_by_group, influence, less, self.group_codes)
-        return float(self.group_variance(by_group))
+        return self.variances(influence, less)[0]
 
-    def group_variance(self, influence: Values) -> Values:
-        """From influences already summed by group, along the first axis."""
-        return np.square(influence).sum(axis=0) * self.groups / max(self.groups - 1, 1)
+    def design_effect(self, measurement: Measurement, of_rows: float) -> float:
+        """How many rows are worth one independent row, given the variance ``of_rows``.
+
+        Few errors cannot show how far errors cluster. They are then taken to cluster as much as
+        the classes do, so that groups of one class each count as single rows.
+        """
+        if not self.group_codes:
+            return 1.0
+        if measurement.df <= 1:
+            return math.inf
+        variance = measurement.variance
+        seen = variance / of_rows if of_rows > _ROUNDING else 1.0
+        errors = measurement.error_scale**2 / variance if variance > _ROUNDING else 0.0
+        return max(seen, self._class_design_effect / (1 + errors**2), 1.0)
+
+    @cached_property
+    def _class_design_effect(self) -> float:
+        shares = self.mass / self.mass.sum()
+        residuals = self._group_mass - np.outer(self._group_mass.sum(axis=1), shares)
+        of_rows = float(self._squares @ (1 - 2 * shares + shares @ shares))
+        if len(self.present) < 2 or not of_rows > 0:
+            return self.effective_rows / self.units
+        return float(np.square(residuals).sum()) / of_rows
+
+    def class_sizes(self, design_effect: float) -> Values:
+        """Each class's worth in independent rows, which is never less than its units."""
+        return np.maximum(self.row_units / design_effect, self.class_units)
 
 
 @dataclass
@@ -134,8 +188,8 @@ def tally_by_group(rows: Predictions, codes: Ints, weight: Any, groups: int, siz
     return np.bincount(cells, weight, groups * size).reshape(groups, size)
 
 
-def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, int]:
-    """Each class's rows, weights and squared weights; whether weighted; and the group codes."""
+def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, list[int]]:
+    """Each class's rows, weights and squared weights; whether weighted; and ``_code_counts``."""
     if classes == 2:
         positives = np.count_nonzero(rows.truth)
         counts: Values = [len(rows) - positives, positives]
@@ -144,8 +198,17 @@ def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, int]:
     sums = [counts] * 3
     if rows.weight is not None:
         sums[1:] = (np.bincount(rows.truth, rows.weight**power, classes) for power in (1, 2))
-    groups = 0 if rows.group is None else int(rows.group.max(initial=0)) + 1
-    return np.array(sums, dtype=float), rows.weight is not None, groups
+    return np.array(sums, dtype=float), rows.weight is not None, _code_counts(rows)
+
+
+def _code_counts(rows: Predictions) -> list[int]:
+    """How many codes the groups and the times take."""
+    return [0 if c is None else int(c.max(initial=0)) + 1 for c in (rows.group, rows.time)]
+
+
+def _group_sizes(rows: Predictions, groups: int) -> Values:
+    assert rows.group is not None
+    return np.bincount(rows.group, minlength=groups)
 
 
 def _mass_by_group(rows: Predictions, groups: int, classes: int) -> Values:
@@ -157,8 +220,10 @@ def _difference(values: Any, less: Any) -> Values:
 
 
 def _by_group(rows: Predictions, values: Any, less: Any, groups: int) -> Values:
+    """Each group's sum, and then the rows' sum of squares."""
     assert rows.group is not None
-    return np.bincount(rows.group, _difference(values, less), groups)
+    values = _difference(values, less)
+    return np.append(np.bincount(rows.group, values, groups), weighted_sum(values, values))
 
 
 def _sum_of_squares(values: Any, less: Any) -> Values:

@@ -5,24 +5,33 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from mlaudit.core import formulas
 from mlaudit.core.counts import Confusion, Ranking
-from mlaudit.core.predictions import Predictions
+from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.messages import InputError
+from mlaudit.stats.confusion import ConfusionStatistics
+from mlaudit.stats.distributions import cost_of_few_groups, quantile
+from mlaudit.stats.intervals import wilson
 from mlaudit.stats.results import RuleKind
+from mlaudit.stats.sample import Sample
 from mlaudit.stats.sharded_ranking import ShardedRanking
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _SYNONYMS = {"sensitivity": "recall", "≥": ">=", " ": ""}
 # Rates that differ by less are equal, so that rounding never decides between two thresholds.
 _DECIMALS = 12
+# Precision need not fall with the threshold, so a search for it has several chances to be lucky.
+_PRECISION_TESTS = 4
+# Another fit's scores lie a little differently, which about doubles a rate's variance.
+_COST_OF_A_REFIT = 2
 
 
 class Rule(NamedTuple):
@@ -30,25 +39,50 @@ class Rule(NamedTuple):
     number: float = math.nan
     """The threshold, the rate demanded, or a false positive's share of the two costs."""
     text: str | None = None
+    level: float | None = None
+    """The confidence with which the rate must hold on new rows. None only aims at it."""
+    refitted: bool = False
+    """The scores are the folds', and the threshold is for another fit."""
 
 
 class ChosenThreshold(NamedTuple):
     threshold: float
     """Infinite when it is best to flag nothing."""
     met: bool = True
+    assured: float | None = None
+    """For a demand on new rows, the rate that holds there."""
+    too_few_rows: bool = False
+    """These rows meet the demand, but are too few to show that new ones will."""
 
 
-def parse_rule(rule: float | str) -> Rule:
+class _Cut(NamedTuple):
+    met: bool
+    merits: tuple[float, float]
+    """How near it comes to the demand, and then how good it is otherwise."""
+    shortfall: float
+    threshold: float
+
+
+class _Assurance(NamedTuple):
+    """How a rate's lower bound is taken."""
+
+    tail: float
+    trials_a_weight: float
+    """The independent trials that a row of weight 1 is worth."""
+
+
+def parse_rule(rule: float | str, level: float) -> Rule:
     text = unicodedata.normalize("NFKC", str(rule)).strip().lower()
     for word, meaning in _SYNONYMS.items():
         text = text.replace(word, meaning)
     if text in ("f1", "youden"):
         return Rule(cast(RuleKind, text), text=text)
-    if found := re.fullmatch(rf"(recall>|precision>|specificity>|top)={_NUMBER}(%?)", text):
+    if found := re.fullmatch(rf"((?:recall|precision|specificity)>?|top)={_NUMBER}(%?)", text):
         rate = float(found[2] + ("e-2" if found[3] else ""))
         if not 0 < rate <= 1:
             raise InputError("stats.threshold_rate", rule=rule)
-        return Rule(cast(RuleKind, found[1].rstrip(">")), rate, text)
+        kind = cast(RuleKind, found[1].rstrip(">"))
+        return Rule(kind, rate, text, level if found[1].endswith(">") else None)
     if found := re.fullmatch(rf"cost:(fp|fn)={_NUMBER},(fp|fn)={_NUMBER}", text):
         costs = {found[1]: float(found[2]), found[3]: float(found[4])}
         if len(costs) == 2 and min(costs.values()) > 0:
@@ -65,16 +99,50 @@ def labels_and_scores(name: str, rows: Predictions) -> tuple[Flags, Floats]:
 
 
 def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
-    """The best observed score under ``rule``; among equally good ones, the highest."""
+    """The best observed score under ``rule``; among equally good ones, the highest.
+
+    A demand on new rows is met where the rate's exact lower bound meets it. For recall and
+    specificity that is the order statistic of Tong, Feng and Li (2018).
+    """
     if rule.kind == "fixed":
         return ChosenThreshold(rule.number)
-    ranking = ShardedRanking(rows, partial(labels_and_scores, name), partial(_best_cut, rule))
-    met, _, threshold = max(ranking.summaries)
-    return ChosenThreshold(threshold, met)
+    aimed = cache(partial(_search, rows, name, rule, None))
+    if rule.level is None:
+        return ChosenThreshold(aimed().threshold, aimed().met)
+    tail, cost = 1 - rule.level, _COST_OF_A_REFIT if rule.refitted else 1
+    if rule.kind == "precision":  # its stricter tail leaves room for a refit too
+        tail, cost = tail / _PRECISION_TESTS, 1
+    sample, worth = Sample(rows, 2), 1.0
+    if len(sample.present) < 2:
+        return ChosenThreshold(math.inf, False)
+    if sample.weighted or sample.group_codes:
+        worth = _trials_a_weight(sample, name, rule, aimed().threshold, tail)
+    met, _, shortfall, threshold = _search(rows, name, rule, _Assurance(tail, worth / cost))
+    return ChosenThreshold(threshold, met, rule.number - shortfall, not met and aimed().met)
 
 
-def _best_cut(rule: Rule, ranks: Ranking) -> tuple[bool, float, float]:
-    nothing = (False, -math.inf, math.inf)
+def _trials_a_weight(sample: Sample, name: str, rule: Rule, threshold: float, tail: float) -> float:
+    """What weights, groups and time order cost is measured where the rate is just reached."""
+    flagged = Sample(sample.rows.map(_flagged_at, name, threshold), 2)
+    statistics, trials = ConfusionStatistics(flagged, name), formulas.METRICS[rule.kind].trials
+    assert trials is not None
+    rate = statistics.measurement(rule.kind)
+    return rate.trials / cost_of_few_groups(rate.df, tail) / float(trials(statistics.counts)[1])
+
+
+def _flagged_at(rows: Predictions, name: str, threshold: float) -> Predictions:
+    flagged = labels_and_scores(name, rows)[1] >= threshold
+    return replace(rows, outputs={name: Output(flagged.view(np.int8))})
+
+
+def _search(rows: Shards[Predictions], name: str, rule: Rule, assurance: _Assurance | None) -> _Cut:
+    best_cut = partial(_best_cut, rule, assurance)
+    cuts: list[_Cut] = ShardedRanking(rows, partial(labels_and_scores, name), best_cut).summaries
+    return max(cuts, key=lambda cut: (cut.met, cut.merits, cut.threshold))
+
+
+def _best_cut(rule: Rule, assurance: _Assurance | None, ranks: Ranking) -> _Cut:
+    nothing = _Cut(False, (-math.inf, -math.inf), math.inf, math.inf)
     if not (ranks.positives and ranks.negatives):
         return nothing
     # Lowering the threshold to take in only negatives helps no rule but the one that fills a quota.
@@ -86,10 +154,31 @@ def _best_cut(rule: Rule, ranks: Ranking) -> tuple[bool, float, float]:
         return nothing
     counts = Confusion.from_binary(tp, fp, ranks.positives - tp, ranks.negatives - fp)
     shortfall, merit = _shortfall_and_merit(rule, counts)
-    met: Values = np.round(shortfall, _DECIMALS) <= 0
-    merit = np.round(np.where(met, merit, -np.inf) if met.any() else -shortfall, _DECIMALS)
+    if assurance:
+        trials = formulas.METRICS[rule.kind].trials
+        assert trials is not None
+        count = trials(counts)[:, 1] * assurance.trials_a_weight
+        shortfall = rule.number - _lower_bounds(
+            rule.number - shortfall, count, assurance.tail, rule.number
+        )
+    missed = np.round(shortfall, _DECIMALS).clip(0)
+    merit = np.round(np.where(missed == missed.min(), merit, -np.inf), _DECIMALS)
     best = merit.argmax()
-    return bool(met[best]), float(merit[best]), float(thresholds[best])
+    merits = -float(missed[best]), float(merit[best])
+    return _Cut(not missed[best], merits, float(shortfall[best]), float(thresholds[best]))
+
+
+def _lower_bounds(rates: Floats, trials: Floats, tail: float, demand: float) -> Floats:
+    """Clopper and Pearson's, which are slow. Far from the demand, and from the closest to it,
+    Wilson's do as well."""
+    from scipy.special import betaincinv
+
+    rates, z = rates.clip(0, 1), quantile(tail)
+    bounds, slack = wilson(rates, trials, z)[0], (2 + z * z) / trials
+    near = (bounds - slack < demand) & (bounds + slack >= min(demand, (bounds - slack).max()))
+    hits = (rates * trials)[near]
+    bounds[near] = np.nan_to_num(betaincinv(hits, trials[near] - hits + 1, tail))
+    return np.asarray(bounds)
 
 
 def _shortfall_and_merit(rule: Rule, counts: Confusion) -> tuple[Values, Values]:

@@ -1,0 +1,88 @@
+"""What rows that come in groups, or in time order, do to a variance."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Ints, Values
+
+TIME_BLOCKS = 6
+_MOST_LEVERAGE = 0.9
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+class GroupShares:
+    """How the rows behind a figure are shared out among the groups.
+
+    ``masses`` has the groups along its first axis. Along its last are the sets of rows that the
+    figure takes a mean over: the classes for an AUC, the flagged rows alone for precision.
+    """
+
+    def __init__(self, masses: Values) -> None:
+        shares = masses / np.maximum(masses.sum(axis=0), np.finfo(float).tiny)
+        squares = np.square(shares)
+        leverage = (squares * shares).sum(axis=-1) / squares.sum(axis=-1).clip(1e-300)
+        # A group pulls the mean toward itself, which hides that share of its variance.
+        self._inflation = 1 / (1 - leverage.clip(max=_MOST_LEVERAGE))
+        expected = (shares * squares.sum(axis=0)).sum(axis=-1)
+        spread = (expected**2 * self._inflation).sum(axis=0).clip(1e-300)
+        fewest = np.count_nonzero(masses, axis=0).min(axis=-1)
+        self.df = np.maximum(expected.sum(axis=0) ** 2 / spread, np.clip(fewest - 1, 1, 2))
+        """Satterthwaite's: one less than the groups if they are equal, and Welch's if each has a
+        single class."""
+
+    def variance(self, influence: Values, of_rows: Values) -> Values:
+        """From influences summed by group (Bell and McCaffrey 2002).
+
+        A few groups may agree by luck, so the variance ``of_rows``, taken as independent, counts
+        as one more degree of freedom where it is the larger.
+        """
+        variance = (np.square(influence) * self._inflation).sum(axis=0)
+        return np.maximum(variance, (self.df * variance + of_rows) / (self.df + 1))
+
+
+def in_time_blocks(rows: Shards[Predictions], times: int, groups: int) -> Shards[Predictions]:
+    """The rows with stretches of time as their groups, of about equal size.
+
+    A group of the user's stays whole, in the stretch where it starts. Rows of one time are in no
+    order, so where a cut falls among them they are shared out evenly.
+    """
+    if groups:
+        rows = rows.map(_at_group_start, reduce(np.minimum, rows.collect(_starts, groups, times)))
+    counts = rows.total(_count_times, times)
+    if np.count_nonzero(counts) < 2:
+        return rows.map(_without_time)
+    return rows.map(_in_blocks, np.append(0, counts.cumsum()) * (TIME_BLOCKS / counts.sum()))
+
+
+def _starts(rows: Predictions, groups: int, times: int) -> Ints:
+    assert rows.group is not None and rows.time is not None
+    starts = np.full(groups, times)
+    np.minimum.at(starts, rows.group, rows.time)
+    return starts
+
+
+def _at_group_start(rows: Predictions, starts: Ints) -> Predictions:
+    return replace(rows, time=starts[rows.group])
+
+
+def _count_times(rows: Predictions, times: int) -> Ints:
+    assert rows.time is not None
+    return np.bincount(rows.time, minlength=times)
+
+
+def _without_time(rows: Predictions) -> Predictions:
+    return replace(rows, time=None)
+
+
+def _in_blocks(rows: Predictions, edges: Values) -> Predictions:
+    unit = rows.row if rows.group is None else rows.group
+    assert rows.time is not None and unit is not None
+    start, end = edges[rows.time], edges[rows.time + 1]
+    place = start + (end - start) * ((unit + 0.5) * _GOLDEN_RATIO % 1)
+    return replace(rows, time=None, group=place.astype(np.int8).clip(max=TIME_BLOCKS - 1))
