@@ -18,6 +18,8 @@ class Study:
     settings: list[dict]
     runs: int
     claims: list["Claim"]
+    needs: str | None = None
+    """A package that it cannot run without."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Claim:
     most: float | None = None
     where: Callable[[dict], bool] = lambda setting: True
     per: str | None = None
-    """Another outcome to divide by."""
+    """Another outcome to divide by. ``NAME spread`` is the width of a 95% normal range of NAME."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,23 @@ def run_setting(trial, setting, runs):
         for _ in range(runs):
             for name, value in trial(rng, **setting).items():
                 outcomes.setdefault(name, []).append(float(value))
-    return {name: (np.mean(v), np.std(v) / math.sqrt(len(v))) for name, v in outcomes.items()}
+    means = {name: (np.mean(v), np.std(v) / math.sqrt(len(v))) for name, v in outcomes.items()}
+    return means | {
+        f"{name} spread": (3.92 * np.std(v), 3.92 * means[name][1] / math.sqrt(2))
+        for name, v in outcomes.items()
+    }
+
+
+def _ratio(mean, claim):
+    """The outcome and its error; a spread is itself noisy."""
+    (value, error), (per, per_error) = mean[claim.outcome], mean.get(claim.per, (1, 0))
+    noise = value * per_error / per if (claim.per or "").endswith(" spread") else 0
+    return value / per, math.hypot(error, noise) / per
 
 
 def judge(claim, settings, means):
     found = [
-        (*np.divide(mean[claim.outcome], mean[claim.per][0] if claim.per else 1), setting)
+        (*_ratio(mean, claim), setting)
         for setting, mean in zip(settings, means, strict=True)
         if claim.outcome in mean and claim.where(setting)
     ]
