@@ -56,7 +56,7 @@ class Coefficients:
     """Of a linear model: of the fit that the hold-out judged, or else the mean over the folds."""
 
     values: dict[str, list[float]]
-    """By feature, the strongest columns first: one for the positive class, or else one for each class."""
+    """By feature, strongest first: one for the positive class, or else one for each class."""
     intercept: list[float]
     unlisted: int
     """How many more there are: the smallest, and those of words and of rare levels."""
