@@ -83,6 +83,12 @@ def test_heavy_unflagged_rows_do_not_widen_precision():
     assert (found.low, found.high) == pytest.approx(exact, abs=0.003)
 
 
+def test_a_class_of_next_to_no_weight_leaves_the_bounds_defined():
+    y = np.arange(30) % 3
+    found = stats.interval("npv", y, y, weight=np.where(y == 0, 1e-12, 1))
+    assert 0.5 < found.low < found.high == 1
+
+
 def in_time(autocorrelation, rows=1200, **options):
     noise = np.random.default_rng(2).normal(size=(rows, 2))
     z = lfilter([np.sqrt(1 - autocorrelation**2)], [1, -autocorrelation], noise, axis=0)

@@ -169,7 +169,9 @@ class ConfusionStatistics:
             return np.array([hits, 1 - hits]) * trials(counts)
 
         masses, squares = map(hits_and_misses, self._smoothed_counts)
-        of_hit, of_miss = np.nan_to_num(ratio(squares, masses))
+        weights = np.nan_to_num(ratio(squares, masses))
+        # Rounding can lose an outcome that has no rows and a very light class.
+        of_hit, of_miss = np.where(weights > 0, weights, weights.max(axis=0))
         return (1 - share) * of_hit + share * of_miss
 
     @cached_property
