@@ -114,7 +114,8 @@ def audit_models(
 
     References:
         Nadeau and Bengio (2003), "Inference for the generalization error", Machine Learning 52,
-        for the intervals and tests across folds.
+        for the intervals across folds. Bayle et al. (2020), "Cross-validation confidence intervals
+        for test error", NeurIPS 33, for the tests.
     """
     arguments = dict(locals())
     from mlaudit.execution.options import RunOptions
