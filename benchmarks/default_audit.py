@@ -149,7 +149,9 @@ def many_classes():
 
 
 def cases():
-    for title, tables in ("tables not tuned on", NOT_TUNED_ON), ("tuning tables", TUNED_ON):
+    # AutoGluon takes many minutes over the 32 classes of the leaves.
+    tuning = [table for table in TUNED_ON if "leaf" not in table.name]
+    for title, tables in ("tables not tuned on", NOT_TUNED_ON), ("tuning tables", tuning):
         yield title, partial(against_autogluon, title, tables)
     yield "release", against_release
     yield "growth", growth

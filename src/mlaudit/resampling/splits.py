@@ -17,8 +17,8 @@ from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split, Strata, hold_out, make_folds
 
 DEFAULT_FOLDS = 10
-# From so many training rows on, so many folds do: the models have nearly stopped improving.
-_FOLDS_FOR_ROWS = ((3000, 3), (500, 5))
+# Beyond so many training rows, so many folds do: the models have nearly stopped improving.
+_FOLDS_FOR_ROWS = ((3000, 3), (1000, 5))
 # A table counts as no longer than this many rows for each of its groups or of its rarer class.
 _ROWS_FOR_A_GROUP, _ROWS_FOR_A_RARE_ROW = 10, 15
 _FEWEST_TIME_FOLDS = 5
@@ -129,7 +129,7 @@ def enough_folds(strata: Strata) -> int:
     rows = min(rows, _ROWS_FOR_A_RARE_ROW * int(rows - sizes.max()))
     if strata.group is not None:
         rows = min(rows, _ROWS_FOR_A_GROUP * len(np.unique(strata.group[strata.rows])))
-    folds = next((folds for least, folds in _FOLDS_FOR_ROWS if rows >= least), DEFAULT_FOLDS)
+    folds = next((folds for least, folds in _FOLDS_FOR_ROWS if rows > least), DEFAULT_FOLDS)
     # The first fold in time trains on one block alone.
     return folds if strata.time is None else max(folds, _FEWEST_TIME_FOLDS)
 
