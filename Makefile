@@ -21,12 +21,12 @@ lint: $(VENV)/.test $(VENV)/.lint
 bench: $(VENV)/.test $(VENV)/.bench $(VENV)/.autogluon
 	AUTOGLUON_PYTHON=$(AUTOGLUON)/python $(BIN)/python -m benchmarks $(ARGS)
 
-simulate: $(VENV)/.product
+simulate: $(VENV)/.simulate
 	OMP_NUM_THREADS=1 $(BIN)/python -m simulations $(ARGS)
 
 pin: $(VENV)/.lint
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group test --group lint --group bench pyproject.toml --output-file constraints.txt
+		--all-extras --group test --group lint --group bench --group simulate pyproject.toml --output-file constraints.txt
 
 # pip installs dependency groups from version 25.1 on.
 $(VENV)/.product: pyproject.toml constraints.txt
@@ -35,7 +35,7 @@ $(VENV)/.product: pyproject.toml constraints.txt
 	$(INSTALL) --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: $(VENV)/.product
+$(VENV)/.test $(VENV)/.lint $(VENV)/.bench $(VENV)/.simulate: $(VENV)/.%: $(VENV)/.product
 	$(INSTALL) --group $*
 	touch $@
 

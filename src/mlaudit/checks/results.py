@@ -23,7 +23,7 @@ from mlaudit.stats.sample import Sample
 
 # Checks run on every audit, so each must seldom fire by chance.
 _SURE = 0.99
-_FEWEST_TO_JUDGE = 10
+_FEWEST_TO_JUDGE, _FEWEST_GROUPS = 10, 6
 _LOPSIDED, _VERY_LOPSIDED = 0.7, 0.9
 _SMALLEST_GAP = 0.02
 _OVERFIT, _OVERFIT_COST = 0.1, 0.05
@@ -114,7 +114,8 @@ def rare_class(context: CheckContext) -> Iterator[Finding]:
 def few_groups(context: CheckContext) -> Iterator[Finding]:
     """Otherwise a high score with a verdict of no skill would go unexplained."""
     groups = context.basis.sample.groups
-    if 0 < groups < _FEWEST_TO_JUDGE:
+    few = 0 < groups < _FEWEST_TO_JUDGE
+    if few and (groups < _FEWEST_GROUPS or not context.basis.skilled([context.best])):
         column = context.study.design.groups
         yield Finding("few_groups", "warning", [column] if column else [], [], {"groups": groups})
 
