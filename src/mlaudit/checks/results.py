@@ -232,7 +232,7 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
         if (
             on_train
             > reached
-            > max(validation.value + _OVERFIT_COST, estimate(validation, _SURE).high)
+            > max(validation.value + _OVERFIT_COST, estimate(validation, cv.level).high)
         ):
             gaps[name] = {"metric": key, "training": on_train, "validation": validation.value}
             gaps[name]["reached"] = reached

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import bdtrc
 
 from mlaudit.checks.columns import LIFT, dense_ranks
 from mlaudit.checks.context import CheckContext, Training, check
@@ -19,7 +20,8 @@ from mlaudit.core.types import Flags, Ints
 
 _FEWEST_VALUES = 8
 _FIRST_PROBES, _PROBES = 24, 200
-_LEAST_SHARE, _FEWEST_FOUND, _TIMES_COMMONER = 0.06, 6, 4
+_LEAST_SHARE, _TIMES_COMMONER = 0.06, 4
+_CHANCE_SHARE, _SURE = 0.03, 1e-4
 _FEWEST_ROWS, _LONE, _SHARED, _OFF_GRID = 30, 0.05, 0.6, 0.15
 _BALANCED = 0.85
 
@@ -68,11 +70,12 @@ def _on_segments(training: Training, points: Points) -> _Trace | None:
 
     first = {code: probe(code, _FIRST_PROBES).mean() for code in members}
     likeliest, plainest = max(first, key=first.__getitem__), min(first, key=first.__getitem__)
-    if not first[likeliest]:
+    if not first[likeliest] or _BALANCED**2 * len(members[likeliest]) > len(members[plainest]):
         return None
     # Oversampling leaves the largest class alone. What lines up in every class is natural.
     found, usual = probe(likeliest, _PROBES), probe(plainest, _PROBES).mean()
-    if found.sum() < _FEWEST_FOUND or found.mean() < _LEAST_SHARE + _TIMES_COMMONER * usual:
+    by_chance = bdtrc(found.sum() - 1, len(found), _CHANCE_SHARE)
+    if by_chance > _SURE or found.mean() < _LEAST_SHARE + _TIMES_COMMONER * usual:
         return None
     tested = found if data.test_features is None else probe(likeliest, _PROBES, data.own_rows)
     return _Trace(None, likeliest, {"share": float(found.mean())}, _also_in(tested, found))
