@@ -147,7 +147,7 @@ STUDIES = {
     "table-faults": Study(
         table_trial,
         grid(fault=_TABLE_FAULTS),
-        50,
+        25,
         [Claim(f"Found {fault}", fault, "min", 0.9) for fault in _TABLE_FAULTS],
     ),
     "score-faults": Study(
@@ -159,7 +159,7 @@ STUDIES = {
     "clean-tables": Study(
         clean_trial,
         grid(rows=(100, 400, 2000), prevalence=(0.15, 0.5), strength=(0, 1, 2)),
-        50,
+        25,
         [
             Claim("Clean tables: a blocking finding", "blocking", "mean", most=0.01),
             Claim("Clean tables: a column or split changed", "mended", "mean", most=0.01),

@@ -1,6 +1,6 @@
 """Every study, by the name that the command line and the tests use."""
 
-from simulations import blend, coverage, decisions, dependence, findings, gates, verdicts
+from simulations import blend, coverage, decisions, dependence, findings, gates, leaks, verdicts
 
 STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES | findings.STUDIES
-STUDIES |= dependence.STUDIES | decisions.STUDIES | blend.STUDIES
+STUDIES |= dependence.STUDIES | decisions.STUDIES | blend.STUDIES | leaks.STUDIES
