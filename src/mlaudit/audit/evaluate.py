@@ -12,7 +12,7 @@ from mlaudit.audit.fingerprint import fingerprints
 from mlaudit.audit.record import FORMAT, ModelResult, Part, Record, Run
 from mlaudit.audit.settings import Settings
 from mlaudit.audit.subgroups import break_down
-from mlaudit.audit.thresholds import applied, decide
+from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks import run_checks
 from mlaudit.checks.context import CheckContext, Training
@@ -37,6 +37,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         Evaluation(rows, classes, metric, level, marks if rows is study.sets[-1] else None)
         for rows in study.sets
     ]
+    thresholds = checked_on_holdout(thresholds, settings.threshold, evaluations[-1])
     ranking = rank(study, evaluations[0])
     pairs = list(itertools.combinations(ranking, 2))
     comparisons = [found for each in evaluations for pair in pairs for found in each.compare(*pair)]

@@ -14,10 +14,12 @@ from mlaudit.core.shards import Shards
 from mlaudit.core.study import Fold, RowSet, Study
 from mlaudit.core.types import Flags, Floats, Ints, Values
 from mlaudit.messages import InputError
+from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import in_folds
+from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.results import Threshold
-from mlaudit.stats.sample import select
+from mlaudit.stats.sample import Sample, select
 from mlaudit.stats.thresholds import ChosenThreshold, Rule, choose, labels_and_scores
 
 _CROSS_FITS = 5
@@ -47,6 +49,21 @@ def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]
                 found = replace(found, rule="half" if own.number else "zero")
         thresholds[name] = found
     return study, thresholds
+
+
+def checked_on_holdout(
+    thresholds: dict[str, Threshold], rule: Rule | None, holdout: Evaluation
+) -> dict[str, Threshold]:
+    """A demand that the folds assured is not met if the hold-out clearly falls short of it."""
+
+    def checked(name: str, found: Threshold) -> Threshold:
+        if rule is None or found.assured is None or not found.met or found.chosen_on != "folds":
+            return found
+        rate = estimate(holdout.measurements[name][rule.kind], holdout.level, one_sided=True)
+        refuted = rate.one_sided is not None and rate.one_sided[1] < rule.number
+        return replace(found, met=False, refuted=True) if refuted else found
+
+    return {name: checked(name, found) for name, found in thresholds.items()}
 
 
 def applied(threshold: Threshold | None) -> float | None:
@@ -82,11 +99,13 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
         rule = rule._replace(refitted=True)
         once = np.array([fold.repeat == 0 for fold in first.folds])
         choice = _rounded(first.rows.map(select, in_folds, once), name, rule)
-        first = first.map(_flag, name, _cross_fit(first, name, rule))
+        first = first.map(_flag, name, _cross_fit(first, name, rule, choice))
     else:
         choice = _rounded(first.rows, name, rule)
         dealt = RowSet(first.name, _deal(first.rows), [Fold(0, 0, 0)] * _CROSS_FITS)
-        rows = dealt.map(_flag, name, _cross_fit(dealt, name, rule)).map(_without_folds).rows
+        rows = (
+            dealt.map(_flag, name, _cross_fit(dealt, name, rule, choice)).map(_without_folds).rows
+        )
         first = replace(first, rows=rows)
     sets = [first, *(each.map(_flag, name, choice.threshold) for each in others)]
     value = choice.threshold if math.isfinite(choice.threshold) else math.nan
@@ -113,11 +132,13 @@ def _highest_under(rows: Predictions, name: str, threshold: float) -> float:
     return float(decision_score[decision_score < threshold].max(initial=-math.inf))
 
 
-def _cross_fit(folded: RowSet, name: str, rule: Rule) -> Floats:
+def _cross_fit(folded: RowSet, name: str, rule: Rule, whole: ChosenThreshold) -> Floats:
     """Each fold's threshold, chosen on the out-of-fold scores of rows that the fold trained on.
 
     NaN, for a fold with nothing to learn from, leaves the model's own predictions.
     """
+    # With one of a few groups missing, the margin would be nothing like the deployed one.
+    rule = rule._replace(trials_a_weight=whole.trials_a_weight)
     cv, repeat = folded.rows, np.array([fold.repeat for fold in folded.folds])
     thresholds = np.full(len(repeat), math.nan)
     if folded.folds[0].train is not None:
@@ -144,15 +165,16 @@ def _trained_on(rows: Predictions, train: Ints, folds: Flags) -> Flags:
 def _deal(rows: Shards[Predictions]) -> Shards[Predictions]:
     """Give rows that came without folds some: each class is dealt out in turn, or whole groups."""
     counts = np.array(rows.collect(_class_counts))
-    return rows.map(_dealt, Shards(list(counts.cumsum(axis=0) - counts)))
+    by_group = Sample(rows, 2).groups > 1  # A lone group would leave nothing to learn from.
+    return rows.map(_dealt, Shards(list(counts.cumsum(axis=0) - counts)), by_group)
 
 
 def _class_counts(rows: Predictions) -> Values:
     return np.bincount(rows.truth, minlength=2)
 
 
-def _dealt(rows: Predictions, earlier: Values) -> Predictions:
-    turn = rows.group
+def _dealt(rows: Predictions, earlier: Values, by_group: bool) -> Predictions:
+    turn = rows.group if by_group else None
     if turn is None:
         positives = rows.truth.cumsum(dtype=np.int64)
         negatives = np.arange(1, len(rows) + 1) - positives

@@ -87,9 +87,10 @@ def holdout_gap(context: CheckContext) -> Iterator[Finding]:
 @check
 def threshold_unmet(context: CheckContext) -> Iterator[Finding]:
     unmet = {n: t for n, t in context.thresholds.items() if not t.met and n in context.contenders}
-    if unmet:
-        demand = next(iter(unmet.values())).demand
-        yield Finding("threshold_unmet", "warning", [], list(unmet), {"demand": demand})
+    for refuted, variant in (None, None), (True, "refuted"):
+        if names := [name for name, found in unmet.items() if found.refuted is refuted]:
+            evidence = {"demand": unmet[names[0]].demand}
+            yield Finding("threshold_unmet", "warning", [], names, evidence, variant)
 
 
 @check

@@ -169,29 +169,43 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
     if threshold.rule == "predict":
         return [report.say("verdict.threshold.predict")]
     aim = threshold_aim(report, threshold)
+    tn, _, fn, _ = BinaryCounts.of(report.quoted[model])
+    flags_all = tn + fn == 0
     if math.isnan(threshold.value):
         rule = report.say("verdict.threshold.nothing", aim=aim)
     else:
         value = text.exact(threshold.value)
         fit = report.status != "untrusted" and model in report.record.verdict.skilled
-        kind = "threshold" if fit else "counted_at"
+        kind = "threshold" if fit and not (flags_all or threshold.refuted) else "counted_at"
         rule = report.say(f"verdict.{kind}.{threshold.scale}", value=value, aim=aim)
+    rules = [rule, *[report.say("verdict.threshold.flags_all")] * flags_all]
     if threshold.met:
-        return [rule]
-    if threshold.too_few_rows:
-        facts = {"level": report.level, "assured": math.floor((threshold.assured or 0) * 1e3) / 1e3}
-        return [
-            report.say("verdict.threshold.too_few_rows", demand=threshold.demand, **facts),
-            rule,
-        ]
-    return [report.say("verdict.threshold.unmet", demand=threshold.demand), rule]
+        return rules
+    facts: dict[str, object] = {"demand": threshold.demand, "level": report.level}
+    if threshold.refuted:
+        rate = report.quoted[model].metrics[threshold.rule].value
+        cause, facts = "refuted", facts | {"metric": threshold.rule, "value": rate}
+    elif not threshold.too_few_rows:
+        cause = "unmet"
+    elif threshold.assured:
+        cause, facts = (
+            "too_few_rows",
+            facts | {"assured": math.floor(threshold.assured * 1e3) / 1e3},
+        )
+    else:
+        cause = "too_little"
+    return [report.say(f"verdict.threshold.{cause}", **facts), *rules]
 
 
 def threshold_aim(report: ReportContext, threshold: Threshold) -> str:
     """Why the threshold is where it is, as a phrase."""
-    rule = threshold.rule if threshold.assured is None else "assured"
-    key = f"verdict.aim.{rule if threshold.met else 'closest'}"
-    return report.say(key, demand=threshold.demand or threshold.rule, level=report.level)
+    rule: str = threshold.rule
+    if not threshold.met:
+        rule = "refuted" if threshold.refuted else "closest"
+    elif threshold.assured is not None:
+        rule = "assured" if report.record.design.time is None else "assured_in_time"
+    demand = threshold.demand or threshold.rule
+    return report.say(f"verdict.aim.{rule}", demand=demand, level=report.level)
 
 
 def threshold_origin(report: ReportContext, model: str) -> str:

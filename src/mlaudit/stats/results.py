@@ -47,6 +47,8 @@ class Threshold:
     """For a demand with ``>=``: the rate that holds on new rows, at the audit's level."""
     too_few_rows: bool | None = None
     """True when the rows meet such a demand, but are too few to show that new ones will."""
+    refuted: bool | None = None
+    """True when the folds assured such a demand, but the hold-out clearly falls short of it."""
 
 
 @dataclass(frozen=True)

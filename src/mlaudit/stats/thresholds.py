@@ -43,6 +43,8 @@ class Rule(NamedTuple):
     """The confidence with which the rate must hold on new rows. None only aims at it."""
     refitted: bool = False
     """The scores are the folds', and the threshold is for another fit."""
+    trials_a_weight: float | None = None
+    """What a row is worth, when a larger sample has told it already."""
 
 
 class ChosenThreshold(NamedTuple):
@@ -53,6 +55,7 @@ class ChosenThreshold(NamedTuple):
     """For a demand on new rows, the rate that holds there."""
     too_few_rows: bool = False
     """These rows meet the demand, but are too few to show that new ones will."""
+    trials_a_weight: float | None = None
 
 
 class _Cut(NamedTuple):
@@ -116,9 +119,14 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     if len(sample.present) < 2:
         return ChosenThreshold(math.inf, False)
     if sample.weighted or sample.group_codes:
-        worth = _trials_a_weight(sample, name, rule, aimed().threshold, tail)
+        worth = rule.trials_a_weight or _trials_a_weight(
+            sample, name, rule, aimed().threshold, tail
+        )
     met, _, shortfall, threshold = _search(rows, name, rule, _Assurance(tail, worth / cost))
-    return ChosenThreshold(threshold, met, rule.number - shortfall, not met and aimed().met)
+    assured = rule.number - shortfall
+    if not met and not assured > rule.number / 2:  # Such bounds are too weak to choose by.
+        threshold, assured = aimed().threshold, 0.0
+    return ChosenThreshold(threshold, met, assured, not met and aimed().met, worth)
 
 
 def _trials_a_weight(sample: Sample, name: str, rule: Rule, threshold: float, tail: float) -> float:
