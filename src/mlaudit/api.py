@@ -136,7 +136,6 @@ def _audit_models(
     from mlaudit.audit.importance import check_importance, measure_importance
     from mlaudit.audit.learning_curve import measure_learning_curve
     from mlaudit.checks.context import Training
-    from mlaudit.checks.proxy import ProxyModel
     from mlaudit.checks.repairs import repair
     from mlaudit.execution.cluster.workers import remote_workers
     from mlaudit.execution.cross_validation import cross_validate
@@ -161,8 +160,7 @@ def _audit_models(
         remote_workers(cluster) as remote,
         Runner(running, remote, worker) as runner,
     ):
-        proxy = ProxyModel(runner, seed)
-        study, features, repairs = repair(study, features, splitting, proxy)
+        study, features, repairs = repair(study, features, splitting)
         given, typed = features.given, features.typed
         splits = make_splits(given.strata(), sorted(given.classes), splitting, given.user_folds)
         results = cross_validate(chosen, given, typed, splits, runner, seed)
@@ -172,7 +170,6 @@ def _audit_models(
             options=splitting,
             chosen=chosen,
             results=results,
-            proxy=proxy,
         )
         study = results.study(study, features.rows, typed, running.cores)
         study = replace(study, options=chosen_options(audit_models, arguments))

@@ -12,7 +12,7 @@ from mlaudit.core.records import Finding
 if TYPE_CHECKING:
     from mlaudit.audit.record import Breakdown
     from mlaudit.checks.column_scores import ColumnScores
-    from mlaudit.checks.proxy import Proxy, ProxyModel
+    from mlaudit.checks.proxy import Proxy
     from mlaudit.checks.repairs import Repairs
     from mlaudit.core.study import Study
     from mlaudit.core.types import Ints
@@ -34,7 +34,6 @@ class Training:
     options: SplitOptions
     chosen: Mapping[str, Choice]
     results: CVResults
-    proxy: ProxyModel
 
     @property
     def data(self) -> Dataset:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,6 @@ from mlaudit.checks.sample import TableSample
 from mlaudit.core.formulas import roc_auc
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Flags, Ints, Values
-from mlaudit.execution.runner import Runner
 from mlaudit.fitting import proxies
 from mlaudit.fitting.dataset import Dataset
 
@@ -24,14 +23,6 @@ _FEWEST_OF_A_CLASS = 5
 
 Folds = list[tuple[Flags, Flags]]
 """Which of the sample's rows are trained on, and which are scored."""
-
-
-@dataclass(frozen=True)
-class ProxyModel:
-    """What ``audit_models`` hands to the repairs and the checks."""
-
-    runner: Runner
-    seed: int
 
 
 class Proxy:

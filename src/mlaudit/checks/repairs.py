@@ -10,7 +10,6 @@ from mlaudit.checks.entities import has_entities
 from mlaudit.checks.identifiers import find_identifiers
 from mlaudit.checks.near_copies import find_near_copies
 from mlaudit.checks.points import Points
-from mlaudit.checks.proxy import ProxyModel
 from mlaudit.core.study import Study
 from mlaudit.core.types import Ints
 from mlaudit.inputs.features import Features
@@ -32,7 +31,7 @@ class Repairs:
 
 
 def repair(
-    study: Study, features: Features, options: SplitOptions, proxy: ProxyModel
+    study: Study, features: Features, options: SplitOptions
 ) -> tuple[Study, Features, Repairs]:
     """The user's own models keep the identifiers."""
     if identifiers := find_identifiers(features):
@@ -45,7 +44,7 @@ def repair(
             for s in study.sources
         ]
         study = replace(study, sources=sources)
-    data, seed = features.typed, proxy.seed
+    data, seed = features.typed, options.seed
     points = None if features.pairwise else Points.of(data)
     copies, near = find_copies(data), None
     # In time order, or with a key, rows that are alike are one entity's, and are judged as such.
