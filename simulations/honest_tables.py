@@ -50,6 +50,7 @@ SET_ON = (
     PublicTable("MASS/biopsy", "class", ("ID",)),
     PublicTable("MASS/shuttle", "use"),
     PublicTable("MASS/Pima.te", "type"),
+    PublicTable("ISLR/Default", "default"),
     PublicTable("DAAG/nassCDS", "dead", ("injSeverity", "caseid", "weight")),
 )
 REPORTED_ON = (
@@ -63,7 +64,6 @@ REPORTED_ON = (
     PublicTable("MASS/crabs", "sp", ("index",)),
     PublicTable("DAAG/ais", "sex"),
     PublicTable("ISLR/College", "Private"),
-    PublicTable("ISLR/Default", "default"),
     PublicTable("ISLR/Auto", "origin", ("name",)),
     PublicTable("openintro/bdims", "sex"),
     PublicTable("modeldata/ad_data", "Class"),

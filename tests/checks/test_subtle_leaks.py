@@ -5,6 +5,7 @@ import shlex
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE
 from scipy.special import expit
@@ -269,3 +270,40 @@ def test_only_overfitting_that_costs_something_is_noted(rng):
     audit = audit_models(*table(rng, 1500), **QUICK | {"models": models, "cv": 3})
     finding = only(audit, "overfit")
     assert finding.models == ["tree"] and "another model" in finding.words("text").render()
+
+
+def _noise_and_class(rng, rows=3000):
+    table = pl.DataFrame(rng.normal(size=(rows, 5)), list("abcde"))
+    return table, (table["a"].to_numpy() * 0.7 + rng.logistic(size=rows) > 1) * 1
+
+
+def _leak_findings(table, y, **options):
+    audit = audit_models(table.with_columns(y=y), "y", models="logistic", cv=3, jobs=1, **options)
+    codes = ("target_leak", "dominant_column")
+    return [(f.code, f.severity, sorted(f.columns)) for f in audit.findings if f.code in codes]
+
+
+def test_late_columns_that_cover_for_each_other_are_named_together(rng):
+    table, y = _noise_and_class(rng)
+    shared = rng.normal(size=len(y))
+    late = {name: 1.7 * y + 0.85 * shared + 0.5 * rng.normal(size=len(y)) for name in ("t1", "t2")}
+    found = _leak_findings(table.with_columns(**late), y)
+    assert found == [("dominant_column", "warning", ["t1", "t2"])]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_strong_measurement_is_asked_about_and_never_blocked(seed):
+    rng = np.random.default_rng(seed)
+    table, y = _noise_and_class(rng)
+    table = table.select("b", "c", balance=2.35 * y + rng.normal(size=len(y)))
+    assert _leak_findings(table, y) == [("dominant_column", "warning", ["balance"])]
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_a_weight_of_evidence_from_the_same_rows_blocks(rng, centred):
+    table, y = _noise_and_class(rng)
+    level = rng.integers(400, size=len(y))
+    bad, good = (np.bincount(level, y == code) + 0.5 for code in (1, 0))
+    evidence = np.log(bad / good) - centred * np.log(y.sum() / (1 - y).sum())
+    found = _leak_findings(table.with_columns(woe=evidence[level]), y)
+    assert found == [("target_leak", "blocking", ["woe"])]

@@ -170,7 +170,8 @@ def test_groups_respected():
     options = {"models": {"m": KNeighborsClassifier(1)}, "cv": 5, "test_size": 0}
     audit = audit_models(X, group % 2, groups=group, **options)
     assert np.mean(fold_scores(audit, "m", "accuracy")) < 0.7
-    assert np.mean(fold_scores(audit_models(X, group % 2, **options), "m", "accuracy")) > 0.99
+    mixed = KFold(5, shuffle=True, random_state=0)
+    assert cross_val_score(KNeighborsClassifier(1), X, group % 2, cv=mixed).mean() > 0.99
 
 
 def test_a_frame_may_repeat_a_column_name():

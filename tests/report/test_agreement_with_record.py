@@ -116,9 +116,9 @@ def expected(plain):
         rival = verdict["tied"][1] if status == "tie" else rivals[0]
         lead = score["value"] - ranked(rival)["value"]
         figures.append(-lead if metric in LOSSES else lead)
-        names |= {rival, *verdict["tied"][:4]}
+        names |= {rival, *verdict["tied"][:5]}
     if status == "tie":
-        figures += [len(verdict["tied"][4:])] if verdict["tied"][4:] else []
+        figures += [len(verdict["tied"][5:])] if verdict["tied"][5:] else []
         figures += [verdict[key] for key in ("rows_to_settle", "gap_to_settle") if key in verdict]
         if verdict.get("simplest", best) != best:
             figures += [ranked(verdict["simplest"])["value"], score["value"]]

@@ -31,7 +31,7 @@ def figures(audit):
 
 
 def assert_rows_score_alike(table, batches, folder):
-    model = fit(write_csv(table.text, folder / "t.csv")).best_model()
+    model = fit(write_csv(table.text, folder / "t.csv")).best_model("logistic")
     model = pickle.loads(pickle.dumps(model))
     want = model.predict_proba(table.values)
     assert want.std() > 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +19,14 @@ _FAR, _STANDARD_ERRORS = 0.1, 2.5
 _SMALL_LIFT, _ERRORS_TAKEN = 0.02, 0.25
 # A few weaker leaks can carry the remaining columns as high as the strongest.
 _NEARLY_TELLING, _ALSO_NAMED, _MOST_NEARLY_TELLING = 0.85, 0.9, 3
-_RELATED, _TWINS = 0.3, 0.95
+_RELATED, _CLOSELY_RELATED, _TWINS = 0.3, 0.5, 0.95
 _SMALL_TABLE, _FLAWLESS = 400, 0.998
 _MOST_TELLING_VALUES = 4
-_DOMINANT, _DOMINANT_LIFTS, _FEWEST_OTHERS = 0.75, (0.09, 0.12), 3
+# An honest measurement can reach 0.95 alone, as a card's balance does for default.
+_BEYOND_A_MEASUREMENT = 0.97
+_DOMINANT, _DOMINANT_LIFTS, _LIFT_OF_SEVERAL, _MOST_DOMINANT = 0.75, (0.09, 0.12), 0.15, 3
+# Among so few others, one column is bound to carry much of the score, though not nearly all.
+_FEWEST_OTHERS, _NEARLY_ALL = 3, 0.92
 
 
 class _Gain(NamedTuple):
@@ -109,7 +113,7 @@ class _Ablation:
             return "warning", first, _Gain(first[0].place, np.nan, np.nan, np.nan)
         if first and self._blocks(first, self.gain(first, 0 if _restates(first) else _SMALL_LIFT)):
             first += [e for e in self._others(_ALSO_NAMED, first) if self._joins(e, first)]
-            return "blocking", first, self.gain(first, 0)
+            return "blocking", first, self._shown_gain(first)
         # These are worth a warning however little they add, unless they only mark an easy class.
         records = [e for e in first if e.is_record and (e.kind != "strong" or e.place is None)]
         recorded = any(each.is_record for each in suspects)
@@ -142,24 +146,48 @@ class _Ablation:
                 break
         return best
 
+    def _shown_gain(self, suspects: list[Suspect]) -> _Gain:
+        """The rest of a text may be mere noise to a quick model, which then does better without."""
+        whole = [replace(each, words=None) for each in suspects]
+        return max(self.gain(suspects, 0), self.gain(whole, 0), key=lambda gain: gain.without)
+
     def dominant_column(self, named: list[str]) -> Finding | None:
-        """One that carries much of the score, with any that are the same but for their unit."""
-        proxy, sample = self.training.quick_models, self.scores.sample
+        """The strongest column, or else the strongest few, which may cover for one another."""
         ranked = [item for item in self.scores.ranked().items() if item[0] not in named]
-        if not ranked or ranked[0][1] < _DOMINANT or not self.scores.sure(ranked[0][1]):
-            return None
-        name, alone = ranked[0]
-        columns = [name, *(other for other in self._twins(name) if other not in named)]
-        if len(sample.names) - len(named) - len(columns) < _FEWEST_OTHERS and alone < TELLING:
+        strong = [item for item in ranked[:_MOST_DOMINANT] if item[1] >= _DOMINANT]
+        for count in range(1, len(strong) + 1):
+            if count > 1 and not self._go_together([name for name, _ in strong[:count]]):
+                continue
+            if finding := self._dominating(dict(strong[:count]), named):
+                return finding
+        return None
+
+    def _go_together(self, names: list[str]) -> bool:
+        """Whether two of them are closely related, on rows enough to tell it from an easy task."""
+        sample = self.scores.sample
+        related = (sample.correlations(name) for name in names if name not in sample.strings)
+        closest = max((own.get(other, 0) for own in related for other in names), default=0)
+        return closest >= _CLOSELY_RELATED and len(sample.rows) >= _SMALL_TABLE
+
+    def _dominating(self, strong: dict[str, float], named: list[str]) -> Finding | None:
+        """Each must beat all the rest together. Those that differ only in unit go with them."""
+        proxy, sample = self.training.quick_models, self.scores.sample
+        (name, alone), weakest = next(iter(strong.items())), min(strong.values())
+        twins = (twin for each in strong for twin in self._twins(each) if twin not in named)
+        columns = list(dict.fromkeys([*strong, *twins]))
+        others = len(sample.names) - len(named) - len(columns)
+        nearly_all = len(strong) == 1 and alone >= (_NEARLY_ALL if others else TELLING)
+        if not self.scores.sure(weakest) or (others < _FEWEST_OTHERS and not nearly_all):
             return None
         for forest in False, True:
             without = max(float(proxy.class_aucs(named + columns, forest=forest).mean()), 0.5)
-            if not alone > without:
+            if not weakest > without:
                 return None
             together = max(alone, float(proxy.class_aucs(named, forest=forest).mean()))
             noise = np.sqrt(without * (1 - without) / sample.trials())
             # Half of the others' errors, so a little less where they leave little room.
             least = np.clip((1 - without) / 2, *_DOMINANT_LIFTS)
+            least = least if len(strong) == 1 else _LIFT_OF_SEVERAL
             if together - without < max(least, _STANDARD_ERRORS * noise):
                 return None
         evidence = {"column": name, "auc": alone, "together": together, "without": without}
@@ -177,6 +205,9 @@ class _Ablation:
             return gain.reaches(LIFT)
         twins = {suspects[0].column, *self._twins(suspects[0].column)}
         one_column = twins.issuperset(each.column for each in suspects)
+        alone = of_class(self.scores.aucs[suspects[0].column], suspects[0].place)
+        if one_column and alone < _BEYOND_A_MEASUREMENT:
+            return False
         return gain.reaches(LIFT if one_column else _FAR, _STANDARD_ERRORS)
 
     def _joins(self, other: Suspect, leaks: list[Suspect]) -> bool:

@@ -109,8 +109,8 @@ def _encoded(training: Training, scores: ColumnScores, name: str) -> Iterator[Su
         return
     cells, truth = training.features.columns[name], training.data.truth
     for each in (1, 0) if len(sample.classes) == 2 else (place,):
-        if cells.dtype.is_float() and encodes_class(
-            cells.to_numpy(), truth == sample.classes[each]
+        if cells.dtype.is_numeric() and encodes_class(
+            cells.cast(float).to_numpy(), truth == sample.classes[each]
         ):
             yield Suspect(name, "encoded", each)
 
