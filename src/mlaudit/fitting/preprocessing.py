@@ -166,6 +166,9 @@ def _for_numbers(convert: Any) -> Any:
     return _after(convert, NumberEncoder(), StandardScaler())
 
 
+# Saved models name the functions below, so they keep their names and their behaviour.
+
+
 def _flat(array: Any) -> Floats:
     numbers = np.asarray(array, dtype=float).reshape(len(array), -1)
     return np.where(np.isinf(numbers), np.nan, numbers)
