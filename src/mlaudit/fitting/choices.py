@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
-from importlib import import_module, invalidate_caches
-from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 from sklearn.base import is_regressor
@@ -19,6 +18,7 @@ from sklearn.pipeline import Pipeline
 from mlaudit.fitting.built_in import BASELINE, BLEND, DEFAULTS, NAMES, blend_members
 from mlaudit.fitting.copying import detached, fresh_copy, restrain_boosters
 from mlaudit.fitting.errors import describe
+from mlaudit.fitting.loading import load_attribute
 from mlaudit.fitting.parts import trained_parts
 from mlaudit.fitting.reproducibility import fill_seeds
 from mlaudit.messages import InputError
@@ -37,6 +37,7 @@ _FAMILIES = (
     ("sklearn.neural_network",),
     ("mlaudit.fitting.blend",),
 )
+_FILE = re.compile(r"(?i)\.(pkl|pickle|joblib|sav)(\.\w+)?$")
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,12 @@ def choose(models: Any, seed: int) -> dict[str, Choice]:
             if not (isinstance(spec, str) and spec in chosen and spec in NAMES):
                 choice = _resolve(spec, seed)
                 name = spec if isinstance(spec, str) else description(choice.model)
-                chosen[_unused_name(name.rpartition(":")[2], chosen)] = choice
+                chosen[unused_name(name.rpartition(":")[2], chosen)] = choice
     if not chosen:
         raise InputError("model.none")
     built_in = [choice.built_in for choice in chosen.values() if choice.built_in]
     if built_in and BASELINE not in built_in:
-        return {_unused_name(BASELINE, chosen): Choice(BASELINE), **chosen}
+        return {unused_name(BASELINE, chosen): Choice(BASELINE), **chosen}
     return chosen
 
 
@@ -94,12 +95,14 @@ def _classifier(estimator: Any) -> Any:
     return estimator
 
 
-def _unused_name(name: str, taken: Mapping[str, Any]) -> str:
+def unused_name(name: str, taken: Mapping[str, Any]) -> str:
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
     return next(free for free in (name, *numbered) if free not in taken)
 
 
 def _resolve(spec: Any, seed: int) -> Choice:
+    if isinstance(spec, os.PathLike) or (isinstance(spec, str) and _names_a_file(spec)):
+        raise InputError("trained.not_for_models", path=os.fspath(spec))
     if isinstance(spec, str) and ":" not in spec:
         if spec not in NAMES:
             raise InputError("model.unknown", name=spec, known=list(NAMES))
@@ -108,7 +111,7 @@ def _resolve(spec: Any, seed: int) -> Choice:
     try:
         # Standard output may be carrying the audit's JSON.
         with redirect_stdout(sys.stderr):
-            estimator = _load(spec) if isinstance(spec, str) else spec
+            estimator = load_attribute(spec) if isinstance(spec, str) else spec
             if isinstance(estimator, type) or (callable(estimator) and not _can_fit(estimator)):
                 estimator = estimator()
             estimator = detached(estimator)
@@ -125,15 +128,11 @@ def _resolve(spec: Any, seed: int) -> Choice:
     return Choice(estimator, sorted(kept), bool(trained - kept))
 
 
+def _names_a_file(spec: str) -> bool:
+    """Told without opening it, since that would run its code."""
+    return spec not in NAMES and (os.path.isfile(spec) or bool(_FILE.search(spec)))  # noqa: PTH113
+
+
 def _can_fit(estimator: Any) -> bool:
     # By dir, since an unfitted ensemble may hide the predict that it will have.
     return {"fit", "predict"} <= {*dir(estimator), *dir(type(_classifier(estimator)))}
-
-
-def _load(spec: str) -> Any:
-    module, _, attribute = spec.rpartition(":")
-    # Last, so that a stray file there hides no library; and for good, as workers need it too.
-    if (folder := str(Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    invalidate_caches()
-    return attrgetter(attribute)(import_module(module.removesuffix(".py")))

@@ -1,12 +1,18 @@
-"""Opening a saved model of any release."""
+"""Opening a saved model of any release, and the files and modules that hold users' own."""
 
 from __future__ import annotations
 
 import os
 import pickle
+import sys
 from dataclasses import replace
+from importlib import import_module, invalidate_caches
+from operator import attrgetter
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+
+import joblib
 
 from mlaudit.fitting.errors import describe
 from mlaudit.fitting.export import AuditedClassifier
@@ -65,3 +71,28 @@ def load_model(path: str | os.PathLike[str]) -> AuditedClassifier:
         schema = Schema(types, list(types), delimiter=like.origin.delimiter)
         model.layout = replace(model.layout, like=schema)
     return model
+
+
+def load_file(path: Path) -> Any:
+    """Whatever pickle or joblib wrote, compressed or not."""
+    _search_current_folder()
+    try:
+        return joblib.load(path)
+    except (ImportError, AttributeError) as error:
+        if "'mlaudit." not in str(error):
+            raise
+    return load_model(path)  # It names classes of an earlier release.
+
+
+def load_attribute(spec: str) -> Any:
+    """What ``module:attr`` names."""
+    module, _, attribute = spec.rpartition(":")
+    _search_current_folder()
+    return attrgetter(attribute)(import_module(module.removesuffix(".py")))
+
+
+def _search_current_folder() -> None:
+    # Last, so that a stray file there hides no library; and for good, as workers need it too.
+    if (folder := str(Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    invalidate_caches()

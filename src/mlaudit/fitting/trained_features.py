@@ -1,0 +1,148 @@
+"""Picking a trained model's columns from a table, in its own order."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from mlaudit.core.records import Finding
+from mlaudit.fitting.layout import Layout, form_of
+from mlaudit.fitting.needs import Need, takes_text
+from mlaudit.fitting.trained_columns import (
+    Cells,
+    as_needed,
+    as_pandas,
+    as_polars,
+    given_columns,
+    own_spelling,
+)
+from mlaudit.messages import InputError
+from mlaudit.tables import ReadOptions, Table
+from mlaudit.tables.build import RawTable, build_table
+from mlaudit.tables.parsed import Notation
+
+if TYPE_CHECKING:
+    from mlaudit.fitting.trained import Trained
+
+
+class Prepared(NamedTuple):
+    features: Any
+    """What ``Trained.output`` takes."""
+    columns: list[str | None]
+    """The table's name for each of their columns; None for one that the model ignores."""
+    findings: list[Finding]
+    """Those about cells count their ``rows``, so that a table's pieces can be added up."""
+
+
+def prepare(model: Trained, table: Table, frame: Any, others: Collection[str]) -> Prepared:
+    found = _by_name(model, table)
+    findings = []
+    if found is None:
+        found = _by_order(model, table, others)
+        if model.width and model.width > 1:
+            evidence = {"model": model.name}
+            findings = [Finding("columns_in_order", "note", [*found.values()], [], evidence)]
+    if model.layout is not None and model.layout.like is not None:
+        return _as_in_training(model, model.layout, table, frame, found)
+
+    given = given_columns(table, frame, [*found.values()])
+    keys = model.names or [*found]
+    # A column that the model drops need not be in the table.
+    columns: dict[Any, Any] = {key: np.full(len(table), np.nan) for key in keys if key not in found}
+    for (key, name), label in zip(found.items(), given.columns, strict=True):
+        cells = as_needed(table, name, given[label], model.needs.get(key, Need()))
+        columns[key] = cells.values
+        findings += _about(model, name, cells)
+    features = _in_form(model, {key: columns[key] for key in keys}, given, frame)
+    return Prepared(features, [found.get(key) for key in keys], findings)
+
+
+def _by_name(model: Trained, table: Table) -> dict[str, str] | None:
+    """From the model's name for each column to the table's."""
+    if model.columns is None:
+        return None
+    found = {name: own_spelling(table, name) for name in model.columns}
+    absent = [name for name, own in found.items() if own is None]
+    if absent and model.names == [str(place) for place in range(model.width or 0)]:
+        return None  # CatBoost and XGBoost make up such names.
+    # Two of its columns, such as "age" and "Age", cannot be one of the table's.
+    taken = [*found.values()]
+    if len({*taken}) < len(taken):
+        absent = absent or [
+            name for name, own in found.items() if taken.count(own) > 1 and name != own
+        ]
+    if absent:
+        raise InputError("trained.absent", source=table.name, name=model.name, columns=absent)
+    return {name: own for name, own in found.items() if own is not None}
+
+
+def _by_order(model: Trained, table: Table, others: Collection[str]) -> dict[str, str]:
+    columns = [name for name in table.stored.columns if name not in others]
+    if not columns:
+        raise InputError("model.no_features", source=table.name)
+    if model.width is None:
+        return {name: name for name in columns}
+    if len(columns) != model.width:
+        counts = {"width": model.width, "count": len(columns), "columns": columns}
+        raise InputError("trained.width", source=table.name, name=model.name, **counts)
+    keys = model.names or [f"x{place}" for place in range(model.width)]
+    return dict(zip(keys, columns, strict=True))
+
+
+def _in_form(model: Trained, columns: dict[Any, Any], given: Any, frame: Any) -> Any:
+    unknown = model.width is None
+    numbered = form_of(given) == "pandas" and not any(isinstance(n, str) for n in given.columns)
+    if not find_spec("pandas") or (unknown and form_of(frame) == "polars"):
+        features: Any = as_polars(columns)
+    else:
+        levels = {key: need.levels for key, need in model.needs.items() if need.categorical}
+        features = as_pandas(columns, levels)
+    if takes_text(model.estimator):
+        return np.array(features[features.columns[0]].to_list(), object)
+    if model.names:
+        return features
+    if numbered or unknown:  # scikit-learn keeps no names that are numbers.
+        features.columns = given.columns
+        return features
+    matrix = features.to_numpy()
+    if matrix.dtype == object and all(need.numbers for need in model.needs.values()):
+        matrix = matrix.astype(float)
+    return csr_array(matrix) if model.layout and model.layout.form == "sparse" else matrix
+
+
+def _as_in_training(
+    model: Trained, layout: Layout, table: Table, frame: Any, found: dict[str, str]
+) -> Prepared:
+    """For a model that mlaudit saved, the cells are typed afresh by its own table's rules."""
+    assert layout.like is not None
+    cells = [table.stored[own].alias(name) for name, own in found.items()]
+    notation = next(Notation(n.decimal, n.date_order) for n in table.notations.values())
+    raw = RawTable(table.source, cells, table.first_row, notation=notation)
+    own = build_table(raw, ReadOptions(like=layout.like, keep_blank=True))
+    if table.positions is not None:
+        own = own.keep(np.isin(np.arange(len(own)), table.positions), "no_target")
+    if layout.typed:
+        features = layout.from_table(own)
+    else:
+        given = given_columns(table, frame, [*found.values()])
+        given.columns = [*found]
+        features = layout.from_frame(given, own)
+    findings = [finding for finding in own.findings if finding.severity == "warning"]
+    for name, kind in layout.like.columns.items():
+        if kind.kind == "category":
+            new = own.frame[name].drop_nulls().cast(pl.String).is_in(kind.levels).not_().sum()
+            findings += _about(model, found.get(name, name), Cells(None, int(new)))
+    return Prepared(features, [found.get(str(n), str(n)) for n in features.columns], findings)
+
+
+def _about(model: Trained, column: str, cells: Cells) -> list[Finding]:
+    found = [
+        Finding("unknown_levels", "warning", [column], [model.name], {"rows": cells.unknown}),
+        Finding("levels_respelt", "note", [column], [model.name], {"rows": cells.respelt}),
+    ]
+    return [finding for finding in found if finding.evidence["rows"]]
