@@ -191,10 +191,16 @@ def audit_scores(
     *,
     label: Column | None = None,
     score: Columns | None = None,
+    low_score: Columns | None = None,
     pred: Columns | None = None,
     proba: Columns | None = None,
     labels: Sequence[Label] | Column | None = None,
     fold: Column | None = None,
+    sample: Column | None = None,
+    time: Column | None = None,
+    period: str | None = None,
+    reference: Label | None = None,
+    diagnose: bool = False,
     positive: Label | None = None,
     metric: str | None = None,
     threshold: float | str | None = None,
@@ -221,12 +227,21 @@ def audit_scores(
         label: A table's column of true classes. It may also be the second argument.
         score: Scores, higher for the positive class: values, ``"COL"``, ``"NAME=COL"``, a list of
             such strings, or a dict by name. Scores within [0, 1] count as probabilities.
+        low_score: Scores whose low values mean positive, such as a scorecard's points, likewise.
+            Thresholds and bands stay in their units.
         pred: Predicted classes, likewise. What shares a name is one model.
         proba: Class probabilities, likewise; a model's columns are ``"NAME=COL,COL,..."``.
         labels: The class of each column of a matrix. By default named columns match classes by
             name, and others follow the sorted classes.
         fold: The fold that each row was predicted in; the figures are then cross-validated ones.
             Like ``groups``, ``weight`` and ``by``, it is a column's name or the values themselves.
+        sample: The sample that each row belongs to, such as development or out-of-time.
+        time: Each row's date, which puts it in a period.
+        period: ``"day"``, ``"week"``, ``"month"``, ``"quarter"`` or ``"year"``. The default suits
+            the dates.
+        reference: The sample or period that sets the threshold, and that the others are compared
+            with. By default it is the first in the table, or the earliest.
+        diagnose: Read the table's other columns too, to find those that moved.
         positive: The positive class of a binary task, where it is not evident.
         metric: What ranks the models. By default it is chosen to suit the task.
         threshold: A number, or a rule such as ``"recall>=0.9"``. The default suits the scores.

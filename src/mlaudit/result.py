@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from mlaudit.audit import storage
-from mlaudit.audit.record import ModelResult, Record, Verdict
+from mlaudit.audit.record import ModelResult, Part, Record, Verdict
 from mlaudit.audit.storage import errors_as_bad_input
 from mlaudit.audit.thresholds import applied
 from mlaudit.core.files import expand_user, real_path
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.study import Study
+from mlaudit.core.types import Label
 from mlaudit.inputs.frames import as_frame
 from mlaudit.messages import InputError, default_language
 from mlaudit.report import frames
@@ -204,6 +205,117 @@ class Audit(Generic[Frame]):
         """
         return self._table(frames.subgroups)
 
+    def samples(self) -> Frame:
+        """Measure every model in each sample or period, and against the reference.
+
+        Returns:
+            A row for each model, sample and metric: ``model``, ``sample``, the ``rows`` behind the
+            figure, ``metric``, ``value``, ``low`` and ``high``. Then come its ``change`` from the
+            reference, ``change_low``, ``change_high`` and that one test's ``p_value``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> year = ["old"] * 60 + ["new"] * 60
+            >>> scores = [1, 2, 3, 4] * 15 + [1, 3, 2, 4] * 15
+            >>> audit = audit_scores([0, 0, 1, 1] * 30, scores, sample=year)
+            >>> audit.samples().filter(metric="roc_auc", sample="new")["value", "change"].rows()
+            [(0.75, -0.25)]
+        """
+        return self._table(frames.samples)
+
+    def bands(self) -> Frame:
+        """Cut the scores into ten bands of equal size in the reference, the riskiest first.
+
+        Returns:
+            A row for each model, sample and band: ``model``, ``sample``, ``band`` (from 1), its
+            ``lowest`` and ``highest`` score, ``rows``, ``positives`` and their ``rate``. Then come
+            the shares ``cumulative_positives`` and ``cumulative_negatives``, their gap ``ks``, and
+            ``lift``, which is the band's rate over the sample's.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit = audit_scores([1, 1, 0, 0] * 25, low_score=[500, 550, 600, 650] * 25)
+            >>> audit.bands()["band", "highest", "rate"].head(1).rows()
+            [(1, 500.0, 1.0)]
+        """
+        from mlaudit.audit.bands import with_bands
+
+        if len(self.record.task.classes) > 2 or self.record.bands or self.record.samples:
+            return self._table(frames.bands)
+        return self._frame(frames.bands(with_bands(self.record, self._rows())))
+
+    def drift(self) -> Frame:
+        """Rank the other columns by how far they moved. It needs ``diagnose`` or ``fitted``.
+
+        Returns:
+            A row for each sample and column, the largest first: ``sample``, ``column``, its ``psi``
+            against the reference, and that one test's ``p_value``.
+
+        Examples:
+            >>> import polars as pl
+            >>> from mlaudit import audit_scores
+            >>> table = pl.DataFrame({"y": [0, 1] * 50, "score": [0.2, 0.8] * 50})
+            >>> table = table.with_columns(year=pl.row_index() // 50, age=pl.row_index() // 10)
+            >>> audit = audit_scores(table, "y", score="score", sample="year", diagnose=True)
+            >>> audit.drift()["column"].to_list()
+            ['age']
+        """
+        return self._table(frames.drift)
+
+    def importance(self) -> Frame:
+        """List how much worse the best model scores with each column shuffled.
+
+        Returns:
+            The columns ``model``, ``column``, ``metric``, ``value``, ``low`` and ``high``, the
+            largest first. An audit that was run without ``importance=True`` has no rows here.
+
+        Examples:
+            >>> from sklearn.datasets import load_iris
+            >>> from mlaudit import audit_models
+            >>> X, y = load_iris(return_X_y=True)
+            >>> len(audit_models(X, y, models="logistic", cv=3, importance=True).importance())
+            4
+        """
+        return self._table(frames.importance)
+
+    def confusion_matrix(self, model: str | None = None) -> Frame:
+        """Count a model's predictions by true class, on the rows that are quoted.
+
+        Args:
+            model: One of the audit's models. The default is the best.
+
+        Returns:
+            A column for each predicted class, and a row for each true one. pandas has the true
+            classes as its index, and polars as a first column, ``truth``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit_scores([0, 0, 1, 1] * 25, pred=[0, 1, 1, 1] * 25).confusion_matrix().rows()
+            [(0, 25, 25), (1, 0, 50)]
+        """
+        classes, counts = self.record.task.classes, self._quoted(model).confusion
+        if self._as_pandas:
+            matrix = as_frame(dict(zip(classes, zip(*counts, strict=True), strict=True)), True)
+            return cast(Frame, matrix.set_axis(classes).rename_axis("truth"))
+        return self._frame(frames.confusion_matrix(classes, counts))
+
+    def metrics(self, model: str | None = None) -> dict[str, float]:
+        """Give a model's quoted figures as plain floats, ready for ``mlflow.log_metrics``.
+
+        Args:
+            model: One of the audit's models. The default is the best.
+
+        Returns:
+            Each metric that is defined, under its key, with the ends of its interval under
+            ``KEY_low`` and ``KEY_high``.
+
+        Examples:
+            >>> from mlaudit import audit_scores
+            >>> audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25).metrics()["roc_auc"]
+            0.75
+        """
+        return frames.flat_metrics(self._quoted(model))
+
     @property
     def predictions(self) -> Frame:
         """Every model's out-of-fold and hold-out predictions. A loaded audit has none.
@@ -260,11 +372,9 @@ class Audit(Generic[Frame]):
             >>> model.predict(X[[0, 149]]).tolist()
             [0, 2]
         """
-        name = name or self.verdict.best
         if self._build_model is None:
             raise InputError("audit.no_model")
-        if name not in self.verdict.ranking:
-            raise InputError("audit.no_such_model", name=name, known=self.verdict.ranking)
+        name = self._working(name)
         return self._build_model(name, applied(self.models[name].threshold), refit)
 
     def plot(
@@ -279,8 +389,8 @@ class Audit(Generic[Frame]):
 
         Args:
             kind: ``leaderboard``, ``folds``, ``differences``, ``roc``, ``pr``, ``confusion``,
-                ``calibration``, ``gains``, ``lift``, ``decision``, ``subgroups``, ``importance``
-                or ``learning_curve``.
+                ``calibration``, ``gains``, ``lift``, ``ks``, ``decision``, ``samples``, ``psi``,
+                ``drift``, ``subgroups``, ``importance`` or ``learning_curve``.
             ax: Where to draw. The default is a new figure.
             lang: ``"en"`` or ``"zh"``. The default follows the locale.
             model: The one model to draw. By default curves overlay the models, and the confusion
@@ -308,6 +418,7 @@ class Audit(Generic[Frame]):
         against: str | None = None,
         baseline: Audit[object] | Location | None = None,
         margin: float | None = None,
+        sample: Label | None = None,
     ) -> Gate:
         """Decide whether a model is good enough, allowing for noise.
 
@@ -318,6 +429,7 @@ class Audit(Generic[Frame]):
             baseline: An earlier audit, or its path. The model must be no worse than its namesake
                 there or, if there is none, than the best model there.
             margin: How much worse still counts as no worse, in the verdict's metric.
+            sample: The one sample or period to judge.
 
         Returns:
             A ``Gate``, which is true if it passed, and gives its reasons when printed.
@@ -334,7 +446,7 @@ class Audit(Generic[Frame]):
         old = None if baseline is None else _opened(baseline)
         with errors_as_bad_input(self._file, old._file if old else None):
             return run_gate(
-                self.record, model, demands, against, old.record if old else None, margin
+                self.record, model, demands, against, old.record if old else None, margin, sample
             )
 
     def to_dict(self) -> dict[str, Any]:
@@ -391,6 +503,17 @@ class Audit(Generic[Frame]):
 
         return prediction_columns(self._rows(), self.record)
 
+    def _working(self, name: str | None) -> str:
+        verdict = self.record.verdict
+        if name and name not in verdict.ranking:
+            raise InputError("audit.no_such_model", name=name, known=verdict.ranking)
+        return name or verdict.best
+
+    def _quoted(self, model: str | None) -> Part:
+        part = self.record.models[self._working(model)].reported
+        assert part is not None
+        return part
+
     def _frame(self, columns: Mapping[str, object]) -> Frame:
         return cast(Frame, as_frame(columns, self._as_pandas))
 
@@ -432,6 +555,7 @@ def gate(
     against: str | None = None,
     baseline: Audit[object] | Location | None = None,
     margin: float | None = None,
+    sample: Label | None = None,
 ) -> Gate:
     """Decide whether a model is good enough, allowing for noise.
 
@@ -443,6 +567,7 @@ def gate(
         baseline: An earlier audit, or its path. The model must be no worse than its namesake
             there or, if there is none, than the best model there.
         margin: How much worse still counts as no worse, in the verdict's metric.
+        sample: The one sample or period to judge.
 
     Returns:
         A ``Gate``, which is true if it passed, and gives its reasons when printed.
@@ -455,7 +580,12 @@ def gate(
         True
     """
     return _opened(audit).gate(
-        model=model, require=require, against=against, baseline=baseline, margin=margin
+        model=model,
+        require=require,
+        against=against,
+        baseline=baseline,
+        margin=margin,
+        sample=sample,
     )
 
 

@@ -8,8 +8,10 @@ import sys
 from dataclasses import replace
 
 import mlaudit
+from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
-from mlaudit.audit.record import FORMAT, ModelResult, Part, Record, Run
+from mlaudit.audit.record import FORMAT, Bands, ModelResult, Part, Record, Run, SampleResult
+from mlaudit.audit.samples import measure_samples
 from mlaudit.audit.settings import Settings
 from mlaudit.audit.subgroups import break_down
 from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
@@ -47,6 +49,10 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         break_down(evaluations[-1], column, levels, ranking[0], asked=reason == "asked")
         for column, levels in study.subgroups.items()
     ]
+    samples: list[SampleResult] = []
+    bands: list[Bands] = []
+    if study.samples:
+        samples, bands = measure_samples(study, thresholds, metric, ranking, level)
     context = CheckContext(
         study=study,
         evaluations=evaluations,
@@ -54,6 +60,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         comparisons=comparisons,
         thresholds=thresholds,
         subgroups=subgroups,
+        samples=samples,
         training=training,
     )
     findings = run_checks(context)
@@ -71,7 +78,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     }
     assert list(models[ranking[0]].parts) == [rows.name for rows in study.sets], "field order"
     in_time = any(each.sample.in_time for each in evaluations)
-    return Record(
+    record = Record(
         format=FORMAT,
         task=study.task,
         verdict=reach_verdict(study, evaluations[0], reason, ranking, comparisons, findings),
@@ -82,7 +89,12 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         run=run,
         sources=study.sources,
         subgroups=subgroups,
+        samples=samples,
+        bands=bands,
     )
+    # Points on a scorecard are read in bands, with or without samples.
+    is_scorecard = any(has.low for has in evaluations[-1].output_kinds.values())
+    return with_bands(record, study) if is_scorecard and not samples else record
 
 
 def _part(part: Evaluation, name: str) -> Part:

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from mlaudit.audit.record import Coefficients, FitSummary, Record
-from mlaudit.checks.columns import sounds_like_entity, sounds_like_name
 from mlaudit.checks.context import Training
 from mlaudit.fitting.built_in import BLEND, blend_members
 from mlaudit.fitting.encoders import MISSING, OTHER
 from mlaudit.fitting.inspection import FitDetails
+from mlaudit.inputs.identifiers import sounds_like_entity, sounds_like_name
 
 _MOST_LISTED = 100
 # A level is named only if it is one of a few, and many rows have it.

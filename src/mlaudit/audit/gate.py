@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
-from mlaudit.audit.record import Part, Record
+from mlaudit.audit.record import Part, Record, SampleResult
 from mlaudit.audit.verdict import key_for_task
+from mlaudit.checks.samples import drop_finding
 from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
-from mlaudit.core.records import Estimate
+from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.types import Label
+from mlaudit.inputs.samples import find_sample
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.comparisons import separate_difference
 from mlaudit.stats.power import rows_needed
@@ -82,8 +84,11 @@ class Gate:
         level: The confidence level of the bounds.
         checks: The result of each demand.
         obstacles: What stops the gate whatever the demands: any of ``untrusted``,
-            ``untrusted_baseline``, ``failed_model``, ``no_skill`` and ``no_skill_at_threshold``.
+            ``untrusted_baseline``, ``failed_model``, ``no_skill``, ``inverted_scores`` and
+            ``no_skill_at_threshold``.
         same_rows: The baseline audit judged the same rows, so a paired test would have more power.
+        sample: The one sample or period that was judged, if one was named.
+        drop: If it did not pass, and the model fell from the reference: the finding that says why.
 
     Examples:
         >>> from mlaudit import audit_scores
@@ -99,6 +104,8 @@ class Gate:
     checks: list[DemandResult]
     obstacles: list[str]
     same_rows: bool = False
+    sample: str | None = None
+    drop: Finding | None = None
 
     def __bool__(self) -> bool:
         return self.passed
@@ -108,12 +115,14 @@ class Gate:
 
     def words(self) -> list[Message]:
         where = Message(f"gate.part_{self.part}")
+        where = where if self.sample is None else Message("gate.part_sample", sample=self.sample)
         key = "gate.open" if self.passed else "gate.shut"
         return [
             Message(key, model=self.model, part=where, level=self.level * 100),
             *(Message(f"gate.{obstacle}", model=self.model) for obstacle in self.obstacles),
             *(check.words() for check in self.checks),
             *([Message("gate.same_rows")] if self.same_rows else []),
+            *([self.drop.words("text")] if self.drop else []),
         ]
 
 
@@ -124,10 +133,15 @@ def run_gate(
     against: str | None,
     baseline: Record | None,
     margin: float | None,
+    sample: Label | None = None,
 ) -> Gate:
     demands = [_parse(text) for text in require]
     _check_usage(bool(demands), against is not None, baseline is not None, margin)
     name = _pick(record, model, against)
+    samples, reference = record.samples, record.reference
+    if sample is not None:
+        samples = [_find_sample(record, sample)]
+        record = _on_sample(record, samples[0])
     part = record.models[name].reported
     obstacles = ["untrusted"] if record.verdict.status == "untrusted" else []
     if baseline is not None and baseline.verdict.status == "untrusted":
@@ -145,6 +159,8 @@ def run_gate(
         for asked, at_least, limit in demands:
             key = key_for_task(asked, binary=len(record.task.classes) == 2)
             if key not in part.metrics:
+                if METRICS[key].descriptive and sample is None:
+                    raise InputError("gate.needs_sample", metric=key)
                 raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
             check = DemandResult("require", key, at_least, limit, "undefined")
             if key == "ks" and _ks_is_reversed(part):
@@ -153,17 +169,53 @@ def run_gate(
                 checks.append(_judge(check, part.metrics[key], record))
         if margin is not None:
             checks.append(_no_worse(record, name, part, against, baseline, margin))
-        obstacles += _lack_of_skill(record, name, part, checks)
+        # How many rows are flagged, or how their scores lie, can be judged without outcomes.
+        if part.rows:
+            obstacles += _lack_of_skill(record, name, part, checks)
     passed = not obstacles and all(check.outcome == "passed" for check in checks)
     same_rows = baseline is not None and baseline.run.labels_hash == record.run.labels_hash
-    return Gate(passed, name, record.part_names[-1], record.run.level, checks, obstacles, same_rows)
+    gate = Gate(passed, name, record.part_names[-1], record.run.level, checks, obstacles, same_rows)
+    if sample is not None:
+        gate = replace(gate, same_rows=False, sample=samples[0].name)
+    return (
+        replace(gate, drop=drop_finding(samples, reference, name))
+        if reference and not passed
+        else gate
+    )
+
+
+def _find_sample(record: Record, wanted: Label) -> SampleResult:
+    if not record.samples:
+        raise InputError("samples.none")
+    return record.samples[find_sample(wanted, [each.name for each in record.samples])]
+
+
+def _on_sample(record: Record, sample: SampleResult) -> Record:
+    """The audit as if its verdict were about that sample alone."""
+    models, quoted = dict(record.models), record.part_names[-1]
+    for name, figures in sample.models.items():
+        metrics = figures.metrics | ({"psi": figures.scores.psi} if figures.scores else {})
+        if not sample.known:
+            unknown = Estimate(math.nan, math.nan, math.nan, "none", reason="no_outcomes")
+            metrics = dict.fromkeys(models[name].parts[quoted].metrics, unknown) | metrics
+        models[name] = replace(
+            models[name], test=Part(sample.known, metrics, figures.confusion or [])
+        )
+    return replace(
+        record,
+        task=replace(record.task, rows=sample.known or sample.rows),
+        verdict=replace(record.verdict, skilled=sample.skilled, corrected=None),
+        models=models,
+        comparisons=[replace(found, part=quoted) for found in sample.comparisons],
+    )
 
 
 def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandResult]) -> list[str]:
     """Guessing can meet a demand: flagging every row has perfect recall."""
     # The folds may have shown a skill that is gone on the rows which the gate reads.
     if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
-        return ["no_skill"]
+        inverted = any(f.code == "inverted_scores" and name in f.models for f in record.findings)
+        return ["no_skill", *["inverted_scores"] * inverted]
     recalls = [row[code] / sum(row) for code, row in enumerate(part.confusion) if sum(row)]
     judges_classes = any(METRICS[check.metric].needs is Confusion for check in checks)
     guesses = len(recalls) > 1 and sum(recalls) <= 1 + 1e-12
@@ -182,7 +234,7 @@ def _parse(text: str) -> tuple[str, bool, float]:
     found = re.fullmatch(r"([\w -]+)([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+))(%|e-\d+|)\s*", plain)
     if not found:
         raise InputError("gate.bad_requirement", text=text)
-    key, limit = metric_key(found[1]), float(found[3] + found[4].replace("%", "e-2"))
+    key, limit = metric_key(found[1], METRICS), float(found[3] + found[4].replace("%", "e-2"))
     if not METRICS[key].lowest <= limit <= METRICS[key].highest:
         raise InputError(
             "gate.out_of_range", text=text, low=METRICS[key].lowest, high=METRICS[key].highest
@@ -242,7 +294,7 @@ def _no_worse(
     for found in record.comparisons:
         if ({found.a, found.b}, found.metric, found.part) == wanted:
             return _judge(check, found.difference, record, flip=found.a != name)
-    return replace(check, reason="model_failed")
+    return replace(check, reason="model_failed" if part.rows else "no_outcomes")
 
 
 def _measured_classes(record: Record) -> set[Label]:

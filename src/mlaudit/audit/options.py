@@ -14,8 +14,8 @@ from mlaudit.inputs.frames import has_columns
 
 # These change how a run goes, never its result.
 _MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
-_REPEATABLE = {"models", "drop", "allow", "by", "score", "pred", "proba"}
-_ROW_BY_ROW = {"by", "score", "pred", "proba"}
+_REPEATABLE = {"models", "drop", "allow", "by", "score", "low_score", "pred", "proba"}
+_ROW_BY_ROW = {"by", "score", "low_score", "pred", "proba"}
 _FILES = {"data", "test"}
 
 

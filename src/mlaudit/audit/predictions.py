@@ -36,18 +36,20 @@ def worst_errors(study: Study, record: Record, count: int) -> Columns:
     threshold = applied(record.models[name].threshold)
     pieces = []
     for part, rows in _decided(study, record):
+        if part == "reference":
+            continue
         output = rows.outputs[name]
         assert output.predicted is not None
         if output.decision_score is None:
             raise InputError("audit.errors_need_scores", name=name)
-        score = margin = output.decision_score
+        score, margin = output.in_own_units(output.decision_score), output.decision_score
         if score.ndim == 2:
             at = np.arange(len(rows))
             score = margin[at, output.predicted]
             margin = score - margin[at, rows.truth]
         else:
             middle = 0.0 if output.probabilities is None else 0.5
-            margin = np.abs(score - (middle if threshold in (None, np.inf) else threshold or 0.0))
+            margin = np.abs(margin - (middle if threshold in (None, np.inf) else threshold or 0.0))
         predicted = np.array(study.task.classes)[output.predicted]
         columns = _identity(study, part, rows) | {"predicted": predicted, "score": score}
         wrong = (output.predicted != rows.truth) & (columns.pop("repeat", 1) <= 1)
@@ -63,7 +65,8 @@ def _decided(study: Study, record: Record) -> list[tuple[str, Predictions]]:
     demands = (model.threshold.demand for model in record.models.values() if model.threshold)
     demand = next(demands, None)
     study, _ = decide(study, None if demand is None else parse_rule(demand, record.run.level))
-    return [(each.name, rows) for each in study.sets for rows in each.rows.gather()]
+    sets = [*filter(None, [study.reference]), *study.sets]
+    return [(each.name, rows) for each in sets for rows in each.rows.gather()]
 
 
 def _identity(study: Study, part: str, rows: Predictions) -> Columns:
@@ -78,6 +81,8 @@ def _identity(study: Study, part: str, rows: Predictions) -> Columns:
         columns["fold"] = fold + 1
         if study.design.repeats > 1:
             columns["repeat"] = np.array([*(f.repeat + 1 for f in folds), 0])[fold]
+    if rows.sample is not None:
+        columns["sample"] = np.array(study.sample_names)[rows.sample]
     columns["truth"] = np.array(study.task.classes)[rows.truth]
     extras = {"weight": rows.weight, "group": rows.group}
     if rows.given_group is not None:
@@ -90,7 +95,10 @@ def _answers(study: Study, rows: Predictions) -> Columns:
     classes, columns = study.task.classes, {}
     for name, output in rows.outputs.items():
         columns[f"{name}_pred"] = np.array(classes)[output.predicted]
-        for kind, values in ("score", output.scores), ("proba", output.probabilities):
+        for kind, values in (
+            ("score", output.in_own_units(output.scores)),
+            ("proba", output.probabilities),
+        ):
             if values is not None and values.ndim == 1:
                 columns[f"{name}_{kind}"] = values
             elif values is not None and (kind == "proba" or values is not output.probabilities):

@@ -18,6 +18,7 @@ from mlaudit.core.records import (
 from mlaudit.stats.results import (
     Charts,
     Comparison,
+    Stability,
     Threshold,
 )
 
@@ -30,6 +31,7 @@ MetricReason = Literal[
     "multiclass",
     "hard_labels",
 ]
+Cause = Literal["unread", "relation", "scores", "despite", "inputs", "both", "unfamiliar"]
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,64 @@ class Breakdown:
 
 
 @dataclass(frozen=True)
+class Drop:
+    """A fall from the reference that is more than noise, however many were tested."""
+
+    metric: str
+    cause: Cause
+    expected: float | None = None
+    """What the reference scores once it is weighted to match the columns that moved."""
+
+
+@dataclass(frozen=True)
+class SampleFigures:
+    """One model on one sample."""
+
+    metrics: dict[str, Estimate]
+    confusion: list[list[float]] | None = None
+    """Of a binary task, where some outcomes are known."""
+    scores: Stability | None = None
+    """None in the reference. Of the predicted classes, if there is no one score for each row."""
+    drop: Drop | None = None
+
+    def figure(self, key: str) -> Estimate | None:
+        return self.scores.psi if key == "psi" and self.scores else self.metrics.get(key)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleResult:
+    """A named sample or a period."""
+
+    name: str
+    is_period: bool
+    rows: int
+    known: int
+    """The rows that have an outcome. The others count only toward PSI and the selection rate."""
+    models: dict[str, SampleFigures]
+    skilled: list[str]
+    comparisons: list[Comparison]
+    columns: dict[str, Stability]
+    """The table's other columns, the largest PSI first."""
+
+    @property
+    def moved(self) -> list[str]:
+        return [name for name, found in self.columns.items() if found.moved]
+
+
+@dataclass(frozen=True)
+class Bands:
+    """One model's scores in one sample, the riskiest first. Weighted audits count weights."""
+
+    model: str
+    sample: str
+    numbers: list[int]
+    lowest: list[float]
+    highest: list[float]
+    rows: list[float]
+    positives: list[float]
+
+
+@dataclass(frozen=True)
 class Run:
     """What reproduces the audit."""
 
@@ -179,6 +239,12 @@ class Record:
     subgroups: list[Breakdown] = field(default_factory=list)
     importance: Importance | None = None
     learning_curve: LearningCurve | None = None
+    samples: list[SampleResult] = field(default_factory=list)
+    bands: list[Bands] = field(default_factory=list)
+
+    @property
+    def reference(self) -> SampleResult | None:
+        return next((each for each in self.samples if each.name == self.design.reference), None)
 
     @property
     def part_names(self) -> list[str]:

@@ -133,6 +133,8 @@ def _inconsistency(record: Record) -> str | None:
         and (verdict.status != "tie" or len(verdict.tied) > 1),
         "verdict.skilled": {*verdict.skilled} <= {*working},
         "task.classes": len(task.class_counts) == len(task.classes) >= 2,
+        "samples": bool(record.samples) == (record.reference is not None)
+        and all(each.models.keys() == working.keys() for each in record.samples),
         "run.level": 0.5 < record.run.level < 1,
     }
     return next((f"$.{path}" for path, sound in agrees.items() if not sound), None)

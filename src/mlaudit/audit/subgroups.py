@@ -8,9 +8,8 @@ import numpy as np
 
 from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.records import Estimate
-from mlaudit.core.types import Floats, Values
-from mlaudit.stats.comparisons import unpaired_test
+from mlaudit.core.types import Values
+from mlaudit.stats.comparisons import mean_estimate, unpaired_test
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import measure
@@ -45,7 +44,9 @@ def break_down(
     for place in ranked if len(ranked) > 1 else ():
         corrected = 1 - (1 - part.level) / tests
         others = [other for other in ranked if other != place]
-        rest = _average(
+        # Pooling their rows would credit the rest with telling those groups apart, so that every
+        # group of a predictive column would seem to be served worse than the others.
+        rest = mean_estimate(
             [estimate(measurements[at], corrected) for at in others], np.take(masses, others)
         )
         names = groups[place].level or "", "rest"
@@ -55,19 +56,6 @@ def break_down(
         gap = replace(gap, p_value=min(gap.p_value * tests, 1.0), part=part.name)
         groups[place] = replace(groups[place], gap=gap)
     return Breakdown(column, model, metric, groups)
-
-
-def _average(estimates: list[Estimate], masses: Floats) -> Estimate:
-    """The other groups' own figures, averaged.
-
-    Pooling their rows would credit the rest with telling those groups apart, so that every group of
-    a predictive column would seem to be served worse than the others.
-    """
-    shares = masses / masses.sum()
-    values, lows, highs = np.array([(one.value, one.low, one.high) for one in estimates]).T
-    value = float(shares @ values)
-    down, up = (float(np.linalg.norm(shares * (end - values))) for end in (lows, highs))
-    return Estimate(value, value - down, value + up, "newcombe")
 
 
 def _has_level(rows: Predictions, column: str, code: int) -> Values:

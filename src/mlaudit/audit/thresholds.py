@@ -32,16 +32,17 @@ def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]
     basis = study.sets[0].rows
     kinds = output_kinds(basis)
     if len(study.task.classes) > 2:
-        return replace(study, sets=[each.map(_top_class) for each in study.sets]), {}
+        return study.map(_top_class), {}
     if rule is not None and not any(has.scores for has in kinds.values()):
         raise InputError("audit.threshold_without_scores")
     thresholds = {}
     for name, has in kinds.items():
         if not has.scores:
             continue
-        found = Threshold(math.nan, "predict", "probability" if has.probabilities else "score")
+        scale: Any = "probability" if has.probabilities and not has.low else "score"
+        found = Threshold(math.nan, "predict", scale, low=has.low or None)
         if rule is not None or not has.predicted:
-            own = rule or _default_rule(basis, name)
+            own = rule or _default_rule([*filter(None, [study.reference]), study.sets[0]], name)
             study, found = _apply(study, name, own, replace(found, rule=own.kind))
             if rule is not None:
                 found = replace(found, demand=rule.text)
@@ -54,10 +55,11 @@ def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]
 def checked_on_holdout(
     thresholds: dict[str, Threshold], rule: Rule | None, holdout: Evaluation
 ) -> dict[str, Threshold]:
-    """A demand that the folds assured is not met if the hold-out clearly falls short of it."""
+    """A demand that other rows assured is not met if the hold-out clearly falls short of it."""
 
     def checked(name: str, found: Threshold) -> Threshold:
-        if rule is None or found.assured is None or not found.met or found.chosen_on != "folds":
+        elsewhere = found.chosen_on in ("folds", "reference")
+        if rule is None or found.assured is None or not found.met or not elsewhere:
             return found
         rate = estimate(holdout.measurements[name][rule.kind], holdout.level, one_sided=True)
         refuted = rate.one_sided is not None and rate.one_sided[1] < rule.number
@@ -70,7 +72,19 @@ def applied(threshold: Threshold | None) -> float | None:
     """The number to compare scores with, or None where the model's own ``predict`` decides."""
     if threshold is None or threshold.rule == "predict":
         return None
-    return math.inf if math.isnan(threshold.value) else threshold.value
+    return math.inf if math.isnan(threshold.value) else _signed(threshold.value, threshold)
+
+
+def _signed(value: float, threshold: Threshold) -> float:
+    """Between the user's own units and those of ``Output.scores``, either way."""
+    return 0 - value if threshold.low else value
+
+
+def with_decisions(rows: Predictions, thresholds: dict[str, Threshold]) -> Predictions:
+    """With each model's classes filled in, at the threshold that ``decide`` gave it."""
+    for name, threshold in thresholds.items():
+        rows = rows if (value := applied(threshold)) is None else _flag(rows, name, value)
+    return _top_class(rows)
 
 
 def at_threshold(rows: Predictions, threshold: Threshold | None) -> Predictions:
@@ -81,8 +95,8 @@ def at_threshold(rows: Predictions, threshold: Threshold | None) -> Predictions:
     return rows
 
 
-def _default_rule(rows: Shards[Predictions], name: str) -> Rule:
-    ranges = np.array(rows.collect(_score_range, name))
+def _default_rule(sets: list[RowSet], name: str) -> Rule:
+    ranges = np.concatenate([each.rows.collect(_score_range, name) for each in sets])
     low, high = ranges[:, 0].min(), ranges[:, 1].max()
     if low >= 0 and high <= 1:
         return Rule("fixed", 0.5)
@@ -90,12 +104,18 @@ def _default_rule(rows: Shards[Predictions], name: str) -> Rule:
 
 
 def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study, Threshold]:
-    """The rule is applied to the first set by cross-fitting, and its threshold to the others."""
+    """Without a reference, the first set chooses the threshold, and is judged by cross-fitting."""
     if rule.kind == "fixed":
-        sets = [each.map(_flag, name, rule.number) for each in study.sets]
-        return replace(study, sets=sets), replace(found, value=rule.number)
+        return study.map(_flag, name, _signed(rule.number, found)), replace(
+            found, value=rule.number
+        )
     first, *others = study.sets
-    if first.folds:
+    chosen_on: Any = "folds" if others else "cross_fitted"
+    if study.reference:
+        choice, chosen_on = _rounded(study.reference.rows, name, rule), "reference"
+        study = study.map(_flag, name, choice.threshold)
+        first = study.sets[0]
+    elif first.folds:
         rule = rule._replace(refitted=True)
         once = np.array([fold.repeat == 0 for fold in first.folds])
         choice = _rounded(first.rows.map(select, in_folds, once), name, rule)
@@ -108,8 +128,7 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
         )
         first = replace(first, rows=rows)
     sets = [first, *(each.map(_flag, name, choice.threshold) for each in others)]
-    value = choice.threshold if math.isfinite(choice.threshold) else math.nan
-    chosen_on: Any = "folds" if others else "cross_fitted"
+    value = _signed(choice.threshold, found) if math.isfinite(choice.threshold) else math.nan
     found = replace(found, value=value, met=choice.met, chosen_on=chosen_on)
     found = replace(found, assured=choice.assured, too_few_rows=choice.too_few_rows or None)
     return replace(study, sets=sets), found
@@ -187,8 +206,8 @@ def _without_folds(rows: Predictions) -> Predictions:
 
 
 def _score_range(rows: Predictions, name: str) -> tuple[float, float]:
-    _, decision_score = labels_and_scores(name, rows)
-    return decision_score.min(initial=math.inf), decision_score.max(initial=-math.inf)
+    scores = rows.outputs[name].in_own_units(labels_and_scores(name, rows)[1])
+    return scores.min(initial=math.inf), scores.max(initial=-math.inf)
 
 
 def _flag(rows: Predictions, name: str, threshold: float | Floats) -> Predictions:

@@ -1,8 +1,7 @@
-"""What the checks of a table share: reading its headers, and coding and crossing its columns."""
+"""What the checks of a table share: coding and crossing its columns."""
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -15,42 +14,6 @@ LIFT = 0.05
 """The least gain in AUC from a fault that counts as changing the result."""
 
 _GLANCE = 200
-
-_KEY_WORDS = frozenset(
-    {"id", "ids", "uid", "uuid", "guid", "key", "idx", "rowid", "row", "serial", "unnamed"}
-    | {"no", "nr", "number", "ref", "pid", "mrn"}
-)
-_KEY_SIGNS = re.compile("编号|序号|单号|账号|帐号|卡号|学号|工号|证号|住院号|病历号|标识")
-# A code may be a key, or just a category such as an industry.
-_CODE_SIGNS = re.compile("代号|编码|代码")
-_NAME_SIGNS = re.compile(r"name|e.?mail|phone|姓名|名称|名字|邮箱|电话|手机", re.IGNORECASE)
-_ENTITY_SIGNS = re.compile(
-    "patient|subject|customer|client|user|participant|speaker|household|account|device|session"
-    "|store|shop|branch|product|post.?code|zip.?code|zip|hospital|clinic|school|site"
-    "|患者|病人|受试|客户|用户|被试|门店|店铺|商品|邮编|医院|学校",
-    re.IGNORECASE,
-)
-
-
-def sounds_like_key(header: str) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", header)
-    ends = {word.lower() for word in words[-1:]} | ({"id"} & {word.lower() for word in words})
-    return bool(ends & _KEY_WORDS or _KEY_SIGNS.search(header) or _CODE_SIGNS.search(header))
-
-
-def sounds_like_name(header: str) -> bool:
-    return bool(_NAME_SIGNS.search(header))
-
-
-def sounds_like_entity(header: str) -> bool:
-    """``patient`` and ``customer_id`` do; ``customer_age`` does not."""
-    if _CODE_SIGNS.search(header):
-        return bool(_ENTITY_SIGNS.search(header))
-    return sounds_like_key(header) or bool(_ENTITY_SIGNS.fullmatch(header.strip().rstrip("s")))
-
-
-def is_whole(cells: pl.Series) -> bool:
-    return cells.dtype.is_integer() or (cells.dtype.is_float() and bool((cells % 1 == 0).all()))
 
 
 def spread_rows(count: int, most: int) -> Ints:

@@ -11,7 +11,7 @@ import polars as pl
 from scipy.sparse import coo_array, issparse, vstack
 from scipy.sparse.csgraph import connected_components
 
-from mlaudit.checks.columns import LIFT, class_agreement, crossing, is_whole, possible_keys, ranks
+from mlaudit.checks.columns import LIFT, class_agreement, crossing, possible_keys, ranks
 from mlaudit.checks.context import Training, training_check
 from mlaudit.checks.proxy import Proxy, mixed_and_apart
 from mlaudit.checks.sample import TableSample, largest_classes, sample_rows
@@ -19,6 +19,7 @@ from mlaudit.core.records import Finding
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.layout import form_of
+from mlaudit.inputs.identifiers import is_whole
 from mlaudit.messages import InputError
 from mlaudit.resampling.splits import SplitOptions, count_folds, make_holdout
 

@@ -9,21 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.columns import (
-    LIFT,
-    class_agreement,
-    crossing,
-    is_whole,
-    possible_keys,
-    ranks,
-    sounds_like_entity,
-)
+from mlaudit.checks.columns import LIFT, class_agreement, crossing, possible_keys, ranks
 from mlaudit.checks.context import Training, training_check
 from mlaudit.checks.proxy import mixed_and_apart
 from mlaudit.checks.sample import sample_rows
 from mlaudit.core.records import Finding, Severity
 from mlaudit.core.types import Ints
 from mlaudit.inputs.features import Features
+from mlaudit.inputs.identifiers import is_whole, sounds_like_entity
 
 _FEWEST_ENTITIES = 15
 _MOST_MEASURED = 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,13 @@ def inverted_scores(context: CheckContext) -> Iterator[Finding]:
         auc = estimate(context.reported.measurements[name]["roc_auc"], _SURE)
         # Pooling alone pulls a model without skill under one half.
         if auc.high < 0.5 and not auc.pooled:
-            yield Finding("inverted_scores", "warning", [], [name], {"auc": auc.value})
+            column, variant = context.study.models[name].score_column, None
+            evidence: dict[str, Any] = {"auc": auc.value}
+            if column is not None and context.reported.sample.binary:
+                variant = "low" if context.reported.output_kinds[name].low else "high"
+                variant += "" if column else "_values"
+                evidence |= {"column": column, "positive": context.study.task.positive}
+            yield Finding("inverted_scores", "warning", [], [name], evidence, variant)
 
 
 @check
@@ -87,7 +94,10 @@ def holdout_gap(context: CheckContext) -> Iterator[Finding]:
 @check
 def threshold_unmet(context: CheckContext) -> Iterator[Finding]:
     unmet = {n: t for n, t in context.thresholds.items() if not t.met and n in context.contenders}
-    for refuted, variant in (None, None), (True, "refuted"):
+    for refuted, variant in (
+        (None, None),
+        (True, "refuted_later" if context.study.reference else "refuted"),
+    ):
         if names := [name for name, found in unmet.items() if found.refuted is refuted]:
             evidence = {"demand": unmet[names[0]].demand}
             yield Finding("threshold_unmet", "warning", [], names, evidence, variant)

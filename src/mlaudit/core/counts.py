@@ -99,3 +99,10 @@ class Forecast(NamedTuple):
     truth: Ints
     probabilities: Floats
     """One column per class, or a vector with the probability of class 1."""
+
+
+class BinCounts(NamedTuple):
+    """The rows of two samples in the same bins."""
+
+    reference: Values
+    other: Values

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from mlaudit.core.counts import ByClass, Confusion, Forecast, Ranking
+from mlaudit.core.counts import BinCounts, ByClass, Confusion, Forecast, Ranking
 from mlaudit.core.types import Values
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
@@ -28,7 +28,7 @@ class Metric(NamedTuple):
     key: str
     formula: Callable[..., Values]
     needs: type
-    """Its input: ``Confusion``, ``Ranking`` or ``Forecast``."""
+    """Its input: ``Confusion``, ``Ranking``, ``Forecast`` or ``BinCounts``."""
     aliases: tuple[str, ...] = ()
     rates: tuple[str, ...] = ()
     """The formula's options that must be above 0 and at most 1."""
@@ -40,6 +40,8 @@ class Metric(NamedTuple):
     """From the classes' sizes, what guessing scores, where that is one number."""
     can_rank: bool = True
     """It has a paired test, and is defined for the very best models."""
+    descriptive: bool = False
+    """It describes rows rather than grades a model, so audits give it only for each sample."""
     method: Literal["delong", "kolmogorov", "mcnemar"] | None = None
     """The classical interval or test that ``stats`` has for it."""
     prior_size: Callable[[Values], float] | None = None
@@ -65,6 +67,8 @@ class Metric(NamedTuple):
     # Of losses.
     binary_highest: float | None = None
     """In place of ``highest``, with two classes."""
+    per: Callable[[Forecast], Values] | None = None
+    """The losses' sum is divided by the sum of this, and not by the number of rows."""
 
     # Of ranking metrics.
     influence: Callable[[Ranking, float, Values], ByClass] | None = None
@@ -383,3 +387,45 @@ def brier(forecast: Forecast) -> Values:
 def log_loss(forecast: Forecast) -> Values:
     """Each row's negative log probability of its class, clipped as scikit-learn and R clip it."""
     return -np.log(_chance_of_truth(forecast).clip(_EPSILON, 1 - _EPSILON))
+
+
+_DESCRIPTIVE = {"descriptive": True, "can_rank": False}
+_SHARE_OF_ROWS = {"binary_only": True, "trials": lambda counts: counts.actual.sum(axis=-1)}
+
+
+@metric(needs=Confusion, **_SHARE_OF_ROWS, **_DESCRIPTIVE)
+def prevalence(counts: Confusion) -> Values:
+    """Share of all rows that are positive."""
+    return ratio(counts.actual[..., 1], counts.actual.sum(axis=-1))
+
+
+@metric(needs=Confusion, **_SHARE_OF_ROWS, **_DESCRIPTIVE)
+def selection_rate(counts: Confusion) -> Values:
+    """Share of all rows that were flagged."""
+    return ratio(counts.flagged[..., 1], counts.actual.sum(axis=-1))
+
+
+@metric(
+    needs=Forecast,
+    per=lambda forecast: forecast.probabilities,
+    highest=math.inf,
+    binary_only=True,
+    **_DESCRIPTIVE,
+)
+def observed_over_expected(forecast: Forecast) -> Values:
+    """The positives, over the sum of the probabilities."""
+    return forecast.truth * 1.0
+
+
+def psi_terms(counts: BinCounts) -> Values:
+    """A bin that is empty in one sample counts as half a row of the larger sample."""
+    sizes = [each.sum(axis=-1, keepdims=True) for each in counts]
+    least = 0.5 / np.maximum(*sizes)
+    expected, actual = (np.where(c > 0, c / n, least) for c, n in zip(counts, sizes, strict=True))
+    return (actual - expected) * np.log(actual / expected)
+
+
+@metric(needs=BinCounts, higher_is_better=False, highest=math.inf, **_DESCRIPTIVE)
+def psi(counts: BinCounts) -> Values:
+    """The population stability index."""
+    return psi_terms(counts).sum(axis=-1)

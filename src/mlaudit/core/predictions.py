@@ -19,17 +19,22 @@ class Output:
     scores: Floats | None = None
     """What ranks the rows. The same array as ``probabilities`` when there is nothing finer."""
     probabilities: Floats | None = None
+    low: bool = False
+    """The user's low values mean positive, so ``scores`` holds them negated."""
 
     @property
     def decision_score(self) -> Floats | None:
         """What a threshold is set on: people mean a probability wherever there is one."""
-        return self.scores if self.probabilities is None else self.probabilities
+        return self.scores if self.probabilities is None or self.low else self.probabilities
+
+    def in_own_units(self, scores: Values) -> Values:
+        return 0 - scores if self.low else scores
 
     def take(self, rows: Any) -> Output:
         scores = _take(self.scores, rows)
         shared = self.probabilities is self.scores
         probabilities = scores if shared else _take(self.probabilities, rows)
-        return Output(_take(self.predicted, rows), scores, probabilities)
+        return Output(_take(self.predicted, rows), scores, probabilities, self.low)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Predictions:
     """True classes and every model's output, row by row. In a binary task code 1 is positive."""
 
     truth: Ints
+    """Only in a ``NamedSample`` can it be -1, for an outcome that is not yet known."""
     outputs: dict[str, Output]
     weight: Floats | None = None
     """Above zero: rows of weight zero have been removed."""
@@ -54,6 +60,10 @@ class Predictions:
     """Codes into ``Study.groups``, or -1. ``group`` may join several, to keep copies together."""
     time: Ints | None = None
     """Ranks from 0, equal for equal times. Rows that are near in time are not independent."""
+    sample: Ints | None = None
+    """Codes into ``Study.sample_names``."""
+    columns: dict[str, Values] = field(default_factory=dict)
+    """Those of ``Study.columns``: floats with NaN for missing, or codes with -1."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -71,6 +81,8 @@ class Predictions:
             {name: codes[rows] for name, codes in self.by.items()},
             _take(self.given_group, rows),
             _take(self.time, rows),
+            _take(self.sample, rows),
+            {name: column[rows] for name, column in self.columns.items()},
         )
 
 

@@ -55,7 +55,7 @@ class Column:
     name: str
     type: Literal["number", "category", "text", "date", "boolean", "empty"]
     role: str
-    """target, feature, score, group, time, weight, fold, subgroup, id or unused."""
+    """target, feature, score, group, time, weight, fold, sample, subgroup, id or unused."""
     missing: int = 0
 
 
@@ -106,6 +106,13 @@ class Design:
     """True if there are fewer folds than usual, because more would change nothing."""
     time_blocks: int | None = None
     """Into how many stretches of time the intervals cut the rows."""
+    sample: str | None = None
+    period: str | None = None
+    """day, week, month, quarter or year."""
+    reference: str | None = None
+    """The sample or period that the others are compared with."""
+    judged: Literal["others", "reference", "all"] | None = None
+    """Which samples the verdict is about: the others, unless they lack the outcomes for it."""
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,12 @@ class Shards(Generic[T]):
     def gather(self) -> list[T]:
         return self.pieces
 
+    def without_empty(self) -> Shards[T]:
+        """The pieces that have rows, or else just one."""
+        sizes = self.collect(len)
+        kept = [piece for piece, size in zip(self.pieces, sizes, strict=True) if size]
+        return self._like(kept or self.pieces[:1])
+
     def exchange(
         self, cut: Callable[[T, int], Any], join: Callable[[list[Any]], U], count: int
     ) -> Shards[U]:

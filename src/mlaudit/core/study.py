@@ -40,6 +40,16 @@ class RowSet:
 
 
 @dataclass(frozen=True)
+class NamedSample:
+    """A sample or a period, with its rows whose outcome is not yet known."""
+
+    name: str
+    rows: Shards[Predictions]
+    is_period: bool
+    is_reference: bool
+
+
+@dataclass(frozen=True)
 class Candidate:
     """One model, apart from its predictions."""
 
@@ -49,6 +59,8 @@ class Candidate:
     complexity: float | None = None
     """Lower is simpler; a tie mentions the simplest. None when unknown."""
     failure: Failure | None = None
+    score_column: str | None = None
+    """The user's one column of scores, as a flag names it; empty if it came as values."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +71,12 @@ class Study:
     """Failed models are here, but not among the predictions' outputs."""
     sets: list[RowSet]
     """The first ranks the models and sets their thresholds. The last is the one to quote."""
+    reference: RowSet | None = None
+    """Rows outside ``sets`` that set the thresholds instead."""
+    samples: list[NamedSample] = field(default_factory=list)
+    sample_names: list[str] = field(default_factory=list)
+    columns: dict[str, list[Label] | None] = field(default_factory=dict)
+    """The levels of each column that has no role; None for a column of numbers."""
     subgroups: dict[str, list[str | None]] = field(default_factory=dict)
     """For each subgroup column, the names of its levels; None stands for missing."""
     findings: list[Finding] = field(default_factory=list)
@@ -72,3 +90,8 @@ class Study:
     """Modules whose versions shaped the result, such as ``sklearn``."""
     groups: list[Label] = field(default_factory=list)
     """The user's own values for ``Predictions.given_group``."""
+
+    def map(self, function: Callable[..., Predictions], *args: Any) -> Study:
+        """With ``function`` applied to the rows of every set, and to the reference."""
+        reference = self.reference and self.reference.map(function, *args)
+        return replace(self, sets=[s.map(function, *args) for s in self.sets], reference=reference)

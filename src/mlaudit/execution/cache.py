@@ -60,7 +60,7 @@ class Cache:
         except Exception:
             return None
         test, train_sample = (
-            Output(*(arrays.get(f"{part}.{name}") for name in _FIELDS))
+            Output(**{name: arrays.get(f"{part}.{name}") for name in _FIELDS}, low=False)
             for part in ("test", "train_sample")
         )
         on_train = None if train_sample.predicted is None else train_sample

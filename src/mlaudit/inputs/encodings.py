@@ -82,7 +82,8 @@ def make_task(
     return Task(classes, positive, counts.total(), [counts[label] for label in classes])
 
 
-def make_encodings(task: Task, counts: ValueCounts) -> Encodings:
+def make_encodings(task: Task, counts: ValueCounts, unknown: bool = False) -> Encodings:
+    """``unknown`` says that some rows have no class."""
     if FOLD in counts and not 2 <= len(counts[FOLD]) <= MOST_FOLDS:
         raise InputError("scores.fold_count", count=len(counts[FOLD]), most=MOST_FOLDS)
     codes, subgroups = {}, {}
@@ -93,6 +94,8 @@ def make_encodings(task: Task, counts: ValueCounts) -> Encodings:
         else:
             values = task.classes if role in ("target", "pred") else sort_values(counter)
             codes[key] = {value: code for code, value in enumerate(values)}
+    if unknown:
+        codes[TARGET][None] = -1
     return Encodings(task, codes, subgroups)
 
 
@@ -154,7 +157,7 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
         ]
     elif len(values) > MOST_SUBGROUPS:
         raise InputError("rows.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
-    elif _name_people(values, counts):
+    elif name_people(values, counts):
         raise InputError("rows.personal_levels", column=column)
     else:
         names, codes = [str(value) for value in values], np.arange(len(values))
@@ -165,7 +168,7 @@ def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[L
     return names, levels
 
 
-def _name_people(values: list[Label], counts: Counter[Any]) -> bool:
+def name_people(values: list[Label], counts: Counter[Any]) -> bool:
     """Email addresses do, and so may a column in which most rows have a rare value."""
     sizes = [counts[value] for value in values]
     rare = [size for size in sizes if size <= _MOST_STRAY_ROWS]

@@ -48,7 +48,7 @@ def as_table(values: Any, name: str) -> Table:
     return from_frame(pl.Series(name, values, strict=False).to_frame(), name=name)
 
 
-def as_frame(columns: Mapping[str, Any], as_pandas: bool) -> Any:
+def as_frame(columns: Mapping[Any, Any], as_pandas: bool) -> Any:
     if as_pandas:
         return sys.modules["pandas"].DataFrame(columns)
     import polars as pl

@@ -5,9 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any
+
+import numpy as np
 
 from mlaudit.core.options import Arguments, options_for
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
@@ -28,8 +32,10 @@ from mlaudit.inputs.encodings import (
     stray_class,
 )
 from mlaudit.inputs.frames import has_columns, is_frame, is_pandas
+from mlaudit.inputs.other_columns import Levels, common_levels, encode_columns
 from mlaudit.inputs.roles import Roles, assign_roles
-from mlaudit.inputs.rows import FOLD, GROUPS, TARGET, Rows, read_rows
+from mlaudit.inputs.rows import DAY, FOLD, GROUPS, SAMPLE, TARGET, Rows, read_rows
+from mlaudit.inputs.samples import Sampling, plan_samples, split_samples
 from mlaudit.messages import InputError
 
 
@@ -45,28 +51,35 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
     roles = assign_roles({**arguments, "target": label if is_table else data}, is_table)
     if not is_table:
         shards = Shards[Rows]([read_rows(None, roles)])
-    elif (tables := partitions.split(data, roles.named, client)) is not None:
+    elif (
+        tables := partitions.split(data, () if roles.diagnose else roles.named, client)
+    ) is not None:
         shards = tables.drain(read_rows, roles)
     else:
         from mlaudit.tables import ReadOptions, from_frame, read_table
 
+        wanted = {"named": roles.named, "only_named": not roles.diagnose}
         if isinstance(data, str | os.PathLike):
-            options = options_for(ReadOptions, arguments)
-            table = read_table(data, named=roles.named, only_named=True, **options)
+            table = read_table(data, **wanted, **options_for(ReadOptions, arguments))
         else:
-            table = from_frame(data, name="data", named=roles.named, only_named=True)
+            table = from_frame(data, name="data", first_row=0, **wanted)
         shards = Shards([read_rows(table, roles, data if is_pandas(data) else None)])
         del table  # so that its memory is freed once the rows are coded
-    study, jobs = make_study(shards, roles), read_jobs(arguments["jobs"])
-    (given,) = study.sets
-    if type(given.rows) is Shards and len(given.rows) == 1:
-        return replace(study, sets=[replace(given, rows=shard(given.rows.gather()[0], jobs))])
-    return study
+    return make_study(shards, roles, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
 
 
-def make_study(shards: Shards[Rows], roles: Roles) -> Study:
+def _cut_if_whole(rows: Shards[Predictions], jobs: int | None) -> Shards[Predictions]:
+    return shard(rows.gather()[0], jobs) if type(rows) is Shards and len(rows) == 1 else rows
+
+
+def make_study(
+    shards: Shards[Rows],
+    roles: Roles,
+    recut: Callable[[Shards[Predictions]], Shards[Predictions]] = lambda rows: rows,
+) -> Study:
     """Both audits come through here, ``audit_models`` with no outputs yet. Uses up the shards."""
     counts = count_values(shards)
+    unknown = counts[TARGET].pop(None, 0)
     if not (true := sort_values(counts[TARGET])):
         raise InputError("rows.no_rows", where=locate(shards, TARGET))
     columns, headings = shards.collect(attrgetter("columns", "headings"))[0]
@@ -76,7 +89,11 @@ def make_study(shards: Shards[Rows], roles: Roles) -> Study:
     binary = any(len(own) == 1 for own in headings.values())
     task = make_task(shards, counts[TARGET], roles.positive, binary, also)
     task = replace(task, target=columns[TARGET] if isinstance(roles.target, str) else None)
-    encodings = make_encodings(task, counts)
+    encodings = make_encodings(task, counts, unknown > 0)
+    sampling = plan_samples(shards, counts, roles) if roles.has_samples else None
+    levels = common_levels(shards.map(attrgetter("others"))) if roles.diagnose else {}
+    given_rows = np.array(shards.collect(attrgetter("given_rows")))
+    starts = Shards[int]((given_rows.cumsum() - given_rows).tolist())
 
     indexes = {name: column_index(name, order, task) for name, order in orders.items()}
     probable = {
@@ -88,19 +105,22 @@ def make_study(shards: Shards[Rows], roles: Roles) -> Study:
     findings += stray_class(shards, counts[TARGET], task.target)
     sizes = [counts[FOLD][value] for value in encodings.codes.get(FOLD, ())]
     folds = [Fold(0, task.rows - size, size) for size in sizes]
-    named = {role: columns.get((role, "")) for role in ("groups", "time", "weight")}
-    return Study(
+    named = {role: columns.get((role, "")) for role in ("groups", "time", "weight", "sample")}
+    coded = shards.drain(_encode, encodings, indexes, probable, levels, sampling, starts)
+    study = Study(
         task=task,
         design=Design(
             "scores", None if folds else "given", "given" if folds else None, len(folds), **named
         ),
-        models=dict.fromkeys(roles.outputs, Candidate()),
-        sets=[RowSet.of(shards.drain(_encode, encodings, indexes, probable), folds)],
+        models={name: Candidate(score_column=roles.score_column(name)) for name in roles.outputs},
+        sets=[RowSet.of(coded if sampling else recut(coded), folds)],
         subgroups=encodings.subgroups,
         groups=list(encodings.codes.get(GROUPS, ())),
         sources=sources,
         findings=findings,
+        columns=levels,
     )
+    return split_samples(study, sampling, recut) if sampling else study
 
 
 def like_labels(shards: Shards[Any], name: str, classes: list[Label]) -> bool:
@@ -142,20 +162,31 @@ def _predicted_only(shards: Shards[Rows], counts: ValueCounts, listed: set[Label
 
 
 def _encode(
-    rows: Rows, encodings: Encodings, indexes: dict[str, Any], probable: set[str]
+    rows: Rows,
+    encodings: Encodings,
+    indexes: dict[str, Any],
+    probable: set[str],
+    levels: Levels,
+    sampling: Sampling | None,
+    start: int,
 ) -> Predictions:
     codes, outputs = encodings.encode(rows), {}
     for name, given in rows.outputs.items():
         index = indexes.get(name)
         scores, probabilities = (_by_class(v, index) for v in (given.scores, given.probabilities))
-        if name in probable and probabilities is None:
+        if given.low:  # A probability is then the other class's.
+            probabilities = (
+                1 - scores if name in probable and probabilities is None else probabilities
+            )
+            scores = 0 - scores
+        elif name in probable and probabilities is None:
             probabilities = scores
         elif name not in probable and given.scores is not scores and isinstance(index, int):
             assert given.scores is not None
             scores = lead(given.scores, index)
         scores = probabilities if scores is None else scores
-        outputs[name] = Output(codes.get(("pred", name)), scores, probabilities)
-    return Predictions(
+        outputs[name] = Output(codes.get(("pred", name)), scores, probabilities, given.low)
+    coded = Predictions(
         codes[TARGET],
         outputs,
         weight=rows.weight,
@@ -164,7 +195,12 @@ def _encode(
         fold=codes.get(FOLD),
         row=rows.row,
         by={name: codes["by", name] for name in encodings.subgroups},
+        columns=encode_columns(rows.others, levels, len(rows)),
     )
+    if sampling is None:
+        return coded
+    sample = sampling.codes(rows.labels.get(SAMPLE), codes.get(DAY))
+    return replace(coded, row=start + rows.position, time=codes.get(DAY), sample=sample)
 
 
 def _by_class(values: Values, index: Any) -> Values:

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlaudit.core.options import Arguments, options_for
 from mlaudit.inputs.frames import is_frame
+from mlaudit.inputs.periods import parse_unit
 from mlaudit.messages import InputError
 
 MOST_MODELS = 200
@@ -17,7 +18,9 @@ MOST_MODELS = 200
 _NAME_AND_COLUMN = re.compile(
     r"(=?[^=(\[]+(?:[(\[][^)\]]*[)\]][^=(\[]*)*(?<![<>])|\[[^\]]*\][^=]*)=(.+)", re.S
 )
-_KINDS = ("predictions", "score", "pred", "proba")
+_KINDS = ("predictions", "score", "low_score", "pred", "proba")
+SINGLE_ROLES = ("fold", "groups", "time", "weight", "sample")
+_NO_COLUMNS = ("positive", "diagnose")
 
 
 class ColumnNames(list[str]):
@@ -35,6 +38,11 @@ class Roles:
     weight: Any = None
     time: Any = None
     fold: Any = None
+    sample: Any = None
+    period: str | None = None
+    """The unit that ``time`` is cut into, for predictions made elsewhere."""
+    reference: Any = None
+    diagnose: bool = False
     by: dict[str, Any] = field(default_factory=dict)
     drop: list[str] = field(default_factory=list)
     allow: list[str] = field(default_factory=list)
@@ -47,9 +55,20 @@ class Roles:
         columns = {"target": self.target}
         for model, kinds in self.outputs.items():
             columns |= {f"{kind}[{model}]": column for kind, column in kinds.items()}
-        columns |= {role: getattr(self, role) for role in ("fold", "groups", "time", "weight")}
+        columns |= {role: getattr(self, role) for role in SINGLE_ROLES}
         columns |= {f"by[{name}]": column for name, column in self.by.items()}
         return {what: column for what, column in columns.items() if column is not None}
+
+    def score_column(self, model: str) -> str | None:
+        kinds = self.outputs[model]
+        for kind in kinds.keys() & {"predictions", "score", "low_score"}:
+            names = names_in(kinds[kind])
+            return "" if not names else model if names == [model] else f"{model}={names[0]}"
+        return None
+
+    @property
+    def has_samples(self) -> bool:
+        return self.sample is not None or self.period is not None
 
     @property
     def named(self) -> list[str]:
@@ -60,7 +79,7 @@ class Roles:
 def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
     # Tables call their columns by text, also where pandas or ``no_header`` numbers them.
     options: dict[str, Any] = {
-        name: str(value) if isinstance(value, Integral) and name != "positive" else value
+        name: str(value) if isinstance(value, Integral) and name not in _NO_COLUMNS else value
         for name, value in options_for(Roles, arguments).items()
     }
     options["by"] = _subgroup_columns(options.get("by"), has_table)
@@ -69,7 +88,23 @@ def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
         options[name] = [given] if isinstance(given, str) else list(map(str, _or_empty(given)))
     if "predictions" in arguments:
         options["outputs"] = _model_columns(arguments, has_table)
+        _check_samples(options, has_table)
+        if options["time"] is not None:
+            options["period"] = parse_unit(options["period"])
     return Roles(**options)
+
+
+def _check_samples(options: dict[str, Any], has_table: bool) -> None:
+    given = {name for name, value in options.items() if value is not None and value is not False}
+    sampled = bool(given & {"sample", "time"})
+    if "period" in given and "time" not in given:
+        raise InputError("samples.period_without_time")
+    if sampled and "fold" in given:
+        raise InputError("samples.with_folds")
+    if "reference" in given and not sampled:
+        raise InputError("samples.reference_alone")
+    if "diagnose" in given and not (sampled and has_table):
+        raise InputError("samples.diagnose_alone")
 
 
 def names_in(column: Any) -> list[str]:
@@ -108,7 +143,8 @@ def _model_columns(arguments: Arguments, has_table: bool) -> dict[str, dict[str,
     models: dict[str, dict[str, Any]] = {}
     for kind in _KINDS:
         for name, column in _by_model(kind, arguments[kind], has_table):
-            if kind in models.setdefault(name, {}):
+            taken = {*models.setdefault(name, {})}
+            if kind in taken or (kind == "low_score" and taken & {"score", "predictions"}):
                 raise InputError("scores.name_twice", name=name)
             models[name][kind] = column
     if not models:

@@ -8,13 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlaudit.core.arrays import as_array, as_scores, as_weights, check_aligned, check_probabilities
+from mlaudit.core.arrays import (
+    as_array,
+    as_scores,
+    as_weights,
+    check_aligned,
+    check_probabilities,
+    is_missing,
+)
 from mlaudit.core.labels import choose_positive, drop_absent, encode
 from mlaudit.core.predictions import Output
 from mlaudit.core.records import Finding, Source
-from mlaudit.core.types import Floats, Ints, Label, Labels, Values
+from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.inputs.frames import as_table
-from mlaudit.inputs.roles import Roles, names_in
+from mlaudit.inputs.other_columns import OtherColumn, read_other_columns
+from mlaudit.inputs.periods import read_days
+from mlaudit.inputs.roles import SINGLE_ROLES, Roles, names_in
 from mlaudit.messages import InputError, Message
 
 if TYPE_CHECKING:
@@ -23,11 +32,15 @@ if TYPE_CHECKING:
 Key = tuple[str, str]
 """A role, and the subgroup column or model where there may be several."""
 TARGET, GROUPS, FOLD = ("target", ""), ("groups", ""), ("fold", "")
+SAMPLE, DAY = ("sample", ""), ("time", "")
 
 
 @dataclass
 class Rows:
-    """Those of a table, or of a shard of one, that have a target and a weight above zero."""
+    """Those of a table, or of a shard of one, that have a target and a weight above zero.
+
+    Samples also keep the rows whose outcome is not yet known, with the code -1.
+    """
 
     name: str
     """data or test."""
@@ -44,6 +57,8 @@ class Rows:
     """Each model's scores and probabilities, with a matrix's columns as they were given."""
     headings: dict[str, list[Any]] = field(default_factory=dict)
     """The names of those columns; None for each that has none."""
+    others: dict[str, OtherColumn] = field(default_factory=dict)
+    """The columns that have no role, if they were asked for."""
     source: Source | None = None
 
     def __len__(self) -> int:
@@ -52,6 +67,10 @@ class Rows:
     @property
     def position(self) -> Ints:
         return np.arange(len(self)) if self.row is None else self.row
+
+    @property
+    def given_rows(self) -> int:
+        return len(self) if self.table is None else self.table.given_rows
 
     @property
     def findings(self) -> list[Finding]:
@@ -90,7 +109,7 @@ def read_rows(
         given = np.empty((table.given_rows, 0))
     check_aligned(**values, data=given)
     rows = Rows("data" if like is None else "test", table)
-    for role in ("target", "groups", "weight", "time", "fold"):
+    for role in ("target", *SINGLE_ROLES):
         if (column := getattr(roles, role)) is not None:
             rows.columns[role, ""] = _spelling(rows, column, role) or role
 
@@ -100,9 +119,12 @@ def read_rows(
     rows.row = None if rows.table is None else rows.table.positions
     if roles.weight is not None:
         _keep_weighted(rows, roles.weight)
-    rows.labels[TARGET] = _classes(rows, roles.target, "target", classes)
+    if roles.has_samples:
+        rows.labels[TARGET] = _known_classes(rows, roles.target)
+    else:
+        rows.labels[TARGET] = _classes(rows, roles.target, "target", classes)
 
-    for key, column in (GROUPS, roles.groups), (FOLD, roles.fold):
+    for key, column in (GROUPS, roles.groups), (FOLD, roles.fold), (SAMPLE, roles.sample):
         if column is not None:
             rows.labels[key] = keys = _keys(rows, column, key[0])
             if keys.codes.min(initial=0) < 0:
@@ -114,7 +136,9 @@ def read_rows(
         rows.labels["by", _spelling(rows, column, f"by[{name}]") or name] = _keys(
             rows, column, "by"
         )
-    if isinstance(roles.time, str):
+    if roles.period is not None:
+        rows.labels[DAY] = _days(rows, roles.time)
+    elif isinstance(roles.time, str):
         rows.time = rows.table_for(roles.time, "time").times(roles.time)
     elif roles.time is not None:
         rows.time = rows.kept(as_table(roles.time, "time").times("time"))
@@ -124,6 +148,13 @@ def read_rows(
     if rows.table is not None:
         known = like and like.source and {c.name: c.role for c in like.source.columns}
         rows.source = rows.table.record(known or column_roles(rows.table, roles))
+        if roles.diagnose and roles.has_samples:
+            taken = [
+                c.name
+                for c in rows.source.columns
+                if c.role not in ("unused", "subgroup", "feature")
+            ]
+            rows.others = read_other_columns(rows.table, taken)
     return rows
 
 
@@ -139,6 +170,7 @@ def column_roles(table: Table, roles: Roles) -> dict[str, str]:
         found = {name: "feature" for name, kind in table.types.items() if kind != "empty"}
         found |= {part: "unused" for name in roles.drop for part in table.columns(name)}
     found |= spelt("time", roles.time) | spelt("weight", roles.weight)
+    found |= spelt("sample", roles.sample)
     found |= spelt("group", roles.groups) | spelt("target", roles.target)
     scores = spelt("score", *(c for kinds in roles.outputs.values() for c in kinds.values()))
     scores |= spelt("fold", roles.fold)
@@ -162,9 +194,56 @@ def _keep_labelled(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None
     hints = {*map(str, classes), str(roles.positive)}
     for name in names:
         hints |= {*table.markers.get(name, ()), *re.split("[_ .()]", name)}
-    scored = any("score" in kinds for kinds in roles.outputs.values())
+    scored = any({"score", "low_score"} & {*kinds} for kinds in roles.outputs.values())
     binary = scored or len(classes) == 2 or roles.positive is not None
-    rows.table = table.with_classes(target, hints, binary).keep_labelled(target)
+    table = table.with_classes(target, hints, binary)
+    if not roles.has_samples:
+        rows.table = table.keep_labelled(target)
+        return
+    # A row that has no outcome yet still counts, if it was scored and has its place.
+    needed = [*names, *(n for role in SINGLE_ROLES for n in names_in(getattr(roles, role)))]
+    waiting = np.ones(len(table), bool)
+    for name in needed:
+        waiting &= _is_filled(table, name)
+    rows.table = table.keep(waiting | _is_filled(table, target), "no_target")
+
+
+def _is_filled(table: Table, name: str) -> Flags:
+    name = table.column(name)
+    return table.written.get(name, table.frame.get_column(name)).is_not_null().to_numpy()
+
+
+def _known_classes(rows: Rows, column: Any) -> Labels:
+    if isinstance(column, str):
+        table = rows.table_for(column, "target")
+        known = _is_filled(table, column)
+        own = replace(rows, table=table.keep(known, "no_target"))
+    else:
+        known = rows.kept(_are_given(column))
+        own = replace(rows, row=None)
+        if rows.row is not None or not known.all():
+            column = rows.kept(np.asarray(column, object).ravel())[known]
+    labels = _classes(own, column, "target", ()) if known.any() else Labels((), np.empty(0, int))
+    codes = np.full(len(known), -1, np.int16)
+    codes[known] = labels.codes
+    return Labels(labels.classes, codes)
+
+
+def _are_given(values: Any) -> Flags:
+    array = np.asarray(values, object if isinstance(values, list | tuple) else None).ravel()
+    if array.dtype == object:
+        return ~np.array([is_missing(value) for value in array], bool)
+    return np.asarray(array == array)
+
+
+def _days(rows: Rows, column: Any) -> Labels:
+    if isinstance(column, str):
+        days = read_days(rows.table_for(column, "time"), column)
+    elif (days := read_days(as_table(column, "time"), "time")) is not None:
+        days = Labels(days.classes, rows.kept(days.codes))
+    if days is None:
+        raise InputError("samples.not_dates", where=rows.where(rows.columns[DAY]))
+    return days
 
 
 def _keep_weighted(rows: Rows, column: Any) -> None:
@@ -239,12 +318,14 @@ def _read_output(rows: Rows, model: str, kind: str, column: Any, positive: Any) 
         values = vectors[0] if len(names) == 1 else np.column_stack(vectors)
         headings: list[Any] = [table.column(name) for name in names]
     else:
-        values = rows.kept(_copy_as_floats(as_scores(column, what, columns_allowed=True), what))
+        values = rows.kept(
+            _copy_as_floats(as_scores(column, what, columns_allowed=kind != "low_score"), what)
+        )
         headings = list(getattr(column, "columns", ()))
     named = (values.ndim == 2 or kind == "proba") and any(isinstance(h, str) for h in headings)
     rows.headings[model] = headings if named else [None] * (values.shape[1:] or [1])[0]
-    if kind == "score":
-        rows.outputs[model] = replace(output, scores=values)
+    if kind in ("score", "low_score"):
+        rows.outputs[model] = replace(output, scores=values, low=kind == "low_score")
         return
     try:
         check_probabilities(values, what)

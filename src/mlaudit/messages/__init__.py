@@ -7,6 +7,7 @@ A language's catalog is the TOML files in its folder, merged under dotted keys. 
 ``--flag {name:arg}``   a flag with the user's text, safe to paste; a list repeats the flag
 ``{rows:row/rows}``     the first word for one, otherwise the second; a list counts its items
 ``{key:metric}``        the name of a metric
+``{how:movement}``      the words for how a distribution moved
 """
 
 from __future__ import annotations
@@ -27,6 +28,8 @@ from typing import Any
 from mlaudit.messages.quoting import quote
 
 LANGUAGES = ("en", "zh")
+_LOOKED_UP = {"metric": "metric.{}.name", "movement": "samples.how.{}"}
+_SWITCHES = ("no_header", "diagnose")
 _MOST_LISTED = 12
 _LONGEST_QUOTED = 80
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
@@ -112,7 +115,7 @@ def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
 
 def _as_keyword(flag: re.Match[str]) -> str:
     name = flag[1].replace("-", "_")
-    if name == "no_header":
+    if name in _SWITCHES:
         return f"{name}=True"
     return f"{name[3:]}=False" if name.startswith("no_") else f"{name}="
 
@@ -149,8 +152,8 @@ class _Formatter(string.Formatter):
             return self.words["word.quoted"].format(text=short)
         if value is None or (format_spec and isinstance(value, float) and math.isnan(value)):
             return self.words["word.undefined"]
-        if format_spec == "metric":
-            return self.words[f"metric.{value}.name"]
+        if format_spec in _LOOKED_UP:
+            return self.words[_LOOKED_UP[format_spec].format(value)]
         return format(value, format_spec)
 
     def _join(self, items: list[str]) -> str:

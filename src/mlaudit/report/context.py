@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from mlaudit.core.formulas import METRICS
-from mlaudit.messages import Message
+from mlaudit.messages import InputError, Message
 from mlaudit.report import text
 from mlaudit.report.blocks import FindingText, TableCell
-from mlaudit.report.charts.shapes import LineStyle, line_styles
+from mlaudit.report.charts.shapes import Chart, LineStyle, line_styles
 
 if TYPE_CHECKING:
-    from mlaudit.audit.record import Part, Record
-    from mlaudit.core.records import Estimate
+    from mlaudit.audit.record import Part, Record, SampleResult
+    from mlaudit.core.records import Estimate, Finding
 
+SomeChart = TypeVar("SomeChart", bound=Chart)
 Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
@@ -46,6 +49,9 @@ class ReportContext:
     def say(self, key: str, /, **values: Any) -> str:
         return self._render(Message(key, **values))
 
+    def words(self, finding: Finding, part: Literal["title", "text", "remedy"]) -> str:
+        return self._render(finding.words(part))
+
     def _render(self, message: Message) -> str:
         return message.render(self.lang, keywords=self.from_python)
 
@@ -65,8 +71,29 @@ class ReportContext:
     def status(self) -> str:
         """The verdict's status. Audits saved by 0.1.0 may call a leader without skill a winner."""
         verdict = self.record.verdict
+        if self.inverted and verdict.status != "untrusted":
+            return "inverted"
         stands = verdict.status == "untrusted" or verdict.best in verdict.skilled
         return verdict.status if stands else "no_skill"
+
+    @cached_property
+    def inverted(self) -> list[Finding]:
+        """Of scores that came from elsewhere. Until those are turned round, no ranking stands."""
+        given = self.record.design.kind == "scores"
+        return [f for f in self.record.findings if f.code == "inverted_scores" and given]
+
+    @property
+    def reference(self) -> SampleResult:
+        assert self.record.reference is not None
+        return self.record.reference
+
+    @property
+    def skill_metric(self) -> str:
+        return self.skill_metric_of(self.model)
+
+    def skill_metric_of(self, model: str) -> str:
+        lacking = self.quoted[model].metrics["roc_auc"].reason == "needs_scores"
+        return "balanced_accuracy" if lacking else "roc_auc"
 
     @property
     def binary(self) -> bool:
@@ -127,7 +154,11 @@ class ReportContext:
     @property
     def rows(self) -> str:
         """The rows behind the quoted figures, as a noun phrase."""
-        if self.record.design.kind == "scores":
+        design = self.record.design
+        if design.judged:
+            facts = {"rows": self.part.rows, "reference": design.reference}
+            return self.say(f"samples.rows.{design.judged}", **facts)
+        if design.kind == "scores":
             return self.say("report.given_rows", rows=self.part.rows)
         return self.say(f"part.{self.record.part_names[-1]}.rows", rows=self.part.rows)
 
@@ -162,10 +193,10 @@ class ReportContext:
         """A metric's name, fit for a heading."""
         return text.sentence_case(self.say(f"metric.{key}.name"))
 
-    def cell(self, estimate: Estimate, *, signed: bool = False) -> TableCell:
+    def cell(self, estimate: Estimate, *, signed: bool = False, places: int = 0) -> TableCell:
         if math.isnan(estimate.value):
             return TableCell(self.say("word.undefined"))
-        places = text.decimals(estimate.value, estimate.low, estimate.high)
+        places = places or text.decimals(estimate.value, estimate.low, estimate.high)
         value, low, high = (
             text.number(end, places, signed=signed)
             for end in (estimate.value, estimate.low, estimate.high)
@@ -189,7 +220,18 @@ class ReportContext:
             FindingText(
                 finding.severity,
                 self.say(f"report.severity.{finding.severity}"),
-                *(self._render(finding.words(part)) for part in ("title", "text", "remedy")),
+                *(self.words(finding, part) for part in ("title", "text", "remedy")),
             )
             for finding in self.record.findings
         ]
+
+
+def available(
+    report: ReportContext, *charts: Callable[[ReportContext], SomeChart]
+) -> list[SomeChart]:
+    """Those of the charts that this audit has the data for."""
+    built = []
+    for chart in charts:
+        with suppress(InputError):
+            built.append(chart(report))
+    return built

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from mlaudit.core.formulas import ratio
+from mlaudit.stats.comparisons import unpaired_test
+
 if TYPE_CHECKING:
-    from mlaudit.audit.record import Record
+    from mlaudit.audit.record import Bands, Part, Record, SampleFigures
     from mlaudit.core.records import Estimate
+    from mlaudit.core.types import Label
 
 Columns = dict[str, list[Any]]
 _ENDS = ("value", "low", "high")
+_OUTCOMES = {
+    "tp": "true_positives",
+    "fn": "false_negatives",
+    "tn": "true_negatives",
+    "fp": "false_positives",
+}
 
 
 def leaderboard(record: Record) -> Columns:
@@ -91,6 +104,105 @@ def subgroups(record: Record) -> Columns:
                 rows.append((*who, key, *_ends(estimate), *test))
     who_names = ["model", "column", "level", "rows", "small"]
     return _columns([*who_names, "metric", *_ENDS, "gap", "gap_low", "gap_high", "p_value"], rows)
+
+
+def samples(record: Record) -> Columns:
+    """One row for each model, sample and figure."""
+    rows, reference = [], record.reference
+    for name, sample in itertools.product(record.verdict.ranking, record.samples):
+        assert reference is not None
+        figures, start = sample.models[name], reference.models[name].metrics
+        for key, found in figures.metrics.items():
+            change = (math.nan,) * 4
+            if (
+                sample is not reference
+                and key in start
+                and not math.isnan(found.low + start[key].low)
+            ):
+                test = unpaired_test(("", ""), key, found, start[key], record.run.level)
+                change = (*_ends(test.difference), test.p_value)
+            size = sample.rows if key == "selection_rate" else sample.known
+            rows.append((name, sample.name, size, key, *_ends(found), *change))
+        for key, ends in _count_intervals(figures).items():
+            rows.append((name, sample.name, sample.known, key, *ends, *(math.nan,) * 4))
+        psi, p_value = (0.0, 0.0, 0.0), math.nan
+        if figures.scores:
+            psi, p_value = _ends(figures.scores.psi), figures.scores.p_value
+        rows.append((name, sample.name, sample.rows, "psi", *psi, *(math.nan,) * 3, p_value))
+    changes = ["change", "change_low", "change_high", "p_value"]
+    return _columns(["model", "sample", "rows", "metric", *_ENDS, *changes], rows)
+
+
+def outcome_counts(figures: SampleFigures) -> dict[str, float]:
+    cells = itertools.chain.from_iterable(figures.confusion or ())
+    return dict(zip(("tn", "fp", "fn", "tp"), map(float, cells), strict=False))
+
+
+def _count_intervals(figures: SampleFigures) -> dict[str, tuple[float, float, float]]:
+    """A class's rate, with its interval, times the class's size."""
+    found, counts = {}, outcome_counts(figures)
+    for rate, right, wrong in (
+        [("recall", "tp", "fn"), ("specificity", "tn", "fp")] if counts else ()
+    ):
+        size, share = counts[right] + counts[wrong], figures.metrics[rate]
+        found[_OUTCOMES[right]] = counts[right], size * share.low, size * share.high
+        found[_OUTCOMES[wrong]] = counts[wrong], size * (1 - share.high), size * (1 - share.low)
+    return found
+
+
+def bands(record: Record) -> Columns:
+    names = ["model", "sample", "band", "lowest", "highest", "rows", "positives", "rate"]
+    names += ["cumulative_positives", "cumulative_negatives", "ks", "lift"]
+    return _columns(
+        names, ((b.model, b.sample, *row) for b in record.bands for row in band_rows(b))
+    )
+
+
+def band_rows(found: Bands) -> Iterator[tuple[Any, ...]]:
+    rows, positives = np.array(found.rows), np.array(found.positives)
+    caught, alarms = (ratio(each.cumsum(), each.sum()) for each in (positives, rows - positives))
+    rate = positives / rows
+    derived = rate, caught, alarms, caught - alarms, ratio(rate, positives.sum() / rows.sum())
+    counts = [
+        each.tolist() if (each % 1).any() else each.astype(int).tolist()
+        for each in (rows, positives)
+    ]
+    own = found.numbers, found.lowest, found.highest, *counts
+    return zip(*own, *(each.tolist() for each in derived), strict=True)
+
+
+def drift(record: Record) -> Columns:
+    rows = (
+        (sample.name, column, found.psi.value, found.p_value)
+        for sample in record.samples
+        for column, found in sample.columns.items()
+    )
+    return _columns(["sample", "column", "psi", "p_value"], sorted(rows, key=lambda row: -row[2]))
+
+
+def importance(record: Record) -> Columns:
+    found = record.importance
+    rows = (
+        [(found.model, c, found.metric, *_ends(d)) for c, d in found.drops.items()] if found else []
+    )
+    return _columns(["model", "column", "metric", *_ENDS], rows)
+
+
+def confusion_matrix(classes: list[Label], counts: list[list[float]]) -> Columns:
+    names = [str(label) for label in classes]
+    truth = next(
+        name for name in ("truth" + "_" * n for n in itertools.count()) if name not in names
+    )
+    return _columns([truth, *names], ([c, *row] for c, row in zip(classes, counts, strict=True)))
+
+
+def flat_metrics(part: Part) -> dict[str, float]:
+    return {
+        key + end: float(value)
+        for key, found in part.metrics.items()
+        for end, value in zip(("", "_low", "_high"), _ends(found), strict=True)
+        if math.isfinite(value)
+    }
 
 
 def _ends(estimate: Estimate | None) -> tuple[float, float, float]:

@@ -13,7 +13,7 @@ from mlaudit.report.context import ReportContext
 
 # What is audited comes first in a command, then how.
 _POSITIONAL = ("data", "target", "predictions")
-_LEADING = ("target", "label", "score", "pred", "proba", "model")
+_LEADING = ("target", "label", "score", "low_score", "pred", "proba", "model")
 _MOST_DESCRIBED = 20
 
 
@@ -52,6 +52,8 @@ def _design(report: ReportContext) -> Iterator[str]:
     elif design.holdout:
         rows = report.record.models[report.model].parts["test"].rows
         yield report.say(f"methods.holdout.{design.holdout}", rows=rows)
+    if design.judged:
+        yield from _samples(report)
     if design.splitter:
         rows = report.ranked[report.model].rows
         yield report.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
@@ -65,6 +67,16 @@ def _design(report: ReportContext) -> Iterator[str]:
             yield report.say(f"methods.{role}", column=column)
     if design.time_blocks:
         yield report.say("methods.time_blocks", blocks=design.time_blocks)
+
+
+def _samples(report: ReportContext) -> Iterator[str]:
+    design, samples = report.record.design, report.record.samples
+    if named := [each.name for each in samples if not each.is_period]:
+        yield report.say("samples.methods.named", samples=named)
+    if design.period:
+        unit = report.say(f"samples.unit.{design.period}").lower()
+        yield report.say("samples.methods.periods", unit=unit)
+    yield report.say("samples.methods.compared", reference=design.reference, rows=report.rows)
 
 
 def _repairs(report: ReportContext) -> Iterator[str]:
@@ -104,7 +116,7 @@ def _decision(report: ReportContext) -> Iterator[str]:
     threshold = record.models[report.model].threshold
     if threshold and not math.isnan(threshold.value):
         aim, value = verdict.threshold_aim(report, threshold), text.exact(threshold.value)
-        key = f"methods.threshold.{threshold.scale}"
+        key = f"methods.threshold.{verdict.threshold_scale(threshold)}"
         yield report.say(key, model=report.model, value=value, aim=aim)
     yield verdict.threshold_origin(report, report.model)
 

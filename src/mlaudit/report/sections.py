@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mlaudit.messages import InputError
-from mlaudit.report import methods, tables, text, verdict
+from mlaudit.report import methods, samples, tables, text, verdict
 from mlaudit.report.blocks import (
     Block,
     ChartGrid,
@@ -21,13 +20,11 @@ from mlaudit.report.blocks import (
     TextBlock,
 )
 from mlaudit.report.charts import curves, intervals, matrix
-from mlaudit.report.charts.shapes import Chart
-from mlaudit.report.context import BinaryCounts, Medium, ReportContext
+from mlaudit.report.context import BinaryCounts, Medium, ReportContext, available
 from mlaudit.report.fitted import fitted_models
 from mlaudit.report.key_figures import key_figures, rates
 from mlaudit.report.slider import slider_models
 
-SomeChart = TypeVar("SomeChart", bound=Chart)
 _MOST_NAMED = 5
 
 
@@ -77,11 +74,11 @@ def _leaderboard(report: ReportContext) -> Iterator[Block]:
     if report.medium == "html":
         why = report.join(report.say(f"metric.{metric}.meaning"), verdict.metric_reason(report))
         yield Paragraph(why, "aside", term=report.metric(metric))
-        yield from _available(report, intervals.folds, intervals.differences)
+        yield from available(report, intervals.folds, intervals.differences)
 
 
 def _curves(report: ReportContext) -> Iterator[Block]:
-    if charts := _available(report, curves.roc, curves.pr):
+    if charts := available(report, curves.roc, curves.pr):
         caption = [
             report.say("chart.on_rows", rows=report.rows),
             report.say("report.curves.pooled") if report.on_folds else "",
@@ -124,7 +121,7 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
 
 def _probabilities(report: ReportContext) -> Iterator[Block]:
     charts = curves.calibration, curves.decision, curves.gains, curves.lift
-    yield ChartGrid(_available(report, *charts))
+    yield ChartGrid(available(report, *charts))
     try:
         curves.calibration(report)
     except InputError as lacking:
@@ -140,9 +137,9 @@ def _subgroups(report: ReportContext) -> Iterator[Block]:
 
 def _importance(report: ReportContext) -> Iterator[Block]:
     """What the score depends on: the columns, and the number of rows."""
-    learning = _available(report, curves.learning_curve)
+    learning = available(report, curves.learning_curve)
     if report.medium == "html":
-        yield from _available(report, intervals.importance)
+        yield from available(report, intervals.importance)
         if learning:
             yield ChartGrid(learning)
         return
@@ -182,6 +179,9 @@ def _methods(report: ReportContext) -> Iterator[Block]:
 SECTIONS = [
     Section("verdict", _verdict),  # The first is the page's header, and has no title.
     Section("leaderboard", _leaderboard),
+    Section("samples", samples.by_sample),
+    Section("drift", samples.drift, media=("html", "markdown"), folded=True),
+    Section("bands", samples.score_bands, media=("html", "markdown"), folded=True),
     Section("curves", _curves, media=("html",)),
     Section("errors", _errors),
     Section("metrics", tables.all_metrics, media=("html", "markdown"), folded=True),
@@ -207,14 +207,3 @@ def _shows(block: Block, medium: Medium) -> bool:
     if isinstance(block, Paragraph):
         return bool(block.text)
     return medium == "html" or isinstance(block, TextBlock)
-
-
-def _available(
-    report: ReportContext, *charts: Callable[[ReportContext], SomeChart]
-) -> list[SomeChart]:
-    """Those of the charts that this audit has the data for."""
-    built = []
-    for chart in charts:
-        with suppress(InputError):
-            built.append(chart(report))
-    return built

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from mlaudit.audit.record import Record
     from mlaudit.messages import Message
 
-_STATUS_STYLES = {"untrusted": "red", "no_skill": "yellow", "winner": "green", "single": "green"}
+_STATUS_STYLES = {"untrusted": "red", "no_skill": "yellow", "inverted": "yellow"}
+_STATUS_STYLES |= {"winner": "green", "single": "green"}
 _SEVERITY_STYLES = {"blocking": "bold red", "warning": "bold yellow", "note": "bold"}
 _WIDEST = 100
 

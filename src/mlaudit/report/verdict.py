@@ -11,7 +11,7 @@ from mlaudit.report.context import BinaryCounts, ReportContext
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
-    from mlaudit.core.records import Estimate
+    from mlaudit.core.records import Estimate, Finding
     from mlaudit.stats.results import Comparison, Threshold
 
 _DEFAULT_RULES = ("predict", "half", "zero")
@@ -31,7 +31,37 @@ def verdict_sentences(record: Record, lang: str) -> list[str]:
 
 
 def verdict_text(report: ReportContext) -> VerdictText:
+    if report.status == "inverted":
+        return _inverted(report)
     return VerdictText(_headline(report), [_standing(report), _in_counts(report)], _advice(report))
+
+
+def _inverted(report: ReportContext) -> VerdictText:
+    first, models = report.inverted[0], [finding.models[0] for finding in report.inverted]
+    auc, headline = first.evidence["auc"], report.say("verdict.headline.inverted", models=models)
+    evidence = report.say("verdict.standing.inverted", model=models[0], auc=auc, turned=1 - auc)
+    remedies = dict.fromkeys(report.words(finding, "remedy") for finding in report.inverted)
+    return VerdictText(headline, [evidence], list(remedies))
+
+
+def _drop(report: ReportContext) -> Finding | None:
+    best, findings = report.record.verdict.best, report.record.findings
+    return next((f for f in findings if f.code == "sample_drop" and f.models == [best]), None)
+
+
+def _about_the_samples(report: ReportContext) -> list[str]:
+    design = report.record.design
+    if drop := _drop(report):
+        return [report.words(drop, "text")]
+    if design.judged == "others" and report.status != "no_skill":
+        own = [each.models[report.model] for each in report.record.samples]
+        moved = any(figures.scores and figures.scores.moved for figures in own)
+        key = "samples.verdict.moved" if moved else "samples.verdict.steady"
+        if report.model in report.reference.skilled:
+            return [report.say(key, reference=design.reference, metric=report.skill_metric)]
+    elif design.judged == "reference":
+        return [report.say("samples.verdict.no_outcomes", reference=design.reference)]
+    return []
 
 
 def _headline(report: ReportContext) -> str:
@@ -42,6 +72,8 @@ def _headline(report: ReportContext) -> str:
     others, unnamed = verdict.tied[1 : _MOST_NAMED + 1], verdict.tied[_MOST_NAMED + 1 :]
     if kind == "tie" and unnamed:
         kind = "wide_tie"
+    elif kind == "single" and _drop(report):
+        kind = "fallen"
     elif kind == "no_skill" and verdict.skilled:
         kind = "unskilled_leader"
     elif kind == "no_skill" and list(report.contenders) == [verdict.best]:
@@ -116,7 +148,7 @@ def _in_counts(report: ReportContext) -> str:
 
 def _advice(report: ReportContext) -> list[str]:
     verdict = report.record.verdict
-    advice = []
+    advice = _about_the_samples(report)
     # The threshold comes before any other model is named, so that it is plainly the best one's.
     threshold = report.record.models[verdict.best].threshold
     usable = report.status not in ("untrusted", "no_skill")
@@ -175,16 +207,19 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
         rule = report.say("verdict.threshold.nothing", aim=aim)
     else:
         value = text.exact(threshold.value)
-        fit = report.status != "untrusted" and model in report.record.verdict.skilled
+        fit = (
+            report.status not in ("untrusted", "inverted")
+            and model in report.record.verdict.skilled
+        )
         kind = "threshold" if fit and not (flags_all or threshold.refuted) else "counted_at"
-        rule = report.say(f"verdict.{kind}.{threshold.scale}", value=value, aim=aim)
+        rule = report.say(f"verdict.{kind}.{threshold_scale(threshold)}", value=value, aim=aim)
     rules = [rule, *[report.say("verdict.threshold.flags_all")] * flags_all]
     if threshold.met:
         return rules
     facts: dict[str, object] = {"demand": threshold.demand, "level": report.level}
     if threshold.refuted:
         rate = report.quoted[model].metrics[threshold.rule].value
-        cause, facts = "refuted", facts | {"metric": threshold.rule, "value": rate}
+        cause, facts = _refuted(threshold), facts | {"metric": threshold.rule, "value": rate}
     elif not threshold.too_few_rows:
         cause = "unmet"
     elif threshold.assured:
@@ -197,13 +232,22 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
     return [report.say(f"verdict.threshold.{cause}", **facts), *rules]
 
 
+def threshold_scale(threshold: Threshold) -> str:
+    return "low_score" if threshold.low else threshold.scale
+
+
+def _refuted(threshold: Threshold) -> str:
+    return "refuted_later" if threshold.chosen_on == "reference" else "refuted"
+
+
 def threshold_aim(report: ReportContext, threshold: Threshold) -> str:
     """Why the threshold is where it is, as a phrase."""
     rule: str = threshold.rule
     if not threshold.met:
-        rule = "refuted" if threshold.refuted else "closest"
+        rule = _refuted(threshold) if threshold.refuted else "closest"
     elif threshold.assured is not None:
-        rule = "assured" if report.record.design.time is None else "assured_in_time"
+        later = report.record.design.time is not None or threshold.chosen_on == "reference"
+        rule = "assured_in_time" if later else "assured"
     demand = threshold.demand or threshold.rule
     return report.say(f"verdict.aim.{rule}", demand=demand, level=report.level)
 
@@ -213,7 +257,9 @@ def threshold_origin(report: ReportContext, model: str) -> str:
     threshold = report.record.models[model].threshold
     if threshold is None or threshold.chosen_on is None:
         return ""
-    return report.say(f"verdict.chosen_on.{threshold.chosen_on}")
+    return report.say(
+        f"verdict.chosen_on.{threshold.chosen_on}", reference=report.record.design.reference
+    )
 
 
 def metric_reason(report: ReportContext) -> str:

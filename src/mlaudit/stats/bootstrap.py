@@ -92,8 +92,13 @@ def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -
     rows, sample = data.rows, data.sample
     metric, output, positions = METRICS[key], rows.outputs[name], np.arange(len(rows))
     if metric.needs is Forecast:
-        loss = losses(rows, name, key)
-        return Statistic(positions, len(rows), lambda n: ratio(weighted_sum(n, loss), n.sum(-1)))
+        loss, per = losses(rows, name, key)
+
+        def mean_loss(counts: Values) -> Values:
+            total = counts.sum(-1) if per is None else weighted_sum(counts, per)
+            return ratio(weighted_sum(counts, loss), total)
+
+        return Statistic(positions, len(rows), mean_loss)
     if metric.needs is Confusion:
         classes = sample.classes
         assert output.predicted is not None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.tally import tally_matrix
-from mlaudit.core.types import Values
+from mlaudit.core.types import Floats, Values
 from mlaudit.stats import delong
 from mlaudit.stats.distributions import clopper_pearson, quantile, sign_test, two_sided_p
 from mlaudit.stats.intervals import Measurement, bounds, estimate
@@ -140,6 +141,15 @@ def separate_difference(a: Estimate, b: Estimate, correlation: float = 0.0) -> E
         one_sided=combine(a.one_sided, b.one_sided) if a.one_sided and b.one_sided else None,
         reason=a.reason or b.reason,
     )
+
+
+def mean_estimate(estimates: Sequence[Estimate], masses: Floats) -> Estimate:
+    """The weighted mean of figures from different rows, with their intervals' arms combined."""
+    shares = masses / masses.sum()
+    values, lows, highs = np.array([(one.value, one.low, one.high) for one in estimates]).T
+    value = float(shares @ values)
+    down, up = (float(np.linalg.norm(shares * (end - values))) for end in (lows, highs))
+    return Estimate(value, value - down, value + up, "newcombe")
 
 
 def with_one_sided(

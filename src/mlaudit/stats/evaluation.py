@@ -180,6 +180,9 @@ class Evaluation:
         at_cut = cuts.fp[cuts.chosen], cuts.tp[cuts.chosen]
         if math.isnan(cutoff.threshold) and not np.allclose(at_cut, matrix[:, 1], 1e-9, 0):
             cuts = replace(cuts, chosen=None)  # predict need not follow the scores
+        low = self.output_kinds[name].low
+        if low:
+            cuts = replace(cuts, thresholds=[0 - value for value in cuts.thresholds])
         roc, pr = curves.lines(cuts, sample, self.fixed[name].measurements, self.level)
         return Charts(
             roc=roc,
@@ -187,7 +190,7 @@ class Evaluation:
             cuts=cuts,
             calibration=calibration,
             gains=curves.gains(thinned),
-            decision_curve=curves.decision_curve(thinned) if probabilities else None,
+            decision_curve=curves.decision_curve(thinned) if probabilities and not low else None,
         )
 
 

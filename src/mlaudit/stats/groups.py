@@ -45,8 +45,14 @@ class GroupShares:
         variance = (np.square(influence) * self._inflation).sum(axis=0)
         return np.maximum(variance, (self.df * variance + of_rows) / (self.df + 1))
 
+    def covariance(self, influences: Values) -> Values:
+        """Of several figures, with a column of influences for each."""
+        return np.einsum("g,gi,gj->ij", self._inflation, influences, influences)
 
-def in_time_blocks(rows: Shards[Predictions], times: int, groups: int) -> Shards[Predictions]:
+
+def in_time_blocks(
+    rows: Shards[Predictions], times: int, groups: int, blocks: int = TIME_BLOCKS
+) -> Shards[Predictions]:
     """The rows with stretches of time as their groups, of about equal size.
 
     A group of the user's stays whole, in the stretch where it starts. Rows of one time are in no
@@ -57,7 +63,7 @@ def in_time_blocks(rows: Shards[Predictions], times: int, groups: int) -> Shards
     counts = rows.total(_count_times, times)
     if np.count_nonzero(counts) < 2:
         return rows.map(_without_time)
-    return rows.map(_in_blocks, np.append(0, counts.cumsum()) * (TIME_BLOCKS / counts.sum()))
+    return rows.map(_in_blocks, np.append(0, counts.cumsum()) * (blocks / counts.sum()), blocks)
 
 
 def _starts(rows: Predictions, groups: int, times: int) -> Ints:
@@ -80,9 +86,9 @@ def _without_time(rows: Predictions) -> Predictions:
     return replace(rows, time=None)
 
 
-def _in_blocks(rows: Predictions, edges: Values) -> Predictions:
+def _in_blocks(rows: Predictions, edges: Values, blocks: int) -> Predictions:
     unit = rows.row if rows.group is None else rows.group
     assert rows.time is not None and unit is not None
     start, end = edges[rows.time], edges[rows.time + 1]
     place = start + (end - start) * ((unit + 0.5) * _GOLDEN_RATIO % 1)
-    return replace(rows, time=None, group=place.astype(np.int8).clip(max=TIME_BLOCKS - 1))
+    return replace(rows, time=None, group=place.astype(np.int8).clip(max=blocks - 1))

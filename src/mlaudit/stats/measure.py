@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlaudit.core.counts import Confusion, Forecast, Ranking
-from mlaudit.core.formulas import METRICS, weighted_sum
+from mlaudit.core.formulas import METRICS, ratio, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Floats, Values
@@ -34,6 +34,7 @@ class OutputKinds(NamedTuple):
     probabilities: bool
     finer_scores: bool
     """Its scores are something other than its probabilities."""
+    low: bool
 
     def lacks(self, key: str) -> str | None:
         """The reason why the model cannot have this metric, if there is one."""
@@ -45,7 +46,8 @@ class OutputKinds(NamedTuple):
 
 def audit_keys(binary: bool) -> list[str]:
     """The metrics that an audit reports: all that need no setting of their own."""
-    return [k for k, m in METRICS.items() if m.closed_form and (binary or not m.binary_only)]
+    usual = (m for m in METRICS.values() if m.closed_form and not m.descriptive)
+    return [metric.key for metric in usual if binary or not metric.binary_only]
 
 
 def output_kinds(rows: Shards[Predictions]) -> dict[str, OutputKinds]:
@@ -90,7 +92,7 @@ def point_values(sample: Sample, name: str, keys: Sequence[str]) -> dict[str, fl
         counts = ConfusionStatistics(sample, name).counts
         values |= {k: float(confusion_value(k, counts, sample)) for k in wanted[Confusion]}
     for key in wanted[Forecast]:
-        values[key] = float(sample.rows.total(_loss_moments, name, key)[0] / sample.mass.sum())
+        values[key] = float(ratio(*sample.rows.total(_loss_moments, name, key)[:2]))
     return values
 
 
@@ -101,10 +103,12 @@ def _by_input(keys: Sequence[str]) -> dict[type, list[str]]:
     }
 
 
-def losses(rows: Predictions, name: str, key: str) -> Values:
+def losses(rows: Predictions, name: str, key: str) -> tuple[Values, Values | None]:
+    """Each row's loss, and what it adds to the denominator unless that is 1."""
     probabilities = rows.outputs[name].probabilities
     assert probabilities is not None
-    return METRICS[key].formula(Forecast(rows.truth, probabilities))
+    metric, forecast = METRICS[key], Forecast(rows.truth, probabilities)
+    return metric.formula(forecast), metric.per and metric.per(forecast)
 
 
 def _output_kinds(rows: Predictions) -> dict[str, OutputKinds]:
@@ -114,6 +118,7 @@ def _output_kinds(rows: Predictions) -> dict[str, OutputKinds]:
             output.scores is not None,
             output.probabilities is not None,
             output.scores is not output.decision_score,
+            output.low,
         )
         for name, output in rows.outputs.items()
     }
@@ -122,8 +127,9 @@ def _output_kinds(rows: Predictions) -> dict[str, OutputKinds]:
 def _measure_loss(
     sample: Sample, name: str, key: str, paired: bool
 ) -> tuple[Measurement, Shards[Floats] | None]:
-    mass = float(sample.mass.sum())
-    total, squares, cross, weights = sample.rows.total(_loss_moments, name, key)
+    total, mass, squares, cross, weights = sample.rows.total(_loss_moments, name, key)
+    if not mass:
+        return undefined("not_computable"), None
     value = float(total / mass)
     influence = None
     if paired or sample.group_codes:
@@ -137,20 +143,24 @@ def _measure_loss(
     highest = (sample.binary and metric.binary_highest) or metric.highest
     measurement = Measurement(value, variance, rows, "influence_score", 0, highest, sample.df)
     size = max(rows / sample.design_effect(measurement, of_rows), sample.units)
-    if math.isinf(highest):
+    if metric.per:  # A count over its expectation: the size is the count that was expected.
+        size *= float(mass / sample.mass.sum())
+        measurement = replace(measurement, method="log_scale")
+    elif math.isinf(highest):
         measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / size)
     return replace(measurement, size=size, prior_errors=_PRIOR_ERRORS), influence
 
 
 def _loss_moments(rows: Predictions, name: str, key: str) -> Floats:
-    """The sums of w * loss, (w * loss) ** 2, w ** 2 * loss and w ** 2."""
-    loss = weighted(losses(rows, name, key), rows)
+    """With a the weighted loss and b the denominator's term: the sums of a, b, aa, ab and bb."""
+    loss, per = losses(rows, name, key)
+    loss, per = weighted(loss, rows), rows.weight if per is None else weighted(per, rows)
     total, squares = loss.sum(), weighted_sum(loss, loss)
-    if rows.weight is None:
-        return np.array([total, squares, total, len(rows)])
-    weight = rows.weight
-    return np.array([total, squares, weighted_sum(weight, loss), weighted_sum(weight, weight)])
+    if per is None:
+        return np.array([total, len(rows), squares, total, len(rows)])
+    return np.array([total, per.sum(), squares, weighted_sum(per, loss), weighted_sum(per, per)])
 
 
 def _loss_influence(rows: Predictions, name: str, key: str, value: float, mass: float) -> Floats:
-    return weighted((losses(rows, name, key) - value) / mass, rows)
+    loss, per = losses(rows, name, key)
+    return weighted((loss - (value if per is None else value * per)) / mass, rows)

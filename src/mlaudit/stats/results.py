@@ -8,6 +8,7 @@ from typing import Literal
 from mlaudit.core.records import Estimate
 
 RuleKind = Literal["fixed", "f1", "youden", "recall", "precision", "specificity", "top", "cost"]
+Movement = Literal["higher", "lower", "spread", "emptier", "fuller", "new_levels", "mix"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Threshold:
-    """The number to deploy: a row is flagged when ``score >= value``."""
+    """The number to deploy: a row is flagged when ``score >= value``, unless ``low``."""
 
     value: float
     """NaN when the rule is ``predict``, or when flagging nothing is the best choice."""
@@ -39,7 +40,7 @@ class Threshold:
     scale: Literal["probability", "score"]
     demand: str | None = None
     """What the user asked for, such as ``recall>=0.9``."""
-    chosen_on: Literal["folds", "cross_fitted"] | None = None
+    chosen_on: Literal["folds", "reference", "cross_fitted"] | None = None
     """``folds``: on out-of-fold scores, and judged on the hold-out. None: not learned from data."""
     met: bool = True
     """False when no threshold meets the demand; ``value`` then comes closest."""
@@ -49,6 +50,19 @@ class Threshold:
     """True when the rows meet such a demand, but are too few to show that new ones will."""
     refuted: bool | None = None
     """True when the folds assured such a demand, but the hold-out clearly falls short of it."""
+    low: bool | None = None
+    """True for a score whose low values mean positive: a row is flagged when ``score <= value``."""
+
+
+@dataclass(frozen=True)
+class Stability:
+    """A column's or a score's distribution in one sample, against the reference's."""
+
+    psi: Estimate
+    p_value: float
+    how: Movement
+    moved: bool = False
+    """By more than chance, however many were tested, and by enough to matter."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class OperatingPoint:
 
 @dataclass(frozen=True)
 class Cuts:
-    """Exact counts at a few hundred thresholds at most, from the highest score down.
+    """Exact counts at a few hundred thresholds at most, from the likeliest positive down.
 
     Cut 0 flags nothing and its threshold is NaN; the last flags everything.
     """

@@ -44,7 +44,7 @@ class Sample:
         self.in_time = times > 0
         if times:
             self.rows = in_time_blocks(rows, times, self._given_codes)
-            self.group_codes = max(self.rows.collect(_code_counts))[0]
+            self.group_codes = max(self.rows.collect(code_counts))[0]
         self.present = np.flatnonzero(self.counts)
         masses = self.mass[self.present]
         if self.weighted and not ((masses > 1 / _HEAVIEST) & (masses < _HEAVIEST)).all():
@@ -88,7 +88,7 @@ class Sample:
         """How many of the user's groups have rows here."""
         if not self._given_codes:
             return 0
-        return int(np.count_nonzero(self._given.total(_group_sizes, self._given_codes)))
+        return int(np.count_nonzero(self._given.total(group_sizes, self._given_codes)))
 
     @cached_property
     def shares(self) -> GroupShares:
@@ -189,7 +189,7 @@ def tally_by_group(rows: Predictions, codes: Ints, weight: Any, groups: int, siz
 
 
 def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, list[int]]:
-    """Each class's rows, weights and squared weights; whether weighted; and ``_code_counts``."""
+    """Each class's rows, weights and squared weights; whether weighted; and ``code_counts``."""
     if classes == 2:
         positives = np.count_nonzero(rows.truth)
         counts: Values = [len(rows) - positives, positives]
@@ -198,15 +198,15 @@ def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, list[int
     sums = [counts] * 3
     if rows.weight is not None:
         sums[1:] = (np.bincount(rows.truth, rows.weight**power, classes) for power in (1, 2))
-    return np.array(sums, dtype=float), rows.weight is not None, _code_counts(rows)
+    return np.array(sums, dtype=float), rows.weight is not None, code_counts(rows)
 
 
-def _code_counts(rows: Predictions) -> list[int]:
+def code_counts(rows: Predictions) -> list[int]:
     """How many codes the groups and the times take."""
     return [0 if c is None else int(c.max(initial=0)) + 1 for c in (rows.group, rows.time)]
 
 
-def _group_sizes(rows: Predictions, groups: int) -> Values:
+def group_sizes(rows: Predictions, groups: int) -> Values:
     assert rows.group is not None
     return np.bincount(rows.group, minlength=groups)
 

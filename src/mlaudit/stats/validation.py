@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
-from mlaudit.core.counts import Confusion, Forecast, Ranking
+from mlaudit.core.counts import BinCounts, Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
@@ -23,8 +23,9 @@ MetricLike = str | Callable[..., float]
 Classes = tuple[Label, ...]
 
 
-def metric_key(name: str, known: Any = METRICS) -> str:
+def metric_key(name: str, known: Any = None) -> str:
     """Our key for a metric's name, as this package or scikit-learn spells it."""
+    known = known or [key for key, metric in METRICS.items() if metric.needs is not BinCounts]
     key = str(name).strip().lower().replace("-", "_").replace(" ", "_").removesuffix("_score")
     if key not in METRICS:
         key = next((metric.key for metric in METRICS.values() if key in metric.aliases), key)

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 FEWEST_ROWS_A_PIECE = 1_000_000
 _MOST_ROWS_A_PIECE = 8_000_000
 _PIECES = 50
-_COLUMNS = ("label", "fold", "groups", "weight", "by", "predictions", "score", "pred", "proba")
+_COLUMNS = (
+    *("label", "fold", "groups", "weight", "by", "sample", "time"),
+    *("predictions", "score", "low_score", "pred", "proba"),
+)
 
 
 def is_dask(value: Any) -> bool:
@@ -51,7 +54,7 @@ def name_series(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:
-    """The ``named`` columns in pieces; None for data that is better read here, whole."""
+    """The ``named`` columns, or else all, in pieces. None for data better read here, whole."""
     if is_dask(data):
         return _split_frame(data, named, client or _default_client())
     if client is None or not isinstance(data, str | os.PathLike):
@@ -86,7 +89,7 @@ def _split_frame(frame: Any, named: Sequence[str], client: Any) -> Shards[Table]
     from mlaudit.tables.names import Header
 
     header = Header("data", [str(column) for column in frame.columns])
-    wanted = {header.find(name) for name in named}
+    wanted = {header.find(name) for name in named} or {*header.names}
     parts = frame[[column for column in frame.columns if str(column) in wanted]].to_delayed()
     pieces: Shards[Any]
     if client is None:

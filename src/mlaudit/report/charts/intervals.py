@@ -56,6 +56,8 @@ def _tag(report: ReportContext, name: str) -> str:
     verdict = report.record.verdict
     if report.record.models[name].baseline:
         return report.say("chart.tag.baseline")
+    if any(name in finding.models for finding in report.inverted):
+        return report.say("chart.tag.inverted")
     if name not in verdict.skilled:
         return report.say("chart.tag.no_skill")
     if report.status in ("winner", "tie") and name == verdict.best:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from mlaudit.messages import InputError
-from mlaudit.report.charts import curves, intervals, matrix
+from mlaudit.report.charts import curves, intervals, matrix, samples
 from mlaudit.report.context import ReportContext
 
 if TYPE_CHECKING:
@@ -26,6 +26,10 @@ CHARTS: dict[str, Callable[[ReportContext], Chart]] = {
     "gains": curves.gains,
     "lift": curves.lift,
     "decision": curves.decision,
+    "ks": samples.ks,
+    "samples": samples.over_time,
+    "psi": samples.psi_over_time,
+    "drift": samples.drift,
     "subgroups": intervals.subgroups,
     "importance": intervals.importance,
     "learning_curve": curves.learning_curve,

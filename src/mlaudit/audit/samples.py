@@ -1,0 +1,167 @@
+"""Every model's figures in each sample or period, and what has moved since the reference."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from mlaudit.audit.bands import score_bands
+from mlaudit.audit.drops import Drops
+from mlaudit.audit.record import Bands, SampleFigures, SampleResult
+from mlaudit.audit.thresholds import with_decisions
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.shards import Shards
+from mlaudit.core.study import NamedSample, RowSet, Study
+from mlaudit.core.types import Ints
+from mlaudit.inputs.samples import is_known, without_columns
+from mlaudit.stats.bins import Bins, model_column, other_column
+from mlaudit.stats.evaluation import Evaluation
+from mlaudit.stats.groups import in_time_blocks
+from mlaudit.stats.intervals import estimate
+from mlaudit.stats.measure import measure, output_kinds
+from mlaudit.stats.reliability import calibrate
+from mlaudit.stats.results import Stability, Threshold
+from mlaudit.stats.sample import Sample, code_counts, group_sizes, select
+from mlaudit.stats.stability import histogram, stability
+
+NOTABLE_PSI = 0.1
+"""The customary limit, under which a shift is too small to matter however sure it is."""
+# About one for each day of a month. The six of a whole audit would leave a period's tests weak.
+_TIME_BLOCKS = 30
+
+
+class MeasuredSample:
+    """One sample's rows in the forms that its figures need."""
+
+    def __init__(self, given: NamedSample, study: Study, metric: str, level: float) -> None:
+        self.given, self.level = given, level
+        self.name, self._classes, self._metric = given.name, len(study.task.classes), metric
+        groups, times = map(max, zip(*given.rows.collect(code_counts), strict=True))
+        rows = in_time_blocks(given.rows, times, groups, _TIME_BLOCKS) if times else given.rows
+        self._rows = _with_own_groups(rows)
+        self.everyone = Sample(self._rows.map(_of_one_class), self._classes)
+
+    @cached_property
+    def known(self) -> Shards[Predictions]:
+        """The rows that have an outcome, with the other columns."""
+        return self._rows.map(select, is_known)
+
+    @cached_property
+    def evaluation(self) -> Evaluation | None:
+        rows = self._rows.map(without_columns).map(select, is_known)
+        if not rows.total(len):
+            return None
+        return Evaluation(RowSet(self.name, rows), self._classes, self._metric, self.level, None)
+
+    def figures(self, model: str) -> SampleFigures:
+        found, binary, slope, counts = {}, self._classes == 2, {}, None
+        if part := self.evaluation:
+            found = dict(part.measurements[model])
+            if binary:
+                keys = ["prevalence", "observed_over_expected"]
+                found |= measure(part.sample, model, keys).measurements
+                counts = np.asarray(part.fixed[model].matrix).tolist()
+            if part.output_kinds[model].probabilities:
+                slope = {"calibration_slope": calibrate(part.sample, model, self.level).slope}
+        if binary:
+            found |= measure(self.everyone, model, ["selection_rate"]).measurements
+        metrics = {key: estimate(each, self.level, one_sided=True) for key, each in found.items()}
+        return SampleFigures(metrics | slope, counts)
+
+
+def measure_samples(
+    study: Study, thresholds: dict[str, Threshold], metric: str, ranking: list[str], level: float
+) -> tuple[list[SampleResult], list[Bands]]:
+    samples = [
+        MeasuredSample(
+            replace(each, rows=each.rows.map(with_decisions, thresholds)), study, metric, level
+        )
+        for each in study.samples
+    ]
+    reference = next(each for each in samples if each.given.is_reference)
+    rows, kinds = reference.everyone.rows, output_kinds(reference.everyone.rows)
+    score_bins = {name: Bins.of(rows, partial(model_column, name)) for name in ranking}
+    columns = [name for name in study.columns if not _only_tells_samples_apart(name, samples)]
+    column_bins = {name: Bins.of(rows, partial(other_column, name)) for name in columns}
+    scores, moved = (_stabilities(samples, reference, bins) for bins in (score_bins, column_bins))
+    results = [_result(each, ranking, scores[each], moved[each]) for each in samples]
+    for model, bins in score_bins.items():
+        drops = Drops(model, reference, bins, column_bins if study.columns else None)
+        for place, drop in drops.among(samples, results, (1 - level) / len(ranking)):
+            results[place].models[model] = replace(results[place].models[model], drop=drop)
+    known = {each.name: each.evaluation.sample.rows for each in samples if each.evaluation}
+    banded = {n: b for n, b in score_bins.items() if kinds[n].scores and b.edges is not None}
+    return results, score_bands(known, banded)
+
+
+def _result(
+    sample: MeasuredSample,
+    ranking: list[str],
+    scores: dict[str, Stability],
+    columns: dict[str, Stability],
+) -> SampleResult:
+    part, pairs = sample.evaluation, itertools.combinations(ranking, 2)
+    result = SampleResult(
+        name=sample.name,
+        is_period=sample.given.is_period,
+        rows=len(sample.everyone),
+        known=len(part.sample) if part else 0,
+        models={name: replace(sample.figures(name), scores=scores.get(name)) for name in ranking},
+        skilled=part.skilled(ranking) if part else [],
+        comparisons=[found for pair in pairs for found in part.compare(*pair)] if part else [],
+        columns=dict(sorted(columns.items(), key=lambda item: -item[1].psi.value)),
+    )
+    if part:
+        part.forget_rows()
+    return result
+
+
+def _stabilities(
+    samples: list[MeasuredSample], reference: MeasuredSample, columns: dict[str, Bins]
+) -> dict[MeasuredSample, dict[str, Stability]]:
+    """Bonferroni's correction is over all of the columns in all of the samples."""
+    found: dict[MeasuredSample, dict[str, Stability]] = {each: {} for each in samples}
+    others, level = [each for each in samples if each is not reference], reference.level
+    for name, bins in columns.items():
+        expected = histogram(reference.everyone, bins)
+        for each in others:
+            one = stability(expected, histogram(each.everyone, bins), bins, level)
+            real = one.p_value * len(others) * len(columns) < 1 - level
+            found[each][name] = replace(one, moved=real and one.psi.value >= NOTABLE_PSI)
+    return found
+
+
+def _only_tells_samples_apart(name: str, samples: list[MeasuredSample]) -> bool:
+    """Such as the year or a batch's number, which is one value in each sample."""
+
+    def is_constant(sample: MeasuredSample) -> bool:
+        ends = np.concatenate(sample.everyone.rows.collect(_ends, name))
+        return bool((ends == ends[0]).all())
+
+    kinds = {each.given.is_period for each in samples}
+    return any(
+        all(is_constant(each) for each in samples if each.given.is_period == kind) for kind in kinds
+    )
+
+
+def _ends(rows: Predictions, name: str) -> list[float]:
+    values = rows.columns[name]
+    return [values.min(), values.max()] if len(values) else []
+
+
+def _of_one_class(rows: Predictions) -> Predictions:
+    return replace(rows, truth=np.zeros(len(rows), np.int8))
+
+
+def _with_own_groups(rows: Shards[Predictions]) -> Shards[Predictions]:
+    """Numbered afresh, so that a small sample of a large table keeps small tallies."""
+    if not (groups := max(rows.collect(code_counts))[0]):
+        return rows
+    return rows.map(_renumbered, (rows.total(group_sizes, groups) > 0).cumsum() - 1)
+
+
+def _renumbered(rows: Predictions, codes: Ints) -> Predictions:
+    return replace(rows, group=codes[rows.group])

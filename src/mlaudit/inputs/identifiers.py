@@ -1,0 +1,95 @@
+"""Telling keys and names from measurements, by a column's header and its cells."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+_FEWEST_ROWS = 10
+# Shares of the rows that are distinct. A few copied rows must not hide a key.
+_UNIQUE, NEARLY_UNIQUE = 0.95, 0.8
+_LONGEST_SPAN = 1.5
+_UNEVEN = 0.1
+_KEY_WORDS = frozenset(
+    {"id", "ids", "uid", "uuid", "guid", "key", "idx", "rowid", "row", "serial", "unnamed"}
+    | {"no", "nr", "number", "ref", "pid", "mrn"}
+)
+_KEY_SIGNS = re.compile("编号|序号|单号|账号|帐号|卡号|学号|工号|证号|住院号|病历号|标识")
+# A code may be a key, or just a category such as an industry.
+_CODE_SIGNS = re.compile("代号|编码|代码")
+_NAME_SIGNS = re.compile(r"name|e.?mail|phone|姓名|名称|名字|邮箱|电话|手机", re.IGNORECASE)
+_ENTITY_SIGNS = re.compile(
+    "patient|subject|customer|client|user|participant|speaker|household|account|device|session"
+    "|store|shop|branch|product|post.?code|zip.?code|zip|hospital|clinic|school|site"
+    "|患者|病人|受试|客户|用户|被试|门店|店铺|商品|邮编|医院|学校",
+    re.IGNORECASE,
+)
+_DEVELOPMENT_SAMPLE = re.compile(
+    r"(train(ing)?|dev(elopment)?|build|base(line)?|ref(erence)?)(?![a-z])|开发|训练|建模|基准",
+    re.I,
+)
+_LATER_SAMPLE = re.compile(
+    r"(test|val(id(ation)?)?|oot|oos|hold.?out|out.of.time)(?![a-z])|测试|验证|跨时间|时间外", re.I
+)
+
+
+def sounds_like_key(header: str) -> bool:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", header)
+    ends = {word.lower() for word in words[-1:]} | ({"id"} & {word.lower() for word in words})
+    return bool(ends & _KEY_WORDS or _KEY_SIGNS.search(header) or _CODE_SIGNS.search(header))
+
+
+def sounds_like_name(header: str) -> bool:
+    return bool(_NAME_SIGNS.search(header))
+
+
+def sounds_like_entity(header: str) -> bool:
+    """``patient`` and ``customer_id`` do; ``customer_age`` does not."""
+    if _CODE_SIGNS.search(header):
+        return bool(_ENTITY_SIGNS.search(header))
+    return sounds_like_key(header) or bool(_ENTITY_SIGNS.fullmatch(header.strip().rstrip("s")))
+
+
+def sounds_like_development(level: str) -> bool:
+    return bool(_DEVELOPMENT_SAMPLE.match(level))
+
+
+def sound_like_samples(levels: Sequence[object]) -> bool:
+    """Such as train, test and oot."""
+    words = map(str, levels)
+    return sum(sounds_like_development(w) or bool(_LATER_SAMPLE.match(w)) for w in words) > max(
+        1, len(levels) / 2
+    )
+
+
+def is_whole(cells: pl.Series) -> bool:
+    return cells.dtype.is_integer() or (cells.dtype.is_float() and bool((cells % 1 == 0).all()))
+
+
+def identifies(cells: pl.Series, kind: str) -> bool:
+    rows, cells = len(cells), cells.drop_nulls()
+    # A column that is often empty carries information in being filled in.
+    if len(cells) < max(_FEWEST_ROWS, _UNIQUE * rows) or not (
+        cells.dtype == pl.String or is_whole(cells)
+    ):
+        return False
+    distinct = cells.n_unique() / rows
+    if distinct < NEARLY_UNIQUE:
+        return False
+    if sounds_like_key(cells.name) or (cells.dtype == pl.String and sounds_like_name(cells.name)):
+        return True
+    if distinct < _UNIQUE:
+        return False
+    if cells.dtype == pl.String:  # codes, unlike sentences, have no spaces and no Chinese words
+        return kind != "text" or float(cells.str.contains(r"\s|\p{Han}{4}").sum()) < len(cells) / 2
+    values = cells.cast(pl.Float64).to_numpy()
+    span, usual_step = np.ptp(values), np.median(np.diff(np.sort(values)))
+    if span < _LONGEST_SPAN * rows or usual_step == 1:  # One run of numbers, or several.
+        return True
+    # A counter with gaps runs evenly down the file; a measurement that it is sorted by bunches up.
+    steady = np.linspace(values[0], values[-1], len(values))
+    in_order = cells.is_sorted() or cells.is_sorted(descending=True)
+    return in_order and bool(np.abs(values - steady).max() < _UNEVEN * span)

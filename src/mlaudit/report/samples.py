@@ -1,0 +1,180 @@
+"""The sections on samples and periods: their figures, the score bands, and the columns' drift."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from mlaudit.report import frames, text
+from mlaudit.report.blocks import Block, ChartGrid, Heading, Paragraph, TableCell, TextTable
+from mlaudit.report.charts import samples as charts
+from mlaudit.report.context import ReportContext, available
+from mlaudit.stats.comparisons import separate_difference
+
+if TYPE_CHECKING:
+    from mlaudit.audit.record import Bands, SampleFigures, SampleResult
+
+_MOST_MODELS, _MOST_BANDED = 3, 4
+_MOST_ROWS = {"html": 40, "markdown": 25, "terminal": 15}
+_RATES = ("prevalence", "selection_rate", "recall", "precision")
+_NOTHING = TableCell("–")
+
+
+def by_sample(report: ReportContext) -> Iterator[Block]:
+    if not report.record.samples:
+        return
+    samples, page = _shown(report), report.medium == "html"
+    drawn = charts.over_time, charts.psi_over_time, charts.rates_over_time
+    if page and len(report.record.samples) > 2:
+        yield ChartGrid(available(report, *drawn, charts.calibration_over_time))
+    for model in list(report.contenders)[: 1 if report.medium == "terminal" else _MOST_MODELS]:
+        yield Heading(report.say("samples.title", model=model, reference=report.reference.name))
+        yield _figures(report, samples, model)
+    total = len(report.record.samples)
+    yield Paragraph(
+        report.join(
+            report.say("samples.caption", level=report.level) if page else "",
+            report.say("samples.waiting") if any(s.known < s.rows for s in samples) else "",
+            report.say("chart.left_out", shown=len(samples), total=total) * (len(samples) < total),
+        ),
+        "caption" if page else "body",
+    )
+    if report.binary and report.medium != "terminal":
+        yield Heading(report.say("samples.counts.title", model=report.model))
+        yield _counts(report, samples)
+        threshold = report.record.models[report.model].threshold
+        chosen_there = threshold is not None and threshold.chosen_on == "reference"
+        weighted = report.say("chart.confusion.weighted") * report.weighted
+        yield Paragraph(
+            report.join(report.say("samples.counts.caption") * chosen_there, weighted), "caption"
+        )
+
+
+def _shown(report: ReportContext) -> list[SampleResult]:
+    """Of too many: the reference, the named samples, half for those with alarms, and the latest."""
+    samples, most = report.record.samples, _MOST_ROWS[report.medium]
+    alarmed = [s for s in samples if (f := s.models[report.model]).drop or _moved(f)][: most // 2]
+    named = [each for each in samples if not each.is_period]
+    order = [report.reference, *alarmed, *named, *reversed(samples)]
+    kept = {*[*dict.fromkeys(each.name for each in order)][:most]}
+    return [each for each in samples if each.name in kept]
+
+
+def _moved(figures: SampleFigures) -> bool:
+    return figures.scores is not None and figures.scores.moved
+
+
+def _figures(report: ReportContext, samples: list[SampleResult], model: str) -> TextTable:
+    skill, brief = report.skill_metric_of(model), report.medium == "terminal"
+    keys = ["prevalence", skill, "change", "gini", "ks", "observed_over_expected", "psi"]
+    keys = keys if report.binary else ["accuracy", skill, "change", "f1", "log_loss", "psi"]
+    keys = [key for key in keys if not (brief and key in ("gini", "observed_over_expected"))]
+    columns = {key: [_cell(report, each, model, key) for each in samples] for key in keys}
+    columns = {key: cells for key, cells in columns.items() if {*cells} != {_NOTHING}}
+    if brief:  # The screen has no room for the intervals.
+        columns = {key: [TableCell(cell.text) for cell in cells] for key, cells in columns.items()}
+    short = {key: report.say(f"samples.{key}") for key in ("change", "prevalence")}
+    headers = [short.get(key) or report.metric(key) for key in columns]
+    rows = (
+        [TableCell(text.shorten(each.name)), _size(report, each), *cells]
+        for each, *cells in zip(samples, *columns.values(), strict=True)
+    )
+    return TextTable(
+        [report.say("samples.unit.sample"), report.say("report.size"), *headers], rows, "dense"
+    )
+
+
+def _size(report: ReportContext, sample: SampleResult) -> TableCell:
+    known = report.say("samples.known", rows=sample.known) if sample.known < sample.rows else ""
+    return TableCell(text.count(sample.rows), known)
+
+
+def _cell(report: ReportContext, sample: SampleResult, model: str, key: str) -> TableCell:
+    figures, alarm = sample.models[model], ""
+    found = figures.figure(key)
+    if key == "change":
+        metric = report.skill_metric_of(model)
+        own, start = (each.models[model].figure(metric) for each in (sample, report.reference))
+        found = separate_difference(own, start) if own and start and own is not start else None
+        alarm = "fell" if figures.drop else ""
+    elif key == "psi" and _moved(figures):
+        alarm = "moved"
+    if found is None or math.isnan(found.value):
+        return _NOTHING
+    if key in _RATES:
+        value, low, high = (f"{end:.1%}" for end in (found.value, found.low, found.high))
+        return TableCell(value, report.span(low, high))
+    cell = report.cell(found, signed=key == "change", places=3)
+    return (
+        cell._replace(text=report.say(f"samples.alarm.{alarm}", figure=cell.text))
+        if alarm
+        else cell
+    )
+
+
+def _counts(report: ReportContext, samples: list[SampleResult]) -> TextTable:
+    outcomes, rates = ("tp", "fn", "fp", "tn"), ("selection_rate", "recall", "precision")
+    rows = []
+    for each in samples:
+        counts = frames.outcome_counts(each.models[report.model])
+        cells = [TableCell(text.count(counts[key])) if counts else _NOTHING for key in outcomes]
+        flagged, *others = (_cell(report, each, report.model, key) for key in rates)
+        rows.append([TableCell(text.shorten(each.name)), flagged, *cells, *others])
+    names = [text.sentence_case(report.say(f"report.outcome.{key}.plain")) for key in outcomes]
+    first, *rest = map(report.metric, rates)
+    return TextTable([report.say("samples.unit.sample"), first, *names, *rest], rows, "dense")
+
+
+def score_bands(report: ReportContext) -> Iterator[Block]:
+    own = {each.sample: each for each in report.record.bands if each.model == report.model}
+    if not own:
+        return
+    samples = [each for each in report.record.samples if each.name in own]
+    named = [each.name for each in samples if not each.is_period]
+    # Of the periods, the last that has outcomes, and the first in which the model fell.
+    fell = [each.name for each in samples if each.models[report.model].drop]
+    names = [report.record.design.reference, *named, *fell[:1], [*own][-1]]
+    shown = [name for name in dict.fromkeys(names) if name in own][:_MOST_BANDED]
+    yield ChartGrid(available(report, charts.ks))
+    for name in (name for name in own if name in shown):
+        key = "samples.bands.of_sample" if samples else "samples.bands.title"
+        yield Heading(report.say(key, model=report.model, sample=name))
+        yield _band_table(report, own[name])
+    caption = report.join(
+        report.say("samples.bands.fixed" if samples else "samples.bands.own"),
+        report.say("samples.bands.caption"),
+        report.say("chart.confusion.weighted") * report.weighted,
+        report.say("chart.left_out", shown=len(shown), total=len(own)) * (len(shown) < len(own)),
+    )
+    yield Paragraph(caption, "caption")
+
+
+def _band_table(report: ReportContext, bands: Bands) -> TextTable:
+    def spelt(value: float, spec: str) -> str:
+        return "–" if math.isnan(value) else format(value, spec)
+
+    ends = [*bands.lowest, *bands.highest]
+    # As few digits as tell the bands' ends apart.
+    digits = next(
+        (n for n in range(4, 17) if len({f"{e:.{n}g}" for e in ends}) == len({*ends})), 17
+    )
+    rows = []
+    for number, low, high, size, positives, *shares, gap, lift in frames.band_rows(bands):
+        span = [text.exact(float(f"{end:.{min(digits, 6)}g}")) for end in (low, high)]
+        figures = [
+            *(spelt(share, ".1%") for share in shares),
+            spelt(gap, "z.3f"),
+            spelt(lift, ".2f"),
+        ]
+        scores = span[0] if low == high else report.span(*span)
+        rows.append([str(number), scores, text.count(size), text.count(positives), *figures])
+    keys = ("band", "scores", "rows", "positives", "rate", "caught", "alarms", "ks", "lift")
+    return TextTable([report.say(f"samples.bands.{key}") for key in keys], rows, "dense bands")
+
+
+def drift(report: ReportContext) -> Iterator[Block]:
+    for chart in available(report, charts.drift):
+        yield chart
+        if report.medium != "html":
+            yield Paragraph(chart.caption, "caption")
