@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from mlaudit.audit.evaluate import evaluate
 from mlaudit.audit.options import chosen_options
@@ -13,6 +13,7 @@ from mlaudit.audit.settings import parse_settings
 from mlaudit.core.options import options_for
 from mlaudit.execution.cluster.connect import connect
 from mlaudit.execution.cluster.partitions import is_dask
+from mlaudit.inputs import own_columns
 from mlaudit.inputs.frames import has_columns, is_frame, is_pandas
 from mlaudit.inputs.predictions import read_predictions
 from mlaudit.result import Audit
@@ -181,7 +182,13 @@ def _audit_models(
             record = replace(record, learning_curve=curve)
     build = partial(fit_final, results.models, splits.training)
     as_pandas = is_pandas(arguments["data"], arguments["target"])
-    return Audit(record, study=study, build_model=build, as_pandas=as_pandas)
+    return Audit(
+        record,
+        study=study,
+        own_columns=features.own_columns,
+        build_model=build,
+        as_pandas=as_pandas,
+    )
 
 
 def audit_scores(
@@ -194,6 +201,7 @@ def audit_scores(
     low_score: Columns | None = None,
     pred: Columns | None = None,
     proba: Columns | None = None,
+    fitted: Any = None,
     labels: Sequence[Label] | Column | None = None,
     fold: Column | None = None,
     sample: Column | None = None,
@@ -208,6 +216,7 @@ def audit_scores(
     group_pattern: str | None = None,
     weight: Column | None = None,
     by: Columns = (),
+    importance: bool = False,
     level: float = 0.95,
     seed: int = 0,
     jobs: int | None = None,
@@ -231,8 +240,12 @@ def audit_scores(
             Thresholds and bands stay in their units.
         pred: Predicted classes, likewise. What shares a name is one model.
         proba: Class probabilities, likewise; a model's columns are ``"NAME=COL,COL,..."``.
+        fitted: A trained model, which predicts the table's rows as it is: the object, a pickle or
+            joblib file's path, or ``"module:attr"``; or a list of them, or a dict by name. Opening
+            a file runs its code, so give only files that you trust.
         labels: The class of each column of a matrix. By default named columns match classes by
-            name, and others follow the sorted classes.
+            name, and others follow the sorted classes. Likewise for each of a trained model's
+            classes, where the table calls them something else.
         fold: The fold that each row was predicted in; the figures are then cross-validated ones.
             Like ``groups``, ``weight`` and ``by``, it is a column's name or the values themselves.
         sample: The sample that each row belongs to, such as development or out-of-time.
@@ -249,8 +262,9 @@ def audit_scores(
         group_pattern: A regular expression that takes the group from part of a value.
         weight: Sampling weights, for every metric.
         by: Columns to break the results down by.
+        importance: Measure how much the best of the ``fitted`` models relies on each column.
         level: The intervals' confidence level.
-        seed: Recorded with the audit. No figure of given predictions is random.
+        seed: For the shuffles of ``importance``. No other figure is random.
         jobs: How many threads work on a long table. The default is one for each core.
         scheduler: A Dask scheduler's address, to audit Parquet or a Dask frame there.
         client: A Dask client, likewise.
@@ -275,13 +289,23 @@ def audit_scores(
         DeLong, DeLong and Clarke-Pearson (1988), "Comparing the areas under two or more correlated
         receiver operating characteristic curves", Biometrics 44, for the test of two AUCs.
     """
-    if label is None and isinstance(predictions, str) and (is_frame(data) or has_columns(data)):
-        label, predictions = predictions, None
+    if label is None and (
+        fitted is not None
+        or (isinstance(predictions, str) and (is_frame(data) or has_columns(data)))
+    ):
+        label, predictions = cast("Column", predictions), None
     arguments = dict(locals())
     settings = parse_settings(arguments)
     with connect(scheduler, client) as cluster:
         study = read_predictions(arguments, cluster)
         study = replace(study, options=chosen_options(audit_scores, arguments))
         record = evaluate(study, settings)
-    elsewhere = cluster is not None or is_dask(data)
-    return Audit(record, study=None if elsewhere else study, as_pandas=is_pandas(data))
+        if study.model_inputs is not None:
+            from mlaudit.audit.importance import measure_trained_importance
+
+            record = replace(record, importance=measure_trained_importance(record, study))
+    if cluster is not None or is_dask(data):
+        return Audit(record, as_pandas=is_pandas(data))
+    own = [own_columns.of_scored(arguments, source) for source in study.sources]
+    study = replace(study, model_inputs=None)
+    return Audit(record, study=study, own_columns=own, as_pandas=is_pandas(data))

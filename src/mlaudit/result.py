@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
     from mlaudit.audit.gate import Gate
     from mlaudit.fitting.export import AuditedClassifier
+    from mlaudit.inputs.own_columns import OwnColumns
 
     Frame = typing_extensions.TypeVar("Frame", covariant=True, default=pl.DataFrame)
 else:
@@ -58,12 +59,14 @@ class Audit(Generic[Frame]):
         record: Record,
         *,
         study: Study | None = None,
+        own_columns: Sequence[OwnColumns | None] = (),
         build_model: Callable[[str, float | None, bool], AuditedClassifier] | None = None,
         as_pandas: bool = False,
         file: Path | None = None,
     ) -> None:
         self.record = record
         self._study = study
+        self._own_columns = own_columns
         self._build_model = build_model
         self._as_pandas = as_pandas
         self._file = file
@@ -341,7 +344,9 @@ class Audit(Generic[Frame]):
 
         Returns:
             The columns of ``predictions`` that describe a row, then the ``predicted`` class, its
-            ``score``, and the ``margin`` by which the model missed, the largest first.
+            ``score``, and the ``margin`` by which the model missed, the largest first. After them
+            come the table's own columns, less the true classes and the predictions. One that is
+            named like any of ours gets ``_input`` added to its name.
 
         Examples:
             >>> from mlaudit import audit_scores
@@ -349,9 +354,10 @@ class Audit(Generic[Frame]):
             >>> audit.worst_errors(2)["row", "truth", "score"].rows()
             [(0, 0, 0.95), (1, 1, 0.4)]
         """
-        from mlaudit.audit.predictions import worst_errors
+        from mlaudit.audit.predictions import with_own_columns, worst_errors
 
-        return self._frame(worst_errors(self._rows(), self.record, count))
+        errors = worst_errors(self._rows(), self.record, count)
+        return self._frame(with_own_columns(errors, self.record, self._own_columns))
 
     def best_model(self, name: str | None = None, *, refit: bool = True) -> AuditedClassifier:
         """Fit the best model on all of the table, to predict new rows. It needs ``audit_models``.

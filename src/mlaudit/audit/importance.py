@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from mlaudit.audit.record import Record
 from mlaudit.audit.thresholds import at_threshold
 from mlaudit.checks.context import Training
 from mlaudit.core.formulas import METRICS
-from mlaudit.core.predictions import Output, join_outputs
+from mlaudit.core.predictions import Output, Predictions, join_outputs
 from mlaudit.core.records import Importance
 from mlaudit.core.shards import shard
+from mlaudit.core.study import Study
+from mlaudit.core.types import Ints
+from mlaudit.fitting.dataset import take_rows
 from mlaudit.fitting.layout import form_of
-from mlaudit.fitting.permuting import shuffled_outputs
+from mlaudit.fitting.permuting import join_rows, shuffled_outputs, with_each_shuffled
 from mlaudit.inputs.features import Features
+from mlaudit.inputs.rows import ModelInputs
 from mlaudit.messages import InputError
 from mlaudit.resampling.folds import Split
 from mlaudit.stats.comparisons import paired_gap
@@ -40,7 +45,7 @@ def check_importance(features: Features) -> None:
 
 def measure_importance(record: Record, training: Training) -> Importance:
     """On the hold-out, or else on a few folds; never on rows that the model was fitted on."""
-    name, key = record.verdict.best, record.verdict.metric
+    name = record.verdict.best
     model, holdout = training.results.models[name], training.splits.holdout
     random = np.random.default_rng(record.run.seed)
     splits = [holdout] if holdout else training.splits.folds[:_MOST_FOLDS]
@@ -49,7 +54,61 @@ def measure_importance(record: Record, training: Training) -> Importance:
         Split(s.train, np.tile(random.permutation(s.test)[:_MOST_ROWS], shuffles)) for s in splits
     ]
     tested = np.concatenate([split.test for split in splits])
-    rows = training.features.rows.take(tested)
+    each = zip(*(shuffled_outputs(model, split, random) for split in splits), strict=True)
+    return _drops(record, name, training.features.rows, tested, model.data.columns, each)
+
+
+def measure_trained_importance(record: Record, study: Study) -> Importance:
+    """Of the best of the trained models, on the rows that the verdict is about."""
+    inputs = study.model_inputs
+    assert inputs is not None
+    name = next(name for name in record.verdict.ranking if study.models[name].description)
+    # The same rows however the table is cut, with no list of all of them in one place.
+    judged, seed = study.sets[-1].rows, record.run.seed
+    drawn = judged.collect(_draw, seed)
+    joined: dict[str, Any] = {
+        key: np.concatenate([getattr(each, key) for each in drawn])
+        for key in ("row", "truth", "weight", "group", "time")
+        if getattr(drawn[0], key) is not None
+    }
+    rows = _draw(Predictions(outputs={}, **joined), seed)
+    pieces = [piece for piece in inputs.collect(_features_at, name, rows.row) if piece]
+    answer, columns, _ = pieces[0]
+    places = {column: place for place, column in enumerate(columns) if column is not None}
+    features = join_rows([features for *_, features in pieces])
+
+    random = np.random.default_rng(seed)
+    tested = np.tile(np.arange(len(rows)), min(_MOST_ROWS // len(rows), _MOST_SHUFFLES))
+    outputs = with_each_shuffled(answer, take_rows(features, tested), places.values(), random)
+    return _drops(record, name, rows, tested, places, ([output] for output in outputs))
+
+
+def _draw(rows: Predictions, seed: int) -> Predictions:
+    """Those whose position has one of the lowest hashes, in the table's order."""
+    assert rows.row is not None
+    hashes = pl.Series(rows.row, dtype=pl.Int64).hash(seed).to_numpy()
+    return replace(rows, outputs={}).take(np.sort(hashes.argsort(kind="stable")[:_MOST_ROWS]))
+
+
+def _features_at(inputs: ModelInputs, name: str, rows: Ints) -> tuple[Any, ...] | None:
+    prepared, places = inputs.features[name], np.flatnonzero(np.isin(inputs.row, rows))
+    if form_of(prepared.features) == "sparse" or len(prepared.columns) > MOST_COLUMNS:
+        raise InputError("model.importance_columns", most=MOST_COLUMNS)
+    if not len(places):
+        return None
+    return inputs.answer[name], prepared.columns, take_rows(prepared.features, places)
+
+
+def _drops(
+    record: Record,
+    name: str,
+    rows: Predictions,
+    tested: Ints,
+    columns: Iterable[str],
+    each: Iterator[Sequence[Output]],
+) -> Importance:
+    """``each`` gives the answers for the ``tested`` rows: as they are, and then for each column."""
+    key, rows = record.verdict.metric, rows.take(tested)
     # A row's shuffles are one piece of evidence, not several.
     rows = replace(rows, group=tested if rows.group is None else rows.group)
 
@@ -59,10 +118,9 @@ def measure_importance(record: Record, training: Training) -> Importance:
         sample = Sample(shard(answers), len(record.task.classes))
         return sample, measure(sample, name, [key], paired=key)
 
-    each = zip(*(shuffled_outputs(model, split, random) for split in splits), strict=True)
     sample, intact = measured(next(each))
     drops = {}
-    for column, outputs in zip(model.data.columns, each, strict=True):
+    for column, outputs in zip(columns, each, strict=True):
         pair = intact, measured(outputs)[1]
         gap = paired_gap(sample, key, *(pair if METRICS[key].higher_is_better else pair[::-1]))
         drops[column] = estimate(replace(gap, method="wald"), record.run.level)

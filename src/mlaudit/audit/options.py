@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlaudit.inputs.frames import has_columns
+from mlaudit.inputs.trained import model_specs
 
 # These change how a run goes, never its result.
 _MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
@@ -36,6 +37,8 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
         flag = "model" if name == "models" else name
         if name in _FILES and isinstance(value, str | os.PathLike):
             options[flag] = PurePath(value).name
+        elif name == "fitted" and (files := _model_files(value)):
+            options[flag] = files
         elif listed and name in repeatable and all(isinstance(item, str) for item in value):
             options[flag] = list(value)
         elif type(value) not in (str, int, float, bool):
@@ -44,3 +47,11 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
             options[flag] = value
     options.pop("data", None)  # The audit's sources name it.
     return options
+
+
+def _model_files(fitted: Any) -> list[str] | None:
+    """Without their folders, which may name a person. None if any model came as an object."""
+    specs = list(model_specs(fitted))
+    if not all(isinstance(spec, str | os.PathLike) for _, spec in specs):
+        return None
+    return [f"{name}=" * (name is not None) + PurePath(spec).name for name, spec in specs]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mlaudit.audit.thresholds import applied, decide
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Study
 from mlaudit.core.types import Values
+from mlaudit.inputs.own_columns import OwnColumns, already_shown
 from mlaudit.messages import InputError
 from mlaudit.stats.thresholds import parse_rule
 from mlaudit.stats.validation import check_count
@@ -59,6 +61,29 @@ def worst_errors(study: Study, record: Record, count: int) -> Columns:
     columns = _stack(pieces)
     order = np.lexsort([columns["row"], -columns["margin"]])[:count]
     return {key: column[order] for key, column in columns.items()}
+
+
+def with_own_columns(
+    errors: Columns, record: Record, tables: Sequence[OwnColumns | None]
+) -> Columns:
+    """A second table is the hold-out, whose rows are counted apart."""
+    own: dict[str, list[Any]] = {}
+    of_table = (errors["part"] == "test") * (len(tables) - 1)
+    shown = set().union(*map(already_shown, record.sources))
+    for number, look_up in enumerate(tables):
+        places = np.flatnonzero(of_table == number)
+        for name, cells in (look_up(errors["row"][places]) if look_up else {}).items():
+            column = own.setdefault(name, [None] * len(of_table))
+            for place, cell in zip(places, cells, strict=True):
+                column[place] = cell
+    columns = dict(errors)
+    for given, column in own.items():
+        name = given
+        while name in columns or (name != given and name in own):
+            name += "_input"
+        if given not in shown:
+            columns[name] = column
+    return columns
 
 
 def _decided(study: Study, record: Record) -> list[tuple[str, Predictions]]:

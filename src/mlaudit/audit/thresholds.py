@@ -48,6 +48,8 @@ def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]
                 found = replace(found, demand=rule.text)
             elif own.kind == "fixed":
                 found = replace(found, rule="half" if own.number else "zero")
+        elif (saved := study.models[name].threshold) is not None:
+            found = replace(found, value=saved, rule="fixed")
         thresholds[name] = found
     return study, thresholds
 

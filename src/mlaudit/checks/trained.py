@@ -17,6 +17,7 @@ def trained_beforehand(training: Training) -> Iterator[Finding]:
         if choice.prefitted and name in training.features.allowed:
             yield Finding("prefitted_part", "note", [], [name], evidence, "allowed")
         elif choice.prefitted:
-            yield Finding("prefitted_part", "blocking", [], [name], evidence)
+            whole = "whole" if type(choice.model).__name__ == "FrozenEstimator" else None
+            yield Finding("prefitted_part", "blocking", [], [name], evidence, whole)
     if refitted := [name for name, choice in chosen.items() if choice.refitted]:
         yield Finding("refitted_model", "warning", [], refitted)

@@ -88,6 +88,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "--pred": _many("[NAME=]COL"),
             "--proba": _many("NAME=COL,COL,..."),
             "--fitted": _many("[NAME=]FILE|module:attr"),
+            "--labels": _one("A,B,C"),
             "--fold": _one("COL"),
         },
         "samples": {

@@ -59,6 +59,8 @@ class Candidate:
     complexity: float | None = None
     """Lower is simpler; a tie mentions the simplest. None when unknown."""
     failure: Failure | None = None
+    threshold: float | None = None
+    """The one that a saved model came with, and that its predicted classes follow."""
     score_column: str | None = None
     """The user's one column of scores, as a flag names it; empty if it came as values."""
 
@@ -90,6 +92,8 @@ class Study:
     """Modules whose versions shaped the result, such as ``sklearn``."""
     groups: list[Label] = field(default_factory=list)
     """The user's own values for ``Predictions.given_group``."""
+    model_inputs: Shards[Any] | None = None
+    """What the trained models were given, until their importance has been measured."""
 
     def map(self, function: Callable[..., Predictions], *args: Any) -> Study:
         """With ``function`` applied to the rows of every set, and to the reference."""

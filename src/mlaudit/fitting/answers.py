@@ -59,7 +59,10 @@ def answers(model: Any, features: Any, codes: dict[Any, int], classes: int) -> O
         else:
             output = Fitted(_Adapter(model, [*codes]), codes, classes).output(features)
     scores = output.probabilities if output.scores is None else output.scores
-    return replace(output, scores=scores, predicted=output.predicted if _decides(model) else None)
+    if _decides(model):
+        return replace(output, scores=scores)
+    assert scores is not None
+    return replace(output, scores=scores, predicted=scores.argmax(axis=1) if classes > 2 else None)
 
 
 def _decides(model: Any) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from mlaudit.core.predictions import Output
@@ -23,23 +25,51 @@ def shuffled_outputs(model: Model, split: Split, random: np.random.Generator) ->
     """First on the split's test rows as they are, and then for each column in turn."""
     with threadpool_limits(1):
         fitted = fit_whole(model.estimator, model.data, split.train, model.setup)
-    features = model.data.take(split.test)
-    for place in None, *range(len(model.data.columns)):
-        order = random.permutation(len(split.test))
+
+    def output(features: Any) -> Output:
+        with reproducibly(model.seed, model.setup.config):
+            return fitted.output(features)
+
+    return with_each_shuffled(
+        output, model.data.take(split.test), range(len(model.data.columns)), random
+    )
+
+
+def with_each_shuffled(
+    answer: Callable[[Any], Output],
+    features: Any,
+    places: Iterable[int],
+    random: np.random.Generator,
+) -> Iterator[Output]:
+    """First on the rows as they are, and then with the column at each place shuffled."""
+    for place in None, *places:
+        order = random.permutation(features.shape[0])
         try:
-            with reproducibly(model.seed, model.setup.config):
-                output = fitted.output(
-                    features if place is None else _shuffle(features, place, order)
-                )
+            output = answer(features if place is None else _shuffle(features, place, order))
         except Exception as error:  # The model may reject a mix of values that no real row has.
-            raise InputError("model.importance_failed", cause=describe(error)) from error
+            cause = describe(error.__cause__ or error)
+            raise InputError("model.importance_failed", cause=cause) from error
         yield output
+
+
+def join_rows(pieces: list[Any]) -> Any:
+    """Features from several shards, one after the other."""
+    form = form_of(pieces[0])
+    if form == "polars":
+        return pl.concat(pieces, how="vertical_relaxed")
+    if form != "pandas":
+        return np.concatenate(pieces)
+    joined = sys.modules["pandas"].concat(pieces, ignore_index=True)
+    # Categories that differ between the shards would be lost.
+    return joined.astype(dict.fromkeys(pieces[0].select_dtypes("category"), "category"))
 
 
 def _shuffle(features: Any, place: int, order: Ints) -> Any:
     form = form_of(features)
     if form == "polars":
         return features.with_columns(features.to_series(place).gather(order))
+    if features.ndim == 1:
+        return features[order]
     shuffled = features.copy()
     if form == "pandas":
         shuffled.isetitem(place, features.iloc[:, place].array.take(order))

@@ -93,8 +93,8 @@ class Trained:
     def output(self, features: Any, codes: list[int] | None = None, count: int = 0) -> Output:
         """Its answers, in terms of ``classes``, or with these ``codes`` among ``count`` classes.
 
-        With two classes, the vectors are for the code 1. A model that gives only probabilities has
-        no ``predicted``.
+        With two classes, the vectors are for the code 1. A model that gives only probabilities
+        then has no ``predicted``.
         """
         assert self.classes is not None
         codes = codes or [*range(len(self.classes))]

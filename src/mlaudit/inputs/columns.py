@@ -15,6 +15,17 @@ from mlaudit.core.types import Label
 from mlaudit.messages import InputError
 
 
+def spelt_labels(labels: Any, true: list[Label]) -> list[Label] | None:
+    """The classes that the user listed. A command line gives even numbers as text."""
+    if labels is None:
+        return None
+    found = ((label, match_label(label, true)) for label in np.ravel(labels).tolist())
+    return [
+        label if not isinstance(label, str) else _unseen_class(label, true) if own is None else own
+        for label, own in found
+    ]
+
+
 def column_classes(name: str, headings: list[Any], true: list[Label], labels: Any) -> list[Label]:
     """The class of each of a matrix's columns, or of a lone probability column that names one."""
     width = len(headings)
@@ -23,7 +34,7 @@ def column_classes(name: str, headings: list[Any], true: list[Label], labels: An
         return [] if named is None else [named]
     order: list[Label] | None = true
     if labels is not None:
-        order = np.ravel(labels).tolist()
+        order = labels
     elif any(isinstance(heading, str) for heading in headings):
         order = _match_headings(headings, true)
     if order is None:

@@ -22,6 +22,7 @@ from mlaudit.fitting.choices import Choice
 from mlaudit.fitting.dataset import Dataset, take_rows
 from mlaudit.fitting.layout import Layout, as_frame, as_matrix, convert, form_of, is_records
 from mlaudit.fitting.pairwise import is_pairwise
+from mlaudit.inputs.own_columns import OwnColumns, of_frame, of_matrix, of_table
 from mlaudit.inputs.predictions import make_study
 from mlaudit.inputs.roles import Roles, assign_roles
 from mlaudit.inputs.rows import Rows, column_roles, read_rows
@@ -44,6 +45,8 @@ class Features:
     """The columns and models that the user vouches for."""
     pairwise: bool
     """The columns stand for rows, as in a precomputed kernel."""
+    own_columns: list[OwnColumns | None]
+    """For each of the two tables."""
 
 
 class _Input(NamedTuple):
@@ -102,7 +105,16 @@ def read_features(
         columns=columns,
         allowed=set(_allowed(roles.allow, first.table, columns, chosen)),
         pairwise=any(is_pairwise(choice.model) for choice in chosen.values()),
+        own_columns=[*map(_own_columns, inputs, typed.tables)],
     )
+
+
+def _own_columns(each: _Input, features: Any) -> OwnColumns | None:
+    if each.table is None:
+        return of_matrix(features, each.rows.position)
+    if each.table.source.format == "frame" and form_of(each.given) in ("pandas", "polars"):
+        return of_frame(each.given, ())
+    return of_table(each.table, each.rows.position)
 
 
 def _read(

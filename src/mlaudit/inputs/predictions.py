@@ -20,7 +20,8 @@ from mlaudit.core.shards import Shards, read_jobs, shard
 from mlaudit.core.study import Candidate, Fold, RowSet, Study
 from mlaudit.core.types import Label, Values
 from mlaudit.execution.cluster import partitions
-from mlaudit.inputs.columns import column_classes, column_index
+from mlaudit.inputs import trained
+from mlaudit.inputs.columns import column_classes, column_index, spelt_labels
 from mlaudit.inputs.encodings import (
     Encodings,
     ValueCounts,
@@ -42,30 +43,48 @@ from mlaudit.messages import InputError
 def read_predictions(arguments: Arguments, client: Any) -> Study:
     """Predictions made elsewhere, as a table's columns or as values."""
     data, label = arguments["data"], arguments["label"]
-    is_table = has_columns(data) or (is_frame(data) and label is not None)
+    if arguments["fitted"] is not None and label is not None and not _is_table(data, label):
+        data = trained.as_rows(data)
+    is_table = _is_table(data, label)
     if is_table == (label is None):
         raise InputError("scores.label_needed" if is_table else "scores.label_without_table")
     if partitions.is_dask(data):
         is_table, arguments = True, partitions.name_series(arguments)
         data, label = arguments["data"], arguments["label"]
     roles = assign_roles({**arguments, "target": label if is_table else data}, is_table)
-    if not is_table:
-        shards = Shards[Rows]([read_rows(None, roles)])
-    elif (
-        tables := partitions.split(data, () if roles.diagnose else roles.named, client)
-    ) is not None:
-        shards = tables.drain(read_rows, roles)
+    if is_table:
+        shards = _read_table(data, roles, arguments, client)
     else:
-        from mlaudit.tables import ReadOptions, from_frame, read_table
-
-        wanted = {"named": roles.named, "only_named": not roles.diagnose}
-        if isinstance(data, str | os.PathLike):
-            table = read_table(data, **wanted, **options_for(ReadOptions, arguments))
-        else:
-            table = from_frame(data, name="data", first_row=0, **wanted)
-        shards = Shards([read_rows(table, roles, data if is_pandas(data) else None)])
-        del table  # so that its memory is freed once the rows are coded
+        shards = Shards[Rows]([read_rows(None, roles)])
     return make_study(shards, roles, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
+
+
+def _is_table(data: Any, label: Any) -> bool:
+    return has_columns(data) or (is_frame(data) and label is not None)
+
+
+def _read_table(data: Any, roles: Roles, arguments: Arguments, client: Any) -> Shards[Rows]:
+    from mlaudit.tables import ReadOptions, from_frame, read_table
+
+    wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
+    if (pieces := partitions.split(data, ReadOptions(**wanted), client)) is not None:
+        sent = roles if type(pieces) is Shards or not roles.trained else trained.for_workers(roles)
+        return pieces.drain(_read_piece, sent)
+    if not isinstance(data, str | os.PathLike):
+        return Shards([_read_piece((from_frame(data, name="data", **wanted), data), roles)])
+    wanted |= options_for(ReadOptions, arguments)
+    table = read_table(data, **wanted)
+    if roles.trained and data != "-" and (more := trained.row_names(table, roles)):
+        table = read_table(data, **wanted | {"named": roles.named + more})
+    return Shards([_read_piece((table, None), roles)])
+
+
+def _read_piece(piece: partitions.Piece, roles: Roles) -> Rows:
+    table, frame = piece
+    rows = read_rows(table, roles, frame if is_pandas(frame) else None)
+    if roles.trained:
+        trained.add_features(rows, table, roles, frame)
+    return rows
 
 
 def _cut_if_whole(rows: Shards[Predictions], jobs: int | None) -> Shards[Predictions]:
@@ -83,11 +102,17 @@ def make_study(
     if not (true := sort_values(counts[TARGET])):
         raise InputError("rows.no_rows", where=locate(shards, TARGET))
     columns, headings = shards.collect(attrgetter("columns", "headings"))[0]
-    orders = {name: column_classes(name, own, true, roles.labels) for name, own in headings.items()}
-    listed = {label for order in orders.values() for label in order}
+    labels = spelt_labels(roles.labels, true)
+    orders = {name: column_classes(name, own, true, labels) for name, own in headings.items()}
+    known, positive = {}, roles.positive
+    if roles.trained:
+        known = trained.table_classes(roles.trained, true, labels, locate(shards, TARGET))
+        positive = trained.saved_positive(roles.trained, known) if positive is None else positive
+    listed = {label for order in (*orders.values(), *known.values()) for label in order}
     also = listed | _predicted_only(shards, counts, listed)
     binary = any(len(own) == 1 for own in headings.values())
-    task = make_task(shards, counts[TARGET], roles.positive, binary, also)
+    binary |= any(len(own) == 2 for own in known.values())
+    task = make_task(shards, counts[TARGET], positive, binary, also)
     task = replace(task, target=columns[TARGET] if isinstance(roles.target, str) else None)
     encodings = make_encodings(task, counts, unknown > 0)
     sampling = plan_samples(shards, counts, roles) if roles.has_samples else None
@@ -106,7 +131,10 @@ def make_study(
     sizes = [counts[FOLD][value] for value in encodings.codes.get(FOLD, ())]
     folds = [Fold(0, task.rows - size, size) for size in sizes]
     named = {role: columns.get((role, "")) for role in ("groups", "time", "weight", "sample")}
+    inputs = shards.map(trained.model_inputs, known, task, starts) if known else None
     coded = shards.drain(_encode, encodings, indexes, probable, levels, sampling, starts)
+    if inputs is not None:
+        coded = coded.drain(trained.with_answers, inputs)
     study = Study(
         task=task,
         design=Design(
@@ -119,7 +147,10 @@ def make_study(
         sources=sources,
         findings=findings,
         columns=levels,
+        model_inputs=inputs if roles.importance else None,
     )
+    if known:
+        study = trained.with_models(study, roles, known)
     return split_samples(study, sampling, recut) if sampling else study
 
 
@@ -217,7 +248,7 @@ def _how_it_was_read(shards: Shards[Rows]) -> tuple[list[Source], list[Finding]]
         if source is not None:
             sources[name] = _added(sources[name], source) if name in sources else source
         for finding in own:
-            key = (name, finding.code, finding.variant, *finding.columns)
+            key = (name, finding.code, finding.variant, *finding.columns, *finding.models)
             known = findings.setdefault(key, finding)
             if known is not finding and "rows" in known.evidence:
                 rows = known.evidence["rows"] + finding.evidence["rows"]

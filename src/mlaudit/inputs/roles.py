@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlaudit.core.options import Arguments, options_for
 from mlaudit.inputs.frames import is_frame
 from mlaudit.inputs.periods import parse_unit
 from mlaudit.messages import InputError
+
+if TYPE_CHECKING:
+    from mlaudit.fitting.trained import Trained
 
 MOST_MODELS = 200
 # An equals sign inside brackets, or after < or >, is part of a column's name: P(y=1), p>=0.5.
@@ -20,7 +24,7 @@ _NAME_AND_COLUMN = re.compile(
 )
 _KINDS = ("predictions", "score", "low_score", "pred", "proba")
 SINGLE_ROLES = ("fold", "groups", "time", "weight", "sample")
-_NO_COLUMNS = ("positive", "diagnose")
+_NO_COLUMNS = ("positive", "diagnose", "importance")
 
 
 class ColumnNames(list[str]):
@@ -48,6 +52,9 @@ class Roles:
     allow: list[str] = field(default_factory=list)
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For predictions made elsewhere, each model's columns by the argument that gave them."""
+    trained: dict[str, Trained] = field(default_factory=dict)
+    """The models that have yet to predict. Each is among the ``outputs``, with no columns."""
+    importance: bool = False
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -87,8 +94,12 @@ def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
         given = options.get(name)
         options[name] = [given] if isinstance(given, str) else list(map(str, _or_empty(given)))
     if "predictions" in arguments:
-        options["outputs"] = _model_columns(arguments, has_table)
         _check_samples(options, has_table)
+        options["trained"] = trained = _trained_models(arguments, has_table)
+        options["outputs"] = _model_columns(arguments, has_table, trained)
+        options["diagnose"] = options["diagnose"] or bool(trained)
+        if isinstance(options["labels"], str):
+            options["labels"] = re.split("[,，]", options["labels"])
         if options["time"] is not None:
             options["period"] = parse_unit(options["period"])
     return Roles(**options)
@@ -112,6 +123,12 @@ def names_in(column: Any) -> list[str]:
     if isinstance(column, str):
         return [column]
     return column if isinstance(column, ColumnNames) else []
+
+
+def split_model(text: str) -> tuple[str | None, str]:
+    """``NAME=FILE`` in its parts. A path may have its own equals sign, as in ``run=3/m.pkl``."""
+    found = None if os.path.isfile(os.path.expanduser(text)) else _NAME_AND_COLUMN.fullmatch(text)  # noqa: PTH111, PTH113
+    return (found[1].strip(), found[2]) if found else (None, text)
 
 
 def _or_empty(columns: Any) -> Any:
@@ -139,7 +156,22 @@ def _subgroup_columns(by: Any, has_table: bool) -> dict[str, Any]:
     return columns
 
 
-def _model_columns(arguments: Arguments, has_table: bool) -> dict[str, dict[str, Any]]:
+def _trained_models(arguments: Arguments, has_table: bool) -> dict[str, Trained]:
+    models = {}
+    if arguments["fitted"] is not None:
+        if not has_table:
+            raise InputError("trained.needs_table")
+        from mlaudit.inputs.trained import load_models
+
+        models = load_models(arguments["fitted"])
+    if arguments["importance"] and not models:
+        raise InputError("trained.importance")
+    return models
+
+
+def _model_columns(
+    arguments: Arguments, has_table: bool, trained: Collection[str]
+) -> dict[str, dict[str, Any]]:
     models: dict[str, dict[str, Any]] = {}
     for kind in _KINDS:
         for name, column in _by_model(kind, arguments[kind], has_table):
@@ -147,6 +179,9 @@ def _model_columns(arguments: Arguments, has_table: bool) -> dict[str, dict[str,
             if kind in taken or (kind == "low_score" and taken & {"score", "predictions"}):
                 raise InputError("scores.name_twice", name=name)
             models[name][kind] = column
+    for name in trained:
+        if models.setdefault(name, {}):
+            raise InputError("trained.name_twice", name=name)
     if not models:
         raise InputError("scores.no_predictions")
     if len(models) > MOST_MODELS:

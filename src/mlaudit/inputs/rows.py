@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,12 +28,23 @@ from mlaudit.inputs.roles import SINGLE_ROLES, Roles, names_in
 from mlaudit.messages import InputError, Message
 
 if TYPE_CHECKING:
+    from mlaudit.fitting.trained import Trained
+    from mlaudit.fitting.trained_features import Prepared
     from mlaudit.tables import Table
 
 Key = tuple[str, str]
 """A role, and the subgroup column or model where there may be several."""
 TARGET, GROUPS, FOLD = ("target", ""), ("groups", ""), ("fold", "")
 SAMPLE, DAY = ("sample", ""), ("time", "")
+
+
+class ModelInputs(NamedTuple):
+    """A shard's rows as each trained model reads them, and the means to ask it again."""
+
+    row: Ints
+    """Positions in the whole table."""
+    features: dict[str, Prepared]
+    answer: dict[str, Callable[[Any], Output]]
 
 
 @dataclass
@@ -59,6 +71,9 @@ class Rows:
     """The names of those columns; None for each that has none."""
     others: dict[str, OtherColumn] = field(default_factory=dict)
     """The columns that have no role, if they were asked for."""
+    trained: dict[str, Trained] = field(default_factory=dict)
+    features: dict[str, Prepared] = field(default_factory=dict)
+    """These rows as each of the ``trained`` models reads them."""
     source: Source | None = None
 
     def __len__(self) -> int:
@@ -192,6 +207,7 @@ def _keep_labelled(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None
     outputs = [column for kinds in roles.outputs.values() for column in kinds.values()]
     names = [table.column(name) for column in outputs for name in names_in(column)]
     hints = {*map(str, classes), str(roles.positive)}
+    hints |= {str(label) for model in roles.trained.values() for label in model.classes or ()}
     for name in names:
         hints |= {*table.markers.get(name, ()), *re.split("[_ .()]", name)}
     scored = any({"score", "low_score"} & {*kinds} for kinds in roles.outputs.values())

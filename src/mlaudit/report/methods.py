@@ -13,7 +13,7 @@ from mlaudit.report.context import ReportContext
 
 # What is audited comes first in a command, then how.
 _POSITIONAL = ("data", "target", "predictions")
-_LEADING = ("target", "label", "score", "low_score", "pred", "proba", "model")
+_LEADING = ("target", "label", "score", "low_score", "pred", "proba", "fitted", "model")
 _MOST_DESCRIBED = 20
 
 
@@ -48,7 +48,7 @@ def _data(report: ReportContext) -> str:
 def _design(report: ReportContext) -> Iterator[str]:
     design = report.record.design
     if design.kind == "scores":
-        yield report.say("methods.given")
+        yield from _predictions(report)
     elif design.holdout:
         rows = report.record.models[report.model].parts["test"].rows
         yield report.say(f"methods.holdout.{design.holdout}", rows=rows)
@@ -77,6 +77,21 @@ def _samples(report: ReportContext) -> Iterator[str]:
         unit = report.say(f"samples.unit.{design.period}").lower()
         yield report.say("samples.methods.periods", unit=unit)
     yield report.say("samples.methods.compared", reference=design.reference, rows=report.rows)
+
+
+def trained_models(report: ReportContext) -> dict[str, str]:
+    """What each model is that an audit of scores was given to run."""
+    models = report.record.models if report.record.design.kind == "scores" else {}
+    return {name: model.description for name, model in models.items() if model.description}
+
+
+def _predictions(report: ReportContext) -> Iterator[str]:
+    trained = trained_models(report)
+    for name, kind in trained.items():
+        key = "trained.method_unnamed" if name == kind else "trained.method"
+        yield report.say(key, model=name, kind=kind)
+    if others := [name for name in report.record.models if name not in trained]:
+        yield report.say("trained.method_others" if trained else "methods.given", models=others)
 
 
 def _repairs(report: ReportContext) -> Iterator[str]:

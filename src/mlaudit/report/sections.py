@@ -162,6 +162,8 @@ def _findings(report: ReportContext) -> Iterator[Block]:
         if not report.findings:
             yield Paragraph(report.say("report.findings.none"))
     yield from others
+    if trained := [*methods.trained_models(report)]:
+        yield Paragraph(report.say("trained.caveat", models=trained), "aside")
     yield Paragraph(report.say("report.findings.caveat"), "aside")
 
 

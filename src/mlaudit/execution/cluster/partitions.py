@@ -13,7 +13,12 @@ from mlaudit.core.shards import Shards
 from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
-    from mlaudit.tables import Table
+    from pathlib import Path
+
+    from mlaudit.tables import ReadOptions, Table
+
+    Piece = tuple[Table, Any]
+    """With the rows of the user's frame, if there is one and all of its columns were read."""
 
 # Ranking takes a task for each pair of pieces, so pieces grow with the table, as memory allows.
 FEWEST_ROWS_A_PIECE = 1_000_000
@@ -53,15 +58,15 @@ def name_series(arguments: Mapping[str, Any]) -> dict[str, Any]:
     return arguments | {"data": data.assign(**added)}
 
 
-def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:
-    """The ``named`` columns, or else all, in pieces. None for data better read here, whole."""
+def split(data: Any, wanted: ReadOptions, client: Any) -> Shards[Piece] | None:
+    """The ``wanted`` columns in pieces. None for data that is better read here, whole."""
     if is_dask(data):
-        return _split_frame(data, named, client or _default_client())
+        return _split_frame(data, wanted, client or _default_client())
     if client is None or not isinstance(data, str | os.PathLike):
         return None
     from mlaudit.execution.cluster.shards import ClusterShards
     from mlaudit.tables import parquet_files
-    from mlaudit.tables.parquet import count_rows, read_rows
+    from mlaudit.tables.parquet import count_rows
     from mlaudit.tables.source import source_name
 
     if (files := parquet_files(data)) is None:
@@ -71,7 +76,14 @@ def split(data: Any, named: Sequence[str], client: Any) -> Shards[Table] | None:
         return None
     step = _rows_a_piece(total)
     ranges = [range(start, min(start + step, total)) for start in range(0, total, step)]
-    return ClusterShards(ranges, client).map(read_rows, files, name, named)
+    return ClusterShards(ranges, client).map(_read_range, files, name, wanted)
+
+
+def _read_range(rows: range, files: Sequence[Path], name: str, wanted: ReadOptions) -> Piece:
+    from mlaudit.tables.build import build_table
+    from mlaudit.tables.parquet import read_parquet
+
+    return build_table(read_parquet(files, name, wanted, rows), wanted), None
 
 
 def _rows_a_piece(total: int) -> int:
@@ -85,12 +97,13 @@ def _default_client() -> Any:
         return None
 
 
-def _split_frame(frame: Any, named: Sequence[str], client: Any) -> Shards[Table]:
+def _split_frame(frame: Any, wanted: ReadOptions, client: Any) -> Shards[Piece]:
     from mlaudit.tables.names import Header
 
     header = Header("data", [str(column) for column in frame.columns])
-    wanted = {header.find(name) for name in named} or {*header.names}
-    parts = frame[[column for column in frame.columns if str(column) in wanted]].to_delayed()
+    named = {header.find(name) for name in wanted.named}
+    columns = [column for column in frame.columns if str(column) in named or not wanted.only_named]
+    parts = frame[columns].to_delayed()
     pieces: Shards[Any]
     if client is None:
         pieces = Shards(part.compute() for part in parts)
@@ -106,10 +119,17 @@ def _split_frame(frame: Any, named: Sequence[str], client: Any) -> Shards[Table]
     _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum())), return_index=True)
     groups = [group.tolist() for group in np.split(filled, firsts[1:])]
     joined = pieces.merge(groups, sys.modules["pandas"].concat)
-    return joined.drain(_type_rows, Shards(starts[firsts].tolist()), named)
+    return joined.drain(_type_rows, Shards(starts[firsts].tolist()), wanted)
 
 
-def _type_rows(frame: Any, first_row: int, named: Sequence[str]) -> Table:
+def _type_rows(frame: Any, first_row: int, wanted: ReadOptions) -> Piece:
     from mlaudit.tables import from_frame
 
-    return from_frame(frame, name="data", named=named, only_named=True, first_row=first_row)
+    table = from_frame(frame, name="data", first_row=first_row, **vars(wanted))
+    if wanted.only_named:
+        return table, None
+    # Dask turns text into a type whose missing value scikit-learn does not know.
+    frame = frame.copy(deep=False)
+    for name in [name for name, dtype in frame.dtypes.items() if str(dtype) == "string"]:
+        frame[name] = frame[name].to_numpy(object, na_value=np.nan)
+    return table, frame
