@@ -8,7 +8,17 @@ import importlib
 import subprocess
 import sys
 
-SUITES = ("metrics", "sweep", "statistics", "scores", "models", "default_audit", "startup", "large")
+SUITES = (
+    "metrics",
+    "sweep",
+    "statistics",
+    "scores",
+    "models",
+    "default_audit",
+    "startup",
+    "large",
+    "predict",
+)
 
 
 def show(suite, rows):

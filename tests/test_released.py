@@ -11,10 +11,12 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.base import clone
 
 import mlaudit
+from mlaudit.cli import main
 from tests.helpers import blocks, run_examples
 from tests.tables.generated import make_table
 
@@ -79,6 +81,17 @@ def test_a_saved_model_predicts_the_same(saved, table, name):
     rows = table[["x"]].to_numpy() if name == "array" else table
     assert model.predict(rows).tolist() == classes
     assert model.predict_proba(rows) == pytest.approx(np.array(probabilities), abs=1e-12)
+
+
+@pytest.mark.parametrize("name", ["file", "frame", "array"])
+def test_a_saved_model_predicts_a_file(saved, table, name, tmp_path):
+    new, out = tmp_path / "new.csv", tmp_path / "out.parquet"
+    (table[["x"]] if name == "array" else table).to_csv(new, index=False)
+    assert main(["predict", str(saved / f"{name}.pkl"), str(new), "--out", str(out)]) == 0
+    classes, probabilities = json.loads((saved / "answers.json").read_text())[name]
+    got = pl.read_parquet(out)
+    assert got["prediction"].to_list() == classes
+    assert got["probability"].to_numpy() == pytest.approx(np.array(probabilities)[:, 1])
 
 
 def test_a_saved_audit_opens_whole(saved, tmp_path):

@@ -23,6 +23,10 @@ def run(options: Options, lang: str) -> int:
     options.pop("lang", None)
     if command == "gate":
         return _gate(options, lang, as_json)
+    if command == "predict":
+        from mlaudit.cli.predict import predict
+
+        return predict(lang=lang, **options)
     out = options.pop("out", Path(DEFAULT_FOLDER))
     folder = None if as_json else out
     exports = {name: options.pop(name) for name in saving.EXPORTS if name in options}

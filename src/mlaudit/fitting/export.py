@@ -19,6 +19,7 @@ from mlaudit.fitting.fold import Setup, fit_whole
 from mlaudit.fitting.inspection import final_step
 from mlaudit.fitting.layout import Layout
 from mlaudit.fitting.model import Model
+from mlaudit.fitting.predictor import Predictor
 from mlaudit.messages import InputError
 
 
@@ -89,26 +90,23 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._fit(data, rows)
 
     def predict(self, X: Any) -> Values:
-        fitted, features = self._read(X)
-        if self.threshold is None:
-            return self.labels[fitted.predicted(features)]
-        probable = hasattr(self.estimator_, "predict_proba")
-        decision_score = fitted.probabilities(features) if probable else fitted.decision(features)
-        return self.labels[(decision_score >= self.threshold).astype(int)]
+        """``X`` is a frame, an array, or the path of a table, which is read a block at a time."""
+        predictor = self.predictor()
+        return self.labels[predictor.apply(predictor.classes, X)]
 
     @_offers("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of ``classes_``."""
-        fitted, features = self._read(X)
-        shares = fitted.probabilities(features)
+        predictor = self.predictor()
+        shares = predictor.apply(predictor.fitted.probabilities, X)
         shares = np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
         return shares[:, self.labels.argsort()]
 
     @_offers("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """As in scikit-learn, a binary score is higher for ``classes_[1]``."""
-        fitted, features = self._read(X)
-        scores = fitted.decision(features)
+        predictor = self.predictor()
+        scores: Floats = predictor.apply(predictor.fitted.decision, X)
         if scores.ndim == 2:
             return scores[:, self.labels.argsort()]
         return scores if self.classes_[1] == self.labels[1] else -scores
@@ -135,6 +133,8 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.sort(self.labels)
         return self
 
-    def _read(self, features: Any) -> tuple[Fitted, Any]:
+    def predictor(self) -> Predictor:
+        """What ``mlaudit predict`` runs."""
         check_is_fitted(self)
-        return Fitted(self.estimator_, self.codes_, len(self.labels)), self.layout.arrange(features)
+        fitted = Fitted(self.estimator_, self.codes_, len(self.labels))
+        return Predictor(fitted, self.labels, self.layout, self.threshold)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import narwhals
@@ -13,10 +14,15 @@ import polars as pl
 from scipy.sparse import csr_array, issparse
 
 from mlaudit.core.arrays import comes_from, is_missing
-from mlaudit.messages import InputError, warn
+from mlaudit.core.records import Finding
+from mlaudit.messages import InputError
 from mlaudit.tables import from_frame, read_table
+from mlaudit.tables.changes import FEWEST_ROWS, Changes, warn_of
+from mlaudit.tables.matching import require_columns
 from mlaudit.tables.nested import as_text
-from mlaudit.tables.schema import Schema
+from mlaudit.tables.parsed import Notation
+from mlaudit.tables.schema import ColumnType, Schema
+from mlaudit.tables.stream import Block, stream_table
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
@@ -47,26 +53,80 @@ class Layout:
         """Whether the model reads the table as mlaudit types it."""
         return self.like is not None and self.empty is None
 
-    def arrange(self, rows: Any) -> Any:
-        """From a frame, an array or a file's path. No row has a say in how another is read."""
+    def arrange(self, rows: Any, *, check: bool = False) -> Any:
+        """From a frame, an array or a file's path. No row has a say in how another is read.
+
+        ``check`` warns of columns that have changed since training.
+        """
         if self.columns is None:
             matrix = as_matrix(rows)
             return csr_array(matrix) if self.form == "sparse" != form_of(matrix) else matrix
-        table = None
+        like, table = self.like, None
         if isinstance(rows, str | os.PathLike):
-            like = self.like
             named = [name for name in like.needed if name not in like.parts] if like else []
             table = read_table(rows, named=named, like=like, keep_blank=True)
             rows = table.stored if table.positions is None else table.stored[table.positions]
-        if not self.typed:
-            return self.from_frame(as_frame(rows), table)
-        if table is None:
-            table = from_frame(as_frame(rows), name="X", like=self.like)
-        features = self.from_table(table)
-        for finding in table.findings:
-            if finding.code in ("stray_words", "error_cells"):
-                warn(finding.words("text").key, **finding.words("text").values)
+        frame = as_frame(rows)
+        few = form_of(frame) in ("pandas", "polars") and len(frame) < FEWEST_ROWS
+        if like and table is None and (self.typed or (check and not few)):
+            table = from_frame(frame, name="X", like=like)
+        if table is None or like is None:
+            return self.from_frame(frame, table)
+        require_columns(table, like)
+        features = self.from_table(table) if self.typed else self.from_frame(frame, table)
+        changes = Changes(like)
+        changes.add(table)
+        # A model that takes the user's own frame gets its cells as they are.
+        of_cells = changes.of_reading() if self.typed else []
+        warn_of([*of_cells, *(changes.of_columns() if check else [])])
         return features
+
+    def stream(
+        self,
+        path: str | os.PathLike[str],
+        width: int | None,
+        report: Callable[[list[Finding]], None],
+        **reading: Any,
+    ) -> Iterator[tuple[Any, Block]]:
+        """A file's blocks, each with its features. ``report`` gets the findings after the last.
+
+        ``width`` is the number of columns that a model fitted on an array takes, if it says.
+        """
+        like = self._for_file(width)
+        changes = Changes(like)
+        for block in stream_table(path, like, **reading):
+            table = block.table
+            changes.add(table)
+            if self.columns is None:
+                cells = (
+                    table.frame.to_numpy()
+                    if width
+                    else table.frame.to_series().fill_null("").to_numpy()
+                )
+                yield self.arrange(cells), block
+            else:
+                yield (
+                    self.from_table(table) if self.typed else self.from_frame(table.stored, table),
+                    block,
+                )
+        report([*changes.of_reading(), *changes.of_columns()])
+
+    def _for_file(self, width: int | None) -> Schema:
+        if self.like is None:
+            # Only a model of documents takes rows that have no columns.
+            column = ColumnType("number", Notation(".")) if width else ColumnType("text")
+            names = [str(place + 1) for place in range(width or 1)]
+            return Schema(dict.fromkeys(names, column), names)
+        if self.typed:
+            return self.like
+        # The model had these as text in the user's frame, and reads them itself.
+        raw = {str(name) for name in self.columns or () if _holds(self.empty[name]) == "other"}
+        columns = {
+            name: ColumnType("text", filled=column.filled)
+            for name, column in self.like.columns.items()
+            if name in raw and column.kind in ("number", "date")
+        }
+        return replace(self.like, columns=self.like.columns | columns)
 
     def from_table(self, table: Table) -> Any:
         names = [table.column(name) for name in self.columns or ()]

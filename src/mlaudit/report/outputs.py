@@ -14,6 +14,7 @@ from mlaudit.messages import InputError
 
 DEFAULT_FOLDER = "mlaudit-report"
 AUDIT_FILE = "audit.json"
+PREDICT_MARK = "predict"
 _EDGE_BYTES = 2**16
 
 
@@ -53,6 +54,20 @@ def is_saved_predictions(path: Path) -> bool:
     except pl.exceptions.PolarsError:
         return False
     return columns[:2] == ["row", "part"] and "truth" in columns
+
+
+def is_predict_output(path: Path) -> bool:
+    """A spreadsheet that saves the CSV again, perhaps with someone's edits, ends lines in CRLF."""
+    figure = r'[,\t]"?(probability|score)(_[^\r\n]*)?'
+    if _starts_and_ends(f"\ufeff([^\r\n]*[,\t])?prediction({figure})?\n")(path):
+        return True
+    import polars as pl
+
+    try:
+        with path.open("rb") as file:
+            return pl.read_parquet_metadata(file).get("mlaudit") == PREDICT_MARK
+    except pl.exceptions.PolarsError:
+        return False
 
 
 def check_replaceable(path: Path, is_ours: Callable[[Path], bool]) -> None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -39,6 +40,13 @@ class ReadOptions:
     delimiter: str | None = None
     sheet: str | int | None = None
     no_header: bool = False
+    in_blocks: ClassVar[bool] = False
+    """Whether the rows are read a block at a time."""
+
+    @property
+    def usual(self) -> Schema | None:
+        """A table whose encoding and delimiter this one is likely to share."""
+        return None
 
     @property
     def known_columns(self) -> list[str]:
@@ -49,6 +57,14 @@ class ReadOptions:
     def may_have_header(self) -> bool:
         """``no_header`` is about the test table only where the training table has a header."""
         return self.like is not None and self.like.has_header
+
+    def likely_type(self, column: str, source: Source) -> type[pl.DataType]:
+        """Parsing a text file's numbers at once is faster than by way of text."""
+        return pl.String
+
+    def name_by_position(self, numbers: list[str]) -> list[str]:
+        """Names for the numbered columns of a file without a header; none if they are unknown."""
+        return self.known_columns if len(self.known_columns) == len(numbers) else []
 
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         """The places of the columns to read, and the name that each will have."""
@@ -78,9 +94,16 @@ class RawTable:
     notation: Notation = field(default_factory=lambda: Notation(decimal="."))
     """What to assume where no column proves otherwise."""
     empty_lines: Sequence[int] = ()
+    as_written: Callable[[pl.Series], pl.Series] | None = None
+    """Gives one of ``columns`` as the file spells it, in a format whose parser rewrites cells."""
 
 
-def build_table(raw: RawTable, options: ReadOptions) -> Table:
+def build_table(
+    raw: RawTable,
+    options: ReadOptions,
+    type_columns: Callable[[Table], dict[str, TypedColumn]] | None = None,
+) -> Table:
+    """``type_columns`` takes the place of typing the columns on this table's own evidence."""
     source, like = raw.source, options.like
     if not raw.columns or len(raw.columns[0]) == len(raw.footer):
         raise InputError("tables.no_rows", source=source.name)
@@ -95,7 +118,10 @@ def build_table(raw: RawTable, options: ReadOptions) -> Table:
     if not options.only_named:
         table = replace(_spread_nested(table, options), stored=stored)
 
-    typed, notation = _type_columns(table, raw.notation, options)
+    if type_columns:
+        typed, notation = type_columns(table), raw.notation
+    else:
+        typed, notation = _type_columns(table, raw.notation, options)
     table = replace(
         table,
         frame=pl.DataFrame([column.values for column in typed.values()]),
@@ -113,7 +139,7 @@ def build_table(raw: RawTable, options: ReadOptions) -> Table:
         and (like is None or name in like.columns)
     ]
     doubts = {
-        name: _doubt(table, column.doubt, table.written[name], column.doubtful)
+        name: cell_message(table, column.doubt, table.written[name], column.doubtful)
         for name, column in typed.items()
         if column.doubt and column.doubtful is not None
     }
@@ -138,9 +164,11 @@ def _spread_nested(table: Table, options: ReadOptions) -> Table:
         if known:
             own, wrong = _in_known_parts(cells, own, known)
             if wrong is not None:
-                doubts |= dict.fromkeys(known, _doubt(table, "tables.uneven_lists", cells, wrong))
+                doubts |= dict.fromkeys(
+                    known, cell_message(table, "tables.uneven_lists", cells, wrong)
+                )
         elif own is None and like is None and (wrong := uneven_vectors(cells)) is not None:
-            doubts[name] = _doubt(table, "tables.uneven_lists", cells, wrong)
+            doubts[name] = cell_message(table, "tables.uneven_lists", cells, wrong)
         if own:
             parts[name] = [part.name for part in own]
         columns += own or [cells]
@@ -172,12 +200,9 @@ def _type_columns(
 ) -> tuple[dict[str, TypedColumn], Notation]:
     """Type each column alone; then those that were in doubt, with the others' evidence."""
     like, source = options.like, table.source
+    if like and source.format == "text" and not like.shares_notation(source):
+        like = like.with_open_decimals()
     known = {} if like is None else {n: c for n, c in like.columns.items() if c.kind != "empty"}
-    if like and source.format == "text" and (source.delimiter or ",") != (like.delimiter or ","):
-        # Another program wrote this file, so it may mark its decimals in another way.
-        known = {
-            n: replace(c, notation=replace(c.notation, decimal=None)) for n, c in known.items()
-        }
 
     def typed_in(notation: Notation, cells: pl.Series) -> TypedColumn:
         if (column := known.get(cells.name)) is None:
@@ -225,7 +250,8 @@ def _without_blank_rows(table: Table) -> Table:
     return table.keep(filled, "blank")
 
 
-def _doubt(table: Table, key: str, cells: pl.Series, rows: pl.Series) -> Message:
+def cell_message(table: Table, key: str, cells: pl.Series, rows: pl.Series) -> Message:
+    """About the first of these rows."""
     index = int(rows.arg_true()[0])
     cell = Message("tables.cell", source=table.name, row=table.row_number(index), column=cells.name)
     return Message(key, cell=cell, column=cells.name, value=cells[index])

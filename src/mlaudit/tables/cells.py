@@ -68,11 +68,14 @@ def type_column(cells: pl.Series, notation: Notation, *, compact: bool = False) 
     return typed
 
 
-def read_column(cells: pl.Series, like: ColumnType, *, fixed: bool) -> TypedColumn:
+def read_column(
+    cells: pl.Series, like: ColumnType, *, fixed: bool, judge: bool = True
+) -> TypedColumn:
     """Read a column as its namesake was read in training.
 
     With ``fixed``, no cell can change how another is read: cells that contradict the training
-    table's notation put the ambiguous ones in doubt.
+    table's notation put the ambiguous ones in doubt. ``judge`` does so with a column that mostly
+    holds another type, which one block of a file cannot show.
     """
     cells = _native(cells)
     typed = None
@@ -85,10 +88,16 @@ def read_column(cells: pl.Series, like: ColumnType, *, fixed: bool) -> TypedColu
     ):
         if cells.dtype.is_float():
             cells = whole_as_integers(cells.fill_nan(None))
-        typed = _DistinctTexts(cells.cast(pl.String), False, like).read(like, fixed)
+        typed = _DistinctTexts(cells.cast(pl.String), False, like).read(like, fixed, judge)
     if like.kind == "number" and not like.whole:
         return replace(typed, values=typed.values.cast(pl.Float64))
     return typed
+
+
+def is_another_type(stray_words: int, stray_rows: int, rows: int) -> bool:
+    """A few rows that are scored alone must fare as they would among others."""
+    many = stray_words > _FEW_STRAY_WORDS or stray_rows >= _FEW_STRAY_ROWS
+    return many and 2 * stray_rows > rows
 
 
 def _without_parsing(cells: pl.Series) -> TypedColumn | None:
@@ -170,7 +179,7 @@ class _DistinctTexts:
         text = self.text.replace(merged) if merged else self.text
         return self._as_words("category", text, notes | {"spellings_apart": self.text.is_in(apart)})
 
-    def read(self, like: ColumnType, fixed: bool) -> TypedColumn:
+    def read(self, like: ColumnType, fixed: bool, judge: bool) -> TypedColumn:
         if self.text.null_count() == len(self.text):
             return _empty(self.cells, like.kind)
         if like.kind in ("category", "text"):
@@ -184,10 +193,8 @@ class _DistinctTexts:
             values = parsed.values.set(~parsed.values.is_between(0, 1).fill_null(True), None)
             parsed = Parsed("boolean", values.cast(pl.Boolean))
         strays = self._strays(parsed.values)
-        rows = self.counts.filter(strays).sum()
-        # A few rows that are scored alone must fare as they would among others.
-        many = strays.sum() > _FEW_STRAY_WORDS or rows >= _FEW_STRAY_ROWS
-        if many and 2 * rows > self.counts.sum():
+        counts = strays.sum(), self.counts.filter(strays).sum(), self.counts.sum()
+        if judge and is_another_type(*map(int, counts)):
             parsed = replace(parsed, doubt=f"tables.unlike_{like.kind}", doubtful=strays)
         return self.as_values(parsed)
 
@@ -207,9 +214,12 @@ class _DistinctTexts:
         verbatim = None
         if may_be_codes or errors.any():
             verbatim = self._column(self.tidied.zip_with(errors, self.text), True)
-        return TypedColumn(
+        typed = TypedColumn(
             parsed.kind, values, parsed.shown, parsed.doubt, doubtful, notes, written, verbatim
         )
+        if parsed.two_ways is None or not parsed.two_ways.any():
+            return typed
+        return replace(typed, two_ways=self._rows_of(parsed.two_ways))
 
     def _attempts(self, notation: Notation) -> Iterator[Parsed]:
         """The ways worth trying; a look at a few values spares most columns all of them."""
@@ -264,7 +274,8 @@ class _DistinctTexts:
             text = number.str.zfill(like.digits).fill_null(text)
         if like.kind == "text":
             return text
-        return text.replace(match_spellings(text.drop_nulls(), like.levels))
+        respelt = match_spellings(text.drop_nulls(), like.levels)
+        return text.replace(respelt) if respelt else text
 
     def _as_words(
         self, kind: Kind, text: pl.Series, notes: dict[str, pl.Series] | None = None

@@ -81,7 +81,10 @@ def read_dates(text: pl.Series, notation: Notation, *, fixed: bool = False) -> P
     doubt = "tables.ambiguous_date" if differs.any() else None
     serial = _serial_dates(text)
     notes = {"serial_dates": serial.is_not_null()}
-    return Parsed("date", serial.fill_null(values), Notation(None, shown), doubt, differs, notes)
+    values, two_ways = serial.fill_null(values), readings["dmy"] != readings["mdy"]
+    if "ymd" in readings:
+        two_ways |= readings["dmy"] != readings["ymd"]
+    return Parsed("date", values, Notation(None, shown), doubt, differs, notes, two_ways=two_ways)
 
 
 def _serial_dates(text: pl.Series) -> pl.Series:

@@ -6,10 +6,11 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, TextIO
 
 from mlaudit.messages import InputError
+from mlaudit.tables.schema import Schema
 
 _USUAL = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -19,11 +20,14 @@ _USUAL = (
 _READ_AS = {"ascii": "utf-8", "utf-8-sig": "utf-8", "big5hkscs": "cp950"}
 # No other byte is ever part of a longer character.
 _WORD = re.compile(rb"[0-9@-\xff]+")
+_LETTERS = re.compile("[0-9@-\U0010ffff]+")
 _SAMPLE_BYTES = 2**17
 
 
-def find_encoding(file: IO[bytes], name: str, wanted: str | None) -> str:
-    """The file's encoding, among the usual ones unless the user gave one."""
+def find_encoding(
+    file: IO[bytes], name: str, wanted: str | None, usual: Schema | None = None
+) -> str:
+    """The file's encoding, among the usual ones and that of ``usual``, unless the user gave one."""
     if wanted is not None:
         try:
             "".encode(wanted)
@@ -32,10 +36,26 @@ def find_encoding(file: IO[bytes], name: str, wanted: str | None) -> str:
         return codecs.lookup(wanted).name
     import chardet
 
-    found = chardet.detect(_sample(file), include_encodings=_USUAL, compat_names=False)["encoding"]
+    sample = _sample(file)
+    found = chardet.detect(sample, include_encodings=_USUAL, compat_names=False)["encoding"]
     if found is None:
         raise InputError("tables.not_text", source=name)
-    return _READ_AS.get(found, found)
+    found = _READ_AS.get(found, found)
+    return found if usual is None or found.startswith("utf") else _spelling(sample, found, usual)
+
+
+def _spelling(sample: bytes, found: str, usual: Schema) -> str:
+    """A few words are valid in many encodings. The right one spells the training table's words."""
+    levels = (level for column in usual.columns.values() for level in column.levels)
+    known = set(_LETTERS.findall(" ".join([*usual.header, *levels])))
+    hits = {}
+    for encoding in usual.encoding or found, found, *(_READ_AS.get(x, x) for x in _USUAL):
+        with suppress(UnicodeError):
+            if not encoding.startswith("utf"):
+                # The sample may end inside a character.
+                text = codecs.getincrementaldecoder(encoding)().decode(sample)
+                hits[encoding] = len(known.intersection(_LETTERS.findall(text)))
+    return max(hits, key=hits.__getitem__, default=found)
 
 
 def _sample(file: IO[bytes]) -> bytes:
@@ -59,4 +79,5 @@ def open_text(file: IO[bytes], name: str, encoding: str) -> Iterator[TextIO]:
     except UnicodeError:
         raise InputError("tables.wrong_encoding", source=name, encoding=encoding) from None
     finally:
-        text.detach()
+        if not file.closed:  # An error may leave a reader of blocks to be ended after its file.
+            text.detach()

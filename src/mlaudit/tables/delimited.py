@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
@@ -13,10 +14,11 @@ import polars as pl
 from mlaudit.core.records import Source
 from mlaudit.messages import InputError
 from mlaudit.tables.blocks import BLOCK_CHARACTERS, Blocks, lines_of, split_rows
+from mlaudit.tables.build import ReadOptions
 from mlaudit.tables.decoding import open_text
 from mlaudit.tables.delimiter import find_delimiter
-from mlaudit.tables.grid import HEAD_ROWS, Body, Extent, Row
-from mlaudit.tables.numbers import plain_numbers
+from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Places, Row
+from mlaudit.tables.numbers import is_finite, plain_numbers
 
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _FEWEST_HEAD_LINES = 30
@@ -25,10 +27,8 @@ _NARROW = 100
 
 
 class DelimitedText:
-    def __init__(
-        self, file: IO[bytes], name: str, encoding: str, delimiter: str | None, named: Sequence[str]
-    ) -> None:
-        self.file, self.encoding = file, encoding
+    def __init__(self, file: IO[bytes], name: str, encoding: str, options: ReadOptions) -> None:
+        self.file, self.encoding, delimiter = file, encoding, options.delimiter
         lines, size = [], 0
         with open_text(file, name, encoding) as text:
             for line in islice(lines_of(text, name), 2 * HEAD_ROWS):
@@ -41,7 +41,8 @@ class DelimitedText:
         if len(_CONTROL.findall(start)) > len(start) / 100 or start.count("\0") > len(start) / 3:
             raise InputError("tables.not_text", source=name)
         try:
-            self.delimiter = delimiter or find_delimiter(lines, name, named)
+            usual = options.usual.delimiter if options.usual else None
+            self.delimiter = delimiter or find_delimiter(lines, name, options.named, usual)
             rows = list(split_rows(lines, self.delimiter))
         except csv.Error:
             raise InputError("tables.not_text", source=name) from None
@@ -55,23 +56,14 @@ class DelimitedText:
         self, extent: Extent, places: Sequence[int], as_text: frozenset[int] = frozenset()
     ) -> Body:
         """In a long file, plain numbers are converted block by block, which saves memory."""
-        schema = {str(place): pl.String for place in range(extent.width)}
         parts: list[list[pl.Series]] = [[] for _ in places]
-        with open_text(self.file, self.source.name, self.encoding) as text:
-            blocks = Blocks(text, self.source.name, self.delimiter, extent)
-            for count, block in enumerate(blocks):
-                frame = pl.read_csv(
-                    block,
-                    has_header=False,
-                    separator=blocks.separator,
-                    schema=schema,
-                    columns=list(places),
-                    raise_if_empty=False,
-                )
-                for place, part, cells in zip(places, parts, frame, strict=True):
-                    part.append(cells)
-                    if count and place not in as_text and len(places) < _NARROW:
-                        _convert_latest(part)
+        empty_lines: list[int] = []
+        for count, body in enumerate(self.read_blocks(extent, dict.fromkeys(places, pl.String))):
+            empty_lines += body.empty_lines
+            for place, part, cells in zip(places, parts, body.columns, strict=True):
+                part.append(cells)
+                if count and place not in as_text and len(places) < _NARROW:
+                    _convert_latest(part)
         mixed = {
             place
             for place, part in zip(places, parts, strict=True)
@@ -81,8 +73,52 @@ class DelimitedText:
             parts.clear()
             return self.read(extent, places, frozenset(mixed) | as_text)
         columns = [_joined(parts.pop(0)) for _ in places]
-        tail: list[Row] = [[cell.strip() for cell in row] for row in blocks.tail]
-        return Body(columns, tail, blocks.short, blocks.ends_mid_line, (), blocks.empty_lines)
+        return replace(body, columns=columns, empty_lines=empty_lines, start=0)
+
+    def read_blocks(self, extent: Extent, places: Places) -> Iterator[Body]:
+        """Each block waits for the next, so that the last one holds all of the tail."""
+        held, start = pl.DataFrame(schema={str(place): pl.String for place in places}), 0
+        with open_text(self.file, self.source.name, self.encoding) as text:
+            blocks = Blocks(text, self.source.name, self.delimiter, extent)
+            for block in blocks:
+                frame, places = _parse(block, blocks, places)
+                if len(held) and len(frame) >= TAIL_ROWS:
+                    yield _body(held, start, blocks, [])
+                    held, start = frame, start + len(held)
+                else:
+                    held = pl.concat([held, frame], how="vertical_relaxed") if len(held) else frame
+        yield _body(held, start, blocks, [[cell.strip() for cell in row] for row in blocks.tail])
+
+
+def _parse(block: bytes, blocks: Blocks, places: Places) -> tuple[pl.DataFrame, Places]:
+    """With the types to try on the next block: text, once a cell has been no plain number."""
+    schema = {str(place): places.get(place, pl.String) for place in range(blocks.extent.width)}
+    as_text = dict.fromkeys(places, pl.String)
+    try:
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=blocks.separator,
+            schema=schema,
+            columns=list(places),
+            raise_if_empty=False,
+        )
+    except pl.exceptions.ComputeError:
+        if places == as_text:
+            raise
+    else:
+        if all(is_finite(cells) for cells in frame if cells.dtype.is_float()):
+            return frame, places
+    return _parse(block, blocks, as_text)
+
+
+def _body(frame: pl.DataFrame, start: int, blocks: Blocks, tail: list[Row]) -> Body:
+    """``blocks`` may have read on past these rows."""
+    end = start + len(frame)
+    empty_lines = [position for position in blocks.empty_lines if position < end]
+    del blocks.empty_lines[: len(empty_lines)]
+    short = blocks.short if blocks.short and blocks.short[0] < end else None
+    return Body(frame.get_columns(), tail, short, blocks.ends_mid_line, (), empty_lines, start)
 
 
 def _convert_latest(part: list[pl.Series]) -> None:
@@ -96,7 +132,7 @@ def _convert_latest(part: list[pl.Series]) -> None:
 
 def _joined(part: list[pl.Series]) -> pl.Series:
     if len(part) < 2:
-        return part[0] if part else pl.Series(dtype=pl.String)
+        return part[0]
     if any(cells.dtype == pl.Float64 for cells in part):
         part = [cells.cast(pl.Float64) for cells in part]
     return pl.concat(part, rechunk=part[0].dtype != pl.String)

@@ -24,15 +24,24 @@ def parse_delimiter(given: str) -> str:
     return delimiter
 
 
-def find_delimiter(lines: Sequence[str], source: str, named: Sequence[str]) -> str:
-    """The one that yields the named columns, and cuts the most lines into equally many cells."""
+def find_delimiter(
+    lines: Sequence[str], source: str, named: Sequence[str], usual: str | None = None
+) -> str:
+    """The one that yields the named columns, and cuts the most lines into equally many cells.
+
+    The training table's, which is ``usual``, may be any character, and settles a tie.
+    """
+    # Under --no-header the names are numbers, which any cell may happen to equal.
+    names = [name for name in named if not is_figure(name)]
+    half = sum(not line.isspace() for line in lines) / 2
+    if usual and usual not in f"{_USUAL} ":
+        split = list(split_rows(lines, usual))
+        if _agreeing_rows(split) > half and (not names or count_named(split, names)):
+            return usual
     present = [mark for mark in _USUAL if any(mark in line for line in lines)]
     rows = {mark: list(split_rows(lines, mark)) for mark in [*present, " "]}
     agreeing = {mark: _agreeing_rows(split) for mark, split in rows.items()}
     marks = [mark for mark in present if agreeing[mark]]
-    # Under --no-header the names are numbers, which any cell may happen to equal.
-    names = [name for name in named if not is_figure(name)]
-    half = sum(not line.isspace() for line in lines) / 2
     if agreeing[" "] > half:
         if not any(agreeing[mark] >= half or mark in lines[0] for mark in marks):
             return " "
@@ -46,10 +55,10 @@ def find_delimiter(lines: Sequence[str], source: str, named: Sequence[str]) -> s
         for mark in marks
     }
     best = [mark for mark in marks if merit[mark] == max(merit.values())]
-    return _break_tie({mark: rows[mark] for mark in best}, source)
+    return _break_tie({mark: rows[mark] for mark in best}, source, usual)
 
 
-def _break_tie(rows: dict[str, list[Row]], source: str) -> str:
+def _break_tie(rows: dict[str, list[Row]], source: str, usual: str | None) -> str:
     first, *others = rows
     if not others or first == "\t":  # cells seldom hold tabs
         return first
@@ -58,9 +67,11 @@ def _break_tie(rows: dict[str, list[Row]], source: str) -> str:
     if others == [","] and with_commas and all(map(_NUMBER_WITH_COMMA.fullmatch, with_commas)):
         return first
     with_figures = [mark for mark in rows if any(map(is_figure, cells[mark]))]
-    if len(with_figures) != 1:
-        raise InputError("tables.which_delimiter", source=source, delimiters=list(rows))
-    return with_figures[0]
+    if len(with_figures) == 1:
+        return with_figures[0]
+    if usual and usual in rows:
+        return usual
+    raise InputError("tables.which_delimiter", source=source, delimiters=list(rows))
 
 
 def _agreeing_rows(rows: Sequence[Row]) -> int:

@@ -17,7 +17,7 @@ _PLAIN_NUMBER = re.compile(r"-?[0-9]+([.,][0-9]+)?")
 
 def find_footer(body: Body, extent: Extent, head: Sequence[Row]) -> list[int]:
     """The positions of the totals and notes under the data."""
-    tail, offset = body.tail, len(body.columns[0]) - len(body.tail)
+    tail, offset = body.tail, body.end - len(body.tail)
     first = len(tail)
     for at in reversed(range(len(tail))):
         row = tail[at]

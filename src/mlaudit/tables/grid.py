@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,6 +11,8 @@ import polars as pl
 from mlaudit.core.records import Source
 
 Row = Sequence[str]
+Places = Mapping[int, type[pl.DataType]]
+"""The columns to read, each with the type that is worth trying before text."""
 HEAD_ROWS = 200
 TAIL_ROWS = 20
 
@@ -29,9 +31,11 @@ class Extent:
 
 @dataclass(frozen=True)
 class Body:
+    """The data rows, or a block of them. Positions count from the first data row of the grid."""
+
     columns: list[pl.Series]
     tail: list[Row]
-    """The last rows, with all their cells."""
+    """The grid's last rows, with all their cells. Only its last block has them."""
     short: tuple[int, int] | None = None
     """The position of the first short row, and its number of cells."""
     ends_mid_line: bool = False
@@ -39,6 +43,12 @@ class Body:
     """The position and address of each formula that has no stored value."""
     empty_lines: Sequence[int] = ()
     """The positions of lines that have no cells at all, not even empty ones."""
+    start: int = 0
+    """The position of its first row."""
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.columns[0])
 
 
 class Grid(Protocol):
@@ -49,6 +59,8 @@ class Grid(Protocol):
     """Whether a header one cell short can be R's, which has no name for the row names."""
 
     def read(self, extent: Extent, places: Sequence[int]) -> Body: ...
+
+    def read_blocks(self, extent: Extent, places: Places) -> Iterator[Body]: ...
 
 
 def filled(row: Row) -> list[str]:

@@ -3,31 +3,55 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from math import inf
 from typing import IO, Any
 
 import polars as pl
 
 from mlaudit.core.records import Source
 from mlaudit.messages import InputError
+from mlaudit.tables import blocks
 from mlaudit.tables.blocks import lines_of
 from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.decoding import open_text
 
 _CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+_REWRITTEN = r"^-?[0-9]+[.e][-+0-9e]+$|^-?[0-9]{19,}$"
 
 
-def read_json_lines(file: IO[bytes], name: str, encoding: str, options: ReadOptions) -> RawTable:
+def read_json_lines(
+    file: IO[bytes], name: str, encoding: str, options: ReadOptions
+) -> Iterator[RawTable]:
+    source, first_row = Source(name, "jsonl", encoding=encoding), 1
     with open_text(file, name, encoding) as text:
+        rest, most = lines_of(text, name), blocks.BLOCK_CHARACTERS if options.in_blocks else inf
+        while lines := list(_first_lines(rest, most)):
+            rows = len(lines)
+            yield _read_lines(lines, source, first_row, options)
+            first_row += rows
+
+
+def _first_lines(lines: Iterator[str], characters: float) -> Iterator[bytes | None]:
+    for line in lines:
         # Polars skips blank lines, which would put the row numbers out.
-        lines = [None if line.isspace() else line.encode() for line in lines_of(text, name)]
+        yield None if line.isspace() else line.encode()
+        if (characters := characters - len(line)) <= 0:
+            return
+
+
+def _read_lines(
+    lines: list[bytes | None], source: Source, first_row: int, options: ReadOptions
+) -> RawTable:
+    name, rows = source.name, len(lines)
     data = b"".join(line or b"{}\n" for line in lines)
     empty = [position for position, line in enumerate(lines) if line is None]
-    del lines
+    lines.clear()
     if (frame := _parse(data)) is not None:
-        chosen = options.choose(name, frame.columns)
+        chosen = options.choose(name, keys := frame.columns)
         columns = [frame.to_series(place) for place in chosen]
     else:
-        records = _parse_slowly(data, name)
+        records = _parse_slowly(data, name, first_row)
         keys = list(dict.fromkeys(key for record in records for key in record))
         chosen = options.choose(name, [_encodable(key) for key in keys])
         columns = [_column([record.get(keys[place]) for record in records]) for place in chosen]
@@ -36,7 +60,20 @@ def read_json_lines(file: IO[bytes], name: str, encoding: str, options: ReadOpti
         (cells.cast(pl.String) if cells.dtype == pl.Int128 else cells).alias(column)
         for cells, column in zip(columns, chosen.values(), strict=True)
     ]
-    return RawTable(Source(name, "jsonl", encoding=encoding), columns, 1, empty_lines=empty)
+    if options.in_blocks and not columns:  # Rows that have none of the keys are still rows.
+        columns = [pl.repeat(None, rows, dtype=pl.String, eager=True).alias("")]
+    key_of = {column: keys[place] for place, column in chosen.items()}
+
+    def as_written(cells: pl.Series) -> pl.Series:
+        """The number 1.10 has become 1.1 by now, even among words."""
+        text = cells.cast(pl.String, strict=False) if not cells.dtype.is_nested() else None
+        if text is not None and not text.str.contains(_REWRITTEN).any():
+            return text
+        records = _parse_slowly(data, name, first_row, numbers=str)
+        values = [record.get(key_of[cells.name]) for record in records]
+        return pl.Series([None if x is None else _as_text(x) for x in values], dtype=pl.String)
+
+    return RawTable(source, columns, first_row, empty_lines=empty, as_written=as_written)
 
 
 def _parse(data: bytes) -> pl.DataFrame | None:
@@ -46,11 +83,15 @@ def _parse(data: bytes) -> pl.DataFrame | None:
         return None
 
 
-def _parse_slowly(data: bytes, name: str) -> list[dict[str, Any]]:
+def _parse_slowly(
+    data: bytes, name: str, first_row: int, numbers: type[str] | None = None
+) -> list[dict[str, Any]]:
     """Python's parser takes the NaN that Python writes, and shows which line is at fault."""
-    decoder = json.JSONDecoder(parse_constant=_CONSTANTS.get, object_pairs_hook=_first_of_each)
+    decoder = json.JSONDecoder(
+        parse_float=numbers, parse_constant=_CONSTANTS.get, object_pairs_hook=_first_of_each
+    )
     records = []
-    for row, line in enumerate(data.splitlines(), 1):
+    for row, line in enumerate(data.splitlines(), first_row):
         try:
             records.append({**decoder.decode(line.decode())})
         except (ValueError, TypeError, RecursionError):

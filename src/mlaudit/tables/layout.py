@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -13,7 +13,7 @@ from mlaudit.core.records import Finding
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.footer import find_footer
-from mlaudit.tables.grid import Extent, Grid
+from mlaudit.tables.grid import Body, Extent, Grid
 from mlaudit.tables.header import Head, is_figure
 from mlaudit.tables.names import unique_names
 from mlaudit.tables.numbers import decimal_mark
@@ -23,7 +23,8 @@ from mlaudit.tables.write import FORMULA_START
 _GUARD = re.compile(f"^'(?={FORMULA_START})")
 
 
-def extract_table(grid: Grid, options: ReadOptions) -> RawTable:
+def extract_table(grid: Grid, options: ReadOptions) -> Iterator[RawTable]:
+    """The table in one piece or, with ``options.in_blocks``, in several."""
     source = grid.source.name
     if not any(map(any, grid.head)):
         raise InputError("tables.empty", source=source)
@@ -40,40 +41,65 @@ def extract_table(grid: Grid, options: ReadOptions) -> RawTable:
 
     names = unique_names([title or f"column {place + 1}" for place, title in enumerate(titles)])
     chosen = options.choose(source, names)
-    body = grid.read(extent, list(chosen))
-    footer = find_footer(body, extent, grid.head[start:])
-    rows = len(body.columns[0])
-    if body.short and body.short[0] not in footer:
-        position, cells = body.short
-        key = "tables.truncated" if position == rows - 1 else "tables.short_row"
-        raise InputError(key, source=source, row=start + position + 1, cells=cells, columns=least)
-    if cells_left := [cell for position, cell in body.uncomputed if position not in footer]:
-        raise InputError("tables.uncomputed", source=source, cell=cells_left[0])
-    if footer:
-        findings.append(_rows_skipped(source, "footer", [start + at + 1 for at in footer]))
-
-    columns = [
-        cells.alias(name)
-        for (place, name), cells in zip(chosen.items(), body.columns, strict=True)
-        if titles[place] or name in options.named or not _is_filler(cells, place, titles)
-    ]
-    header_row = None if header is None else header + 1
-    found = replace(grid.source, header_row=header_row)
+    found = replace(grid.source, header_row=None if header is None else header + 1)
     mark = decimal_mark(cell for row in grid.head[start:] for cell in row)
     notation = Notation(mark or _usual_mark(grid, start))
-    return RawTable(found, columns, start + 1, findings, footer, notation, body.empty_lines)
+    if options.in_blocks:
+        types = {place: options.likely_type(own, found) for place, own in chosen.items()}
+        bodies = grid.read_blocks(extent, types)
+    else:
+        bodies = iter([grid.read(extent, list(chosen))])
+    for body in bodies:
+        footer = find_footer(body, extent, grid.head[start:])
+        _check_rows(body, extent, footer, source)
+        if footer:
+            findings.append(_rows_skipped(source, "footer", [start + at + 1 for at in footer]))
+        columns = [
+            cells.alias(name)
+            for (place, name), cells in zip(chosen.items(), body.columns, strict=True)
+            if titles[place]
+            or name in options.named
+            or options.in_blocks
+            or not _is_filler(cells, place, titles)
+        ]
+        empty_lines = _no_cases(body, extent, footer) if options.in_blocks else body.empty_lines
+        footer, empty_lines = ([at - body.start for at in each] for each in (footer, empty_lines))
+        first_row = start + body.start + 1
+        yield RawTable(found, columns, first_row, findings, footer, notation, empty_lines)
+        findings = []
+
+
+def _check_rows(body: Body, extent: Extent, footer: Sequence[int], source: str) -> None:
+    if body.short and body.short[0] not in footer:
+        position, cells = body.short
+        key = "tables.truncated" if body.tail and position == body.end - 1 else "tables.short_row"
+        row = extent.start + position + 1
+        raise InputError(key, source=source, row=row, cells=cells, columns=extent.least)
+    if cells_left := [cell for position, cell in body.uncomputed if position not in footer]:
+        raise InputError("tables.uncomputed", source=source, cell=cells_left[0])
+
+
+def _no_cases(body: Body, extent: Extent, footer: Sequence[int]) -> list[int]:
+    """The blank rows that need no prediction: empty lines, and those that set the footer apart.
+
+    In a single column, an empty line is how a missing cell is written.
+    """
+    tail = enumerate(body.tail, body.end - len(body.tail))
+    last = max((at for at, row in tail if any(row) and at not in footer), default=body.end)
+    under_data = range(last + 1, body.end) if footer else ()
+    return [*(body.empty_lines if extent.width > 1 else ()), *under_data]
 
 
 def _titles(
     grid: Grid, head: Head, options: ReadOptions
 ) -> tuple[int | None, list[str], list[Finding]]:
     """The header's row and the columns' titles, of which some may be empty."""
-    source, known = grid.source.name, options.known_columns
+    source = grid.source.name
     if options.no_header and not options.may_have_header:
         return None, _numbered(grid, head), []
     header = head.find_header(options.named)
     if header is None:
-        if len(known) == len(_numbered(grid, head)):
+        if known := options.name_by_position(_numbered(grid, head)):
             finding = Finding("columns_by_position", "note", evidence={"source": source})
             return None, known, [] if options.no_header else [finding]
         at = head.first_data_row()

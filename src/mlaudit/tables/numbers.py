@@ -163,7 +163,8 @@ def read_numbers(text: pl.Series, notation: Notation, *, fixed: bool = False) ->
         values = integers  # exact beyond 2 ** 53
     notes = {"detection_limits": (limited & read).fill_null(False)}
     found = Notation(shown, percent=bool(percent.any()), unit=notation.unit)
-    return Parsed("number", values, found, doubt, doubts.get(doubt or ""), notes)
+    doubtful = doubts.get(doubt or "")
+    return Parsed("number", values, found, doubt, doubtful, notes, two_ways=point != comma)
 
 
 def _convert(text: pl.Series, decimal: str) -> pl.Series:

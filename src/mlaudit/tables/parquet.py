@@ -29,6 +29,7 @@ MAGIC = b"PAR1\x15"
 # pandas and Dask store a frame's index among its columns.
 _UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 _BATCH_ROWS = 500_000
+BLOCK_CELLS, _BLOCKS_AT_ONCE = 2**19, 8
 
 
 @dataclass
@@ -77,7 +78,7 @@ def _is_parquet(path: Path) -> bool:
 
 def read_parquet(
     files: Sequence[Path] | IO[bytes], name: str, options: ReadOptions, rows: range | None = None
-) -> RawTable:
+) -> Iterator[RawTable]:
     with _refusing_damage(name):
         parts, optional = _open(files, name)
         names = list(dict.fromkeys(column for part in parts for column in part.types))
@@ -92,9 +93,23 @@ def read_parquet(
         findings = _check_columns(parts, name, read, named)
         scan = _join(parts, name, read)
         scan = scan if rows is None else scan.slice(rows.start, len(rows))
-        columns = _stream(scan) if options.only_named else scan.collect().get_columns()
-    columns = [cells.alias(column) for cells, column in zip(columns, chosen.values(), strict=True)]
-    return RawTable(Source(name, "parquet"), columns, rows.start if rows else 0, findings)
+        first_row = rows.start if rows else 0
+        for block in _blocks(scan, options):
+            columns = [cells.alias(own) for cells, own in zip(block, chosen.values(), strict=True)]
+            yield RawTable(Source(name, "parquet"), columns, first_row, findings)
+            first_row, findings = first_row + max(map(len, columns), default=0), []
+
+
+def _blocks(scan: pl.LazyFrame, options: ReadOptions) -> Iterator[list[pl.Series]]:
+    if not options.in_blocks:
+        yield _stream(scan) if options.only_named else scan.collect().get_columns()
+        return
+    # Slices, since ``collect_batches`` reads further and further ahead of a slow consumer.
+    rows = max(BLOCK_CELLS // max(len(scan.collect_schema()), 1), 1)
+    for start in range(0, max(scan.select(pl.len()).collect().item(), 1), _BLOCKS_AT_ONCE * rows):
+        frame = scan.slice(start, _BLOCKS_AT_ONCE * rows).collect()
+        for at in range(0, max(len(frame), 1), rows):
+            yield frame.slice(at, rows).get_columns()
 
 
 def count_rows(parts: Sequence[Path], name: str) -> int:
@@ -105,7 +120,8 @@ def count_rows(parts: Sequence[Path], name: str) -> int:
 def read_rows(rows: range, parts: Sequence[Path], name: str, named: Sequence[str]) -> Table:
     """The named columns of a stretch of rows, which errors number as in the whole table."""
     options = ReadOptions(named, only_named=True)
-    return build_table(read_parquet(parts, name, options, rows), options)
+    [raw] = read_parquet(parts, name, options, rows)
+    return build_table(raw, options)
 
 
 @contextmanager

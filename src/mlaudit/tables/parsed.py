@@ -42,3 +42,5 @@ class Parsed:
     """The cells that could be read another way."""
     notes: dict[str, pl.Series] = field(default_factory=dict)
     """By the code of a finding, the cells that it is about."""
+    two_ways: pl.Series | None = field(default=None, kw_only=True)
+    """The cells whose value depends on the notation, whether or not that is settled."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from os import PathLike
 from typing import IO, Any
@@ -28,34 +30,54 @@ def read_table(source: str | PathLike[str], **reading: Any) -> Table:
 
     The keywords are the fields of ``ReadOptions``.
     """
-    options, name = ReadOptions(**reading), source_name(source)
-    if options.delimiter is not None:
-        options = replace(options, delimiter=parse_delimiter(options.delimiter))
-    if source != STANDARD_INPUT and (parts := parquet_files(source)):
-        return build_table(read_parquet(parts, name, options), options)
-    with open_source(source, name) as file:
-        raw = _read_file(file, name, options)
+    options = ReadOptions(**reading)
+    with open_table(source, options) as read:
+        [raw] = read()
     return build_table(raw, options)
 
 
-def _read_file(file: IO[bytes], name: str, options: ReadOptions) -> RawTable:
+@contextmanager
+def open_table(
+    source: str | PathLike[str], options: ReadOptions
+) -> Iterator[Callable[[], Iterator[RawTable]]]:
+    """Gives a function that reads the table from its start, each time that it is called."""
+    name = source_name(source)
+    if options.delimiter is not None:
+        options = replace(options, delimiter=parse_delimiter(options.delimiter))
+    if source != STANDARD_INPUT and (parts := parquet_files(source)):
+        yield lambda: read_parquet(parts, name, options)
+        return
+    with open_source(source, name) as file, ExitStack() as passes:
+
+        def read() -> Iterator[RawTable]:
+            passes.close()  # An unfinished pass still holds the file.
+            return passes.enter_context(closing(_read_file(file, name, options)))
+
+        yield read
+
+
+def _read_file(file: IO[bytes], name: str, options: ReadOptions) -> Generator[RawTable]:
     start = peek(file, len(MAGIC))
     if not start:
         raise InputError("tables.empty", source=name)
     if start.startswith(MAGIC):
-        return read_parquet(file, name, options)
-    if start.startswith(_WORKBOOKS):
+        yield from read_parquet(file, name, options)
+    elif start.startswith(_WORKBOOKS):
         from mlaudit.tables.workbook import open_sheet
 
         worksheet, findings = open_sheet(file, name, options.sheet, options.named)
-        raw = extract_table(worksheet, options)
-        return replace(raw, findings=[*findings, *raw.findings])
-    encoding = find_encoding(file, name, options.encoding)
+        [raw] = extract_table(worksheet, options)
+        yield replace(raw, findings=[*findings, *raw.findings])
+    else:
+        yield from _read_text(file, name, options)
+
+
+def _read_text(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[RawTable]:
+    encoding = find_encoding(file, name, options.encoding, options.usual)
     with open_text(file, name, encoding) as text:
         opening = text.read(1024)
     if _JSON_LINES.match(opening):
         return read_json_lines(file, name, encoding, options)
     if _OTHER_TEXT.match(opening):
         raise InputError("tables.other_format", source=name, value=opening.strip()[:12])
-    delimited = DelimitedText(file, name, encoding, options.delimiter, options.named)
-    return extract_table(delimited, options)
+    return extract_table(DelimitedText(file, name, encoding, options), options)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from mlaudit.core.records import Source
 from mlaudit.tables.parsed import Kind, Notation
 from mlaudit.tables.words import MISSING
 
@@ -21,6 +22,11 @@ class ColumnType:
     """A category's values. Of text, only those that would otherwise count as missing."""
     digits: int = 0
     """The length of codes that are all digits, which other programs strip of leading zeros."""
+    filled: float | None = None
+    """The share of the rows that had a value, if that is known."""
+    novel: float = 0.0
+    """The share of a category's values that came only once, which is how often a new row brings a
+    new level (Good 1953)."""
 
     @classmethod
     def of(cls, values: pl.Series, kind: Kind, notation: Notation) -> ColumnType:
@@ -32,6 +38,11 @@ class ColumnType:
         levels = words if kind == "category" else words.filter(words.is_in(MISSING))
         return cls(kind, levels=tuple(levels), digits=digits)
 
+    def with_shares(self, values: pl.Series) -> ColumnType:
+        filled = values.count()
+        once = int(values.drop_nulls().is_unique().sum()) if self.kind == "category" else 0
+        return replace(self, filled=filled / max(len(values), 1), novel=once / max(filled, 1))
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -42,6 +53,19 @@ class Schema:
     """For each column of lists or records, the columns that it was spread over."""
     has_header: bool = False
     delimiter: str | None = None
+    encoding: str | None = None
+
+    def shares_notation(self, source: Source) -> bool:
+        """A file that another program wrote may mark its decimals in another way."""
+        same = (source.delimiter or ",") == (self.delimiter or ",")
+        return same or source.format not in ("text", "excel")
+
+    def with_open_decimals(self) -> Schema:
+        columns = {
+            name: replace(column, notation=replace(column.notation, decimal=None))
+            for name, column in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
     def select(self, names: Iterable[str]) -> Schema:
         columns = {name: self.columns[name] for name in names}
@@ -53,3 +77,9 @@ class Schema:
         """The columns that a new table must have."""
         whole = {part: name for name, own in self.parts.items() for part in own}
         return list(dict.fromkeys(whole.get(name, name) for name in self.columns))
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the columns had no names, as in an array or a file without a header."""
+        numbers = [str(place + 1) for place in range(len(self.header))]
+        return not self.has_header and self.header == numbers

@@ -71,11 +71,12 @@ class Table:
     @cached_property
     def schema(self) -> Schema:
         columns = {
-            cells.name: ColumnType.of(cells, self.types[cells.name], self.notations[cells.name])
-            for cells in self.frame
+            name: ColumnType.of(cells, self.types[name], self.notations[name]).with_shares(cells)
+            for name, cells in self.frame.to_dict().items()
         }
-        has_header = self.source.header_row is not None
-        return Schema(columns, self.stored.columns, self.parts, has_header, self.source.delimiter)
+        source, header = self.source, self.stored.columns
+        has_header = source.header_row is not None
+        return Schema(columns, header, self.parts, has_header, source.delimiter, source.encoding)
 
     def row_number(self, index: int) -> int:
         """The number that the user's editor shows beside a kept row."""

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 import fastexcel
@@ -18,7 +18,7 @@ from mlaudit.core.records import Finding, Source
 from mlaudit.core.text import fold_text
 from mlaudit.core.types import Ints
 from mlaudit.messages import InputError
-from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Row, filled
+from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Places, Row, filled
 from mlaudit.tables.limits import MOST_SHEET_CELLS
 from mlaudit.tables.sheet_details import SheetDetails, address_of, column_number, read_details
 from mlaudit.tables.source import check_unpacked_size
@@ -59,6 +59,10 @@ class Worksheet:
         ]
         tail = _rows(self.text[extent.start :].tail(TAIL_ROWS))
         return Body(columns, tail, uncomputed=uncomputed)
+
+    def read_blocks(self, extent: Extent, places: Places) -> Iterator[Body]:
+        """The sheet is in memory already."""
+        yield self.read(extent, list(places))
 
     def _with_errors(self, text: pl.DataFrame) -> pl.DataFrame:
         errors: defaultdict[int, dict[int, str]] = defaultdict(dict)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import tempfile
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -26,19 +29,42 @@ def check_format(path: Path) -> None:
 
 def write_table(frame: pl.DataFrame, path: str | PathLike[str]) -> None:
     """Write Parquet or CSV, by the extension. ``replace_files`` makes it all or nothing."""
+    write_blocks([frame], path)
+
+
+def write_blocks(
+    blocks: Iterable[pl.DataFrame], path: str | PathLike[str], mark: str | None = None
+) -> None:
+    """Likewise, holding one block of rows at a time. A Parquet file's metadata keeps ``mark``."""
     path = Path(path)
     check_format(path)
     suffix = path.suffix.lower()
-    try:
-        with path.open("wb") as file:
-            if suffix in (".parquet", ".pq"):
-                frame.write_parquet(file)
-            else:
-                # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
-                separator = "\t" if suffix == ".tsv" else ","
-                _for_spreadsheets(frame).write_csv(file, include_bom=True, separator=separator)
-    except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
-        raise OSError(str(error)) from error
+    with path.open("wb") as file:
+        if suffix in (".parquet", ".pq"):
+            _write_parquet(blocks, file, path.parent, {"mlaudit": mark} if mark else None)
+            return
+        for number, frame in enumerate(blocks):
+            # Without the byte-order mark, Excel takes UTF-8 for the system's code page.
+            first, separator = number == 0, "\t" if suffix == ".tsv" else ","
+            text = _for_spreadsheets(frame)
+            text.write_csv(file, include_bom=first, include_header=first, separator=separator)
+
+
+def _write_parquet(
+    blocks: Iterable[pl.DataFrame], file: IO[bytes], folder: Path, metadata: dict[str, str] | None
+) -> None:
+    """Polars cannot add to a Parquet file, so the blocks wait on the same disk."""
+    with tempfile.TemporaryDirectory(prefix=".mlaudit-", dir=folder) as waiting:
+        parts: list[Path] = []
+        try:
+            for frame in blocks:
+                parts.append(Path(waiting, str(len(parts))))
+                frame.write_parquet(parts[-1], compression="lz4", statistics=False)
+            pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(
+                file, metadata=metadata
+            )
+        except pl.exceptions.ComputeError as error:  # how the Parquet writer reports a full disk
+            raise OSError(str(error)) from error
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
@@ -47,11 +73,19 @@ def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _exact(series: pl.Series) -> pl.Series:
+    from mlaudit.tables.nested import as_text  # It imports this module.
+
     if series.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
         return _defuse(series.cast(pl.String))
+    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration):
+        return _defuse(pl.Series(map(as_text, series.to_list()), dtype=pl.String))
     # The shortest digits of a float32 would read back as a different double.
     return series.cast(pl.Float64) if series.dtype.is_float() else series
 
 
 def _defuse(text: pl.Series) -> pl.Series:
-    return text.str.replace(f"^({FORMULA_START})", "'${1}")
+    """A negative number runs nothing, and may be a key that has to stay as it is."""
+    if not text.str.contains(f"^{FORMULA_START}").any():
+        return text
+    is_number = text.str.contains(r"^-[0-9]+(\.[0-9]+)?$").fill_null(False)
+    return text.zip_with(is_number, text.str.replace(f"^({FORMULA_START})", "'${1}"))

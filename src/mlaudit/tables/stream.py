@@ -1,0 +1,107 @@
+"""Read new rows a block at a time, as the training table was read, in memory that does not grow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from mlaudit.messages import InputError
+from mlaudit.tables.build import RawTable, build_table
+from mlaudit.tables.fixed import FixedTypes
+from mlaudit.tables.matching import NewRows
+from mlaudit.tables.read import open_table
+from mlaudit.tables.schema import Schema
+from mlaudit.tables.source import source_name
+from mlaudit.tables.table import Table
+
+
+class Block(NamedTuple):
+    table: Table
+    """The model's columns. ``stored`` has only the rows that ``frame`` has."""
+    ids: list[pl.Series]
+    """As the file has them."""
+
+
+def stream_table(
+    source: str | PathLike[str], like: Schema, ids: Sequence[str] = (), **reading: Any
+) -> Iterator[Block]:
+    """Every row of a file, in order. An error may come after any block, even the last.
+
+    The keywords are the reading flags among the fields of ``ReadOptions``.
+    """
+    # Among nothing but words, a first row cannot be told from a header.
+    only_words = all(column.kind in ("category", "text") for column in like.columns.values())
+    reading.setdefault("no_header", like.is_numbered and bool(like.delimiter) and only_words)
+    named = [*(name for name in like.needed if name not in like.parts), *ids]
+    options, name = NewRows(named, like=like, ids=ids, **reading), source_name(source)
+    rows = 0
+    with open_table(source, options) as read:
+        for raw, table in _typed(lambda: _with_all_columns(read, options, name), options):
+            kept = slice(None) if table.positions is None else table.positions
+            columns = {cells.name: cells for cells in raw.columns}
+            given = dict.fromkeys(options.id_columns[each] for each in ids)
+            own = [_as_written(raw, columns.get(options.seen[x] or "")).alias(x) for x in given]
+            stored = table.stored.with_columns(
+                pl.lit(None, pl.String).alias(x)
+                for x in options.seen.values()
+                if x and x not in columns
+            )
+            rows += len(table)
+            if len(table):
+                yield Block(replace(table, stored=stored[kept]), [cells[kept] for cells in own])
+    if not rows:
+        raise InputError("tables.no_rows", source=name)
+
+
+def _with_all_columns(
+    read: Callable[[], Iterator[RawTable]], options: NewRows, name: str
+) -> Iterator[RawTable]:
+    """In JSON Lines a key may first appear far down, so it is looked for before it is missed."""
+    blocks = read()
+    if (first := next(blocks, None)) is None:
+        return
+    if options.is_complete:
+        yield first
+        yield from blocks
+        return
+    if first.source.format == "jsonl":
+        any(options.is_complete for _ in blocks)
+    options.require_columns(name)
+    yield from read()
+
+
+def _typed(
+    read: Callable[[], Iterator[RawTable]], options: NewRows
+) -> Iterator[tuple[RawTable, Table]]:
+    """At a cell such as 01/02/2024 whose notation is open, it looks ahead and then starts again."""
+    types, done = None, 0
+    while True:
+        blocks = (raw for raw in read() if raw.columns and len(raw.columns[0]) > len(raw.footer))
+        for number, raw in enumerate(blocks):
+            types = types or FixedTypes(options.like, raw.source)
+            table = build_table(raw, options, types)
+            if types.unsettled:
+                break
+            if number >= done:
+                table.require_readable(options.like.columns)
+                yield raw, table
+                done += 1
+        else:
+            return types.require_same_types() if types else None
+        while types.unsettled and (later := next(blocks, None)):
+            build_table(later, options, types)
+        types.settle(raw.notation)
+        table.require_readable(types.unsettled)
+        types.forget_counts()
+
+
+def _as_written(raw: RawTable, cells: pl.Series | None) -> pl.Series:
+    if cells is None:
+        return pl.Series(dtype=pl.String).clear(len(raw.columns[0]))
+    if raw.source.format == "excel":  # A workbook has no dates without a time.
+        return cells.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "${1}")
+    return raw.as_written(cells) if raw.as_written else cells
