@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 
 import cloudpickle
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -17,7 +18,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from mlaudit import InputError, MlauditWarning, audit_models
@@ -167,7 +168,7 @@ def test_a_model_of_an_array_takes_the_columns_by_position(table, capsys):
     assert predict(as_csv(X, header=False)).probability.to_numpy() == pytest.approx(want)
     got = predict(as_csv(table.drop(columns="y")), "--id", "plan")
     assert got.probability.to_numpy() == pytest.approx(want)
-    assert "3 columns, and the model takes 2" in refused(capsys, "model.pkl", "new.csv", "--out=o")
+    assert "2 columns without names" in refused(capsys, "model.pkl", "new.csv", "--out=o")
 
 
 def test_a_model_of_documents_takes_one_column(table):
@@ -246,3 +247,49 @@ def test_bad_input_is_explained(table, capsys):
         (table.rename(columns={"visits": "visit"}), [], 'It does have "visit"'),
     ]:
         assert said in refused(capsys, "model.pkl", as_csv(new), "--out", "out.csv", *flags)
+
+
+@pytest.mark.parametrize("form", ["csv", "gbk", "gz", "parquet", "jsonl", "xlsx"])
+def test_anyones_model_gets_its_own_columns(table, form, capsys):
+    new = table.drop(columns="y")
+    model = pipeline().fit(new, table.y == "left")
+    joblib.dump(model, "model.pkl", compress=3)
+    WRITERS[form](table.iloc[:, ::-1])
+    got = predict("new.csv", "--id", "y")
+    assert got.y.tolist() == table.y.tolist()
+    assert got.prediction.tolist() == model.predict(new).tolist()
+    assert got.probability.to_numpy() == pytest.approx(model.predict_proba(new)[:, 1])
+    assert capsys.readouterr().err == ""
+
+
+def test_no_positive_class_is_guessed_for_anyones_model(table, capsys):
+    new = table.drop(columns="y")
+    joblib.dump(model := pipeline().fit(new, table.y), "model.pkl")
+    got = predict(as_csv(new.assign(plan=new.plan.mask(new.index < 3, "gold"))))[3:]
+    shares = got[["probability_left", "probability_stayed"]].to_numpy()
+    assert shares == pytest.approx(model.predict_proba(new)[3:])
+    assert capsys.readouterr().err == ""
+    predict(as_csv(new.assign(plan="gold")))
+    assert capsys.readouterr().err.count("In 240 rows") == 1
+    said = refused(capsys, "model.pkl", as_csv(new[["plan"]]), "--out", "out.csv")
+    assert '"spend" and "visits"' in said
+
+
+def test_a_column_has_one_type_throughout_for_a_model_that_does_not_say(table):
+    new = table[["spend"]].assign(code=["007"] * 200 + ["A1", None] * 20)
+    lengths = FunctionTransformer(lambda rows: rows.assign(code=rows.code.str.len().fillna(0)))
+    model = make_pipeline(lengths, LogisticRegression()).fit(new, table.y == "left")
+    Path("model.pkl").write_bytes(cloudpickle.dumps(model))
+    got = predict(as_csv(new))
+    assert got.probability.to_numpy() == pytest.approx(model.predict_proba(new)[:, 1])
+
+
+def test_a_native_booster_predicts_its_most_probable_class(table):
+    lightgbm = pytest.importorskip("lightgbm")
+    new = table[["spend", "plan"]].astype({"plan": "category"})
+    rows = lightgbm.Dataset(new, table.y == "left")
+    booster = lightgbm.train({"objective": "binary", "verbose": -1}, rows, 9)
+    joblib.dump(booster, "model.pkl")
+    got, want = predict(as_csv(table)), booster.predict(new)
+    assert got.probability.to_numpy() == pytest.approx(want)
+    assert got.prediction.tolist() == (want > 0.5).tolist()

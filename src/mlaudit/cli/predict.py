@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from mlaudit.cli.printing import printing
 from mlaudit.core.files import replace_files
-from mlaudit.core.records import Finding
-from mlaudit.fitting.loading import load_model
-from mlaudit.fitting.predictor import Predictor
+from mlaudit.fitting import trained
+from mlaudit.fitting.predictions import FilePredictions
 from mlaudit.messages import Message
 from mlaudit.report import outputs
 from mlaudit.report.text import printable
@@ -26,24 +23,20 @@ def predict(
     model: str, table: str, out: Path, lang: str, id: Sequence[str] = (), **reading: Any
 ) -> int:
     _check_output(out, model, table)
-    predictor = load_model(model).predictor()
-    findings: list[Finding] = []
-    rows = 0
-
-    def blocks() -> Iterator[pl.DataFrame]:
-        nonlocal rows
-        for block in predictor.tabulate(table, findings.extend, ids=id, **reading):
-            rows += len(block)
-            yield block
-
-    replace_files({out: lambda draft: write_blocks(blocks(), draft, outputs.PREDICT_MARK)})
+    results = FilePredictions(trained.load(model))
+    blocks = results.blocks(table, ids=id, **reading)
+    with closing(blocks):
+        replace_files({out: lambda draft: write_blocks(blocks, draft, outputs.PREDICT_MARK)})
     with suppress(OSError):  # The file is whole, whatever has become of the console.
-        for finding in findings:
+        for finding in results.findings:
             words = {part: finding.words(part) for part in ("text", "remedy")}
             said = Message(f"predict.{finding.severity}", **words).render(lang)
             print(f"mlaudit: {printable(said)}", file=sys.stderr, flush=True)
     with printing():
-        for message in Message("predict.written", path=str(out), rows=rows), *_meaning(predictor):
+        for message in (
+            Message("predict.written", path=str(out), rows=results.rows),
+            *_meaning(results),
+        ):
             print(printable(message.render(lang)))
     return 0
 
@@ -57,14 +50,13 @@ def _check_output(out: Path, model: str, table: str) -> None:
     outputs.check_replaceable(out, outputs.is_predict_output)
 
 
-def _meaning(predictor: Predictor) -> Iterator[Message]:
-    labels, figure = predictor.labels.tolist(), predictor.figure
+def _meaning(results: FilePredictions) -> Iterator[Message]:
+    figure, positive, threshold = results.figure, results.positive, results.model.threshold
     if figure is None:
         yield Message("predict.only_classes")
-    elif len(labels) > 2:
+    elif positive is None:
         yield Message(f"predict.{figure}.each_class")
     else:
-        yield Message(f"predict.{figure}.positive", positive=labels[1])
-        rule = "own_rule" if predictor.threshold is None else "threshold"
-        threshold = predictor.threshold
-        yield Message(f"predict.{figure}.{rule}", positive=labels[1], threshold=threshold)
+        yield Message(f"predict.{figure}.positive", positive=positive)
+        rule = "own_rule" if threshold is None else "threshold"
+        yield Message(f"predict.{figure}.{rule}", positive=positive, threshold=threshold)

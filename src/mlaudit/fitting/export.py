@@ -91,13 +91,13 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Values:
         """``X`` is a frame, an array, or the path of a table, which is read a block at a time."""
-        predictor = self.predictor()
+        predictor = self._predictor()
         return self.labels[predictor.apply(predictor.classes, X)]
 
     @_offers("predict_proba")  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of ``classes_``."""
-        predictor = self.predictor()
+        predictor = self._predictor()
         shares = predictor.apply(predictor.fitted.probabilities, X)
         shares = np.column_stack([1 - shares, shares]) if shares.ndim == 1 else shares
         return shares[:, self.labels.argsort()]
@@ -105,7 +105,7 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     @_offers("decision_function")  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """As in scikit-learn, a binary score is higher for ``classes_[1]``."""
-        predictor = self.predictor()
+        predictor = self._predictor()
         scores: Floats = predictor.apply(predictor.fitted.decision, X)
         if scores.ndim == 2:
             return scores[:, self.labels.argsort()]
@@ -133,8 +133,7 @@ class AuditedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_ = np.sort(self.labels)
         return self
 
-    def predictor(self) -> Predictor:
-        """What ``mlaudit predict`` runs."""
+    def _predictor(self) -> Predictor:
         check_is_fitted(self)
         fitted = Fitted(self.estimator_, self.codes_, len(self.labels))
-        return Predictor(fitted, self.labels, self.layout, self.threshold)
+        return Predictor(fitted, self.layout, self.threshold)

@@ -20,7 +20,6 @@ from mlaudit.tables import from_frame, read_table
 from mlaudit.tables.changes import FEWEST_ROWS, Changes, warn_of
 from mlaudit.tables.matching import require_columns
 from mlaudit.tables.nested import as_text
-from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import ColumnType, Schema
 from mlaudit.tables.stream import Block, stream_table
 
@@ -65,7 +64,7 @@ class Layout:
         if isinstance(rows, str | os.PathLike):
             named = [name for name in like.needed if name not in like.parts] if like else []
             table = read_table(rows, named=named, like=like, keep_blank=True)
-            rows = table.stored if table.positions is None else table.stored[table.positions]
+            rows = _kept_rows(table)
         frame = as_frame(rows)
         few = form_of(frame) in ("pandas", "polars") and len(frame) < FEWEST_ROWS
         if like and table is None and (self.typed or (check and not few)):
@@ -82,41 +81,20 @@ class Layout:
         return features
 
     def stream(
-        self,
-        path: str | os.PathLike[str],
-        width: int | None,
-        report: Callable[[list[Finding]], None],
-        **reading: Any,
+        self, path: str | os.PathLike[str], report: Callable[[list[Finding]], None], **reading: Any
     ) -> Iterator[tuple[Any, Block]]:
-        """A file's blocks, each with its features. ``report`` gets the findings after the last.
-
-        ``width`` is the number of columns that a model fitted on an array takes, if it says.
-        """
-        like = self._for_file(width)
-        changes = Changes(like)
+        """A file's blocks, each with its features. ``report`` gets the findings after the last."""
+        changes = Changes(like := self._for_file())
         for block in stream_table(path, like, **reading):
-            table = block.table
-            changes.add(table)
-            if self.columns is None:
-                cells = (
-                    table.frame.to_numpy()
-                    if width
-                    else table.frame.to_series().fill_null("").to_numpy()
-                )
-                yield self.arrange(cells), block
+            changes.add(table := block.table)
+            if self.typed:
+                yield self.from_table(table), block
             else:
-                yield (
-                    self.from_table(table) if self.typed else self.from_frame(table.stored, table),
-                    block,
-                )
+                yield self.from_frame(_kept_rows(table), table), block
         report([*changes.of_reading(), *changes.of_columns()])
 
-    def _for_file(self, width: int | None) -> Schema:
-        if self.like is None:
-            # Only a model of documents takes rows that have no columns.
-            column = ColumnType("number", Notation(".")) if width else ColumnType("text")
-            names = [str(place + 1) for place in range(width or 1)]
-            return Schema(dict.fromkeys(names, column), names)
+    def _for_file(self) -> Schema:
+        assert self.like is not None
         if self.typed:
             return self.like
         # The model had these as text in the user's frame, and reads them itself.
@@ -205,6 +183,10 @@ def convert(frame: Any, form: Form) -> Any:
         pl.Series(str(name), [None if is_missing(v) else v for v in column], strict=False)
         for name, column in frame.items()
     )
+
+
+def _kept_rows(table: Table) -> pl.DataFrame:
+    return table.stored if table.positions is None else table.stored[table.positions]
 
 
 def _unmasked(rows: Any) -> Any:

@@ -45,12 +45,22 @@ class Changes:
                     first = (known.is_null() & cells.is_not_null()).arg_true()[0]
                     self.first_unseen[name] = table.row_number(first)
                 self.unseen[name] += unseen
-        for finding in table.findings:
+        self.note(table.findings)
+
+    def note(self, findings: Iterable[Finding]) -> None:
+        """Those that an earlier block had too add up their rows."""
+        for finding in findings:
             key = (finding.code, finding.variant, *finding.columns)
-            if earlier := self.noted.get(key):
+            if (earlier := self.noted.get(key)) and "rows" in earlier.evidence:
                 rows = earlier.evidence["rows"] + finding.evidence["rows"]
                 finding = replace(earlier, evidence=earlier.evidence | {"rows": rows})
             self.noted[key] = finding
+
+    def are_many(self, name: str, unseen: int) -> bool:
+        """A column with a long tail of rare levels brings new ones all the time."""
+        filled, novel = self.filled[name], self.like.columns[name].novel
+        most = min(_MANY_UNSEEN + 2 * novel, (1 + novel) / 2)
+        return filled >= FEWEST_ROWS and unseen >= max(most * filled, FEWEST_ROWS / 2)
 
     def of_reading(self) -> list[Finding]:
         return list(self.noted.values())
@@ -66,9 +76,8 @@ class Changes:
         if expected >= FEWEST_ROWS and filled <= _NEARLY_EMPTY * expected * bool(column.filled):
             evidence = {"source": self.source, "rows": self.rows, "missing": self.rows - filled}
             yield Finding("column_gone_empty", "warning", [name], evidence=evidence)
-        # A column with a long tail of rare levels brings new ones all the time.
-        most = min(_MANY_UNSEEN + 2 * column.novel, (1 + column.novel) / 2)
-        if filled >= FEWEST_ROWS and unseen >= max(most * filled, FEWEST_ROWS / 2):
+        # Release 0.1.0, which kept no shares, kept only the common levels too.
+        if self.are_many(name, unseen) and (column.filled or 2 * unseen > filled):
             row = self.first_unseen[name]
             evidence = {"source": self.source, "rows": filled, "unseen": unseen, "row": row}
             yield Finding("unseen_levels", "warning", [name], evidence=evidence)

@@ -18,8 +18,22 @@ from mlaudit.tables.schema import Schema
 from mlaudit.tables.table import Table
 
 
+@dataclass(frozen=True)
+class AllColumns(ReadOptions):
+    """Reads any file in blocks. ``named`` only helps to find the header."""
+
+    keep_blank: bool = True
+    in_blocks: ClassVar[bool] = True
+
+    def name_by_position(self, numbers: list[str]) -> list[str]:
+        return numbers
+
+    def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
+        return ReadOptions().choose(source, names)
+
+
 @dataclass(frozen=True, kw_only=True)
-class NewRows(ReadOptions):
+class NewRows(AllColumns):
     """Reads only the model's columns and the IDs, and notes where it found them.
 
     In JSON Lines each block has keys of its own, so what is absent is known only later.
@@ -27,8 +41,6 @@ class NewRows(ReadOptions):
 
     like: Schema
     ids: Sequence[str] = ()
-    keep_blank: bool = True
-    in_blocks: ClassVar[bool] = True
     seen: dict[str, str | None] = field(default_factory=dict)
     """The file's columns so far, each with the name that it is read under, if it is read."""
     id_columns: dict[str, str] = field(default_factory=dict)
@@ -55,9 +67,6 @@ class NewRows(ReadOptions):
             return pl.String
         return pl.Int64 if like.whole else pl.Float64
 
-    def name_by_position(self, numbers: list[str]) -> list[str]:
-        return numbers
-
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         if not self.seen.keys() >= {*names}:
             self._match(source, list(dict.fromkeys([*self.seen, *names])))
@@ -75,7 +84,7 @@ class NewRows(ReadOptions):
             if name not in self.id_columns:
                 header.find(name)
         if absent := self._absent():
-            raise _absent_error(source, absent, [n for n, own in self.seen.items() if not own])
+            raise absent_error(source, absent, [n for n, own in self.seen.items() if not own])
 
     def _absent(self) -> list[str]:
         like, found = self.like, set(self.seen.values())
@@ -134,10 +143,10 @@ def require_columns(table: Table, like: Schema) -> None:
     header = Header(table.name, table.frame.columns)
     if absent := [name for name in like.columns if len(header.matches(name)) != 1]:
         others = [name for name in header.names if name not in like.columns]
-        raise _absent_error(table.name, like.select(absent).needed, others)
+        raise absent_error(table.name, like.select(absent).needed, others)
 
 
-def _absent_error(source: str, absent: Sequence[str], others: Sequence[str]) -> InputError:
+def absent_error(source: str, absent: Sequence[str], others: Sequence[str]) -> InputError:
     """Every one is named, however many there are, since each has to be added."""
     from difflib import get_close_matches
 

@@ -20,6 +20,7 @@ from mlaudit.tables.parquet import MAGIC, parquet_files, read_parquet
 from mlaudit.tables.source import STANDARD_INPUT, open_source, peek, source_name
 from mlaudit.tables.table import Table
 
+Reader = Callable[[ReadOptions], Iterator[RawTable]]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_LINES = re.compile(r'\s*\{\s*"')
 _OTHER_TEXT = re.compile(r"\s*(%PDF|<[?!]|<html|<table|\[\s*[{\[]|\{\\rtf)", re.IGNORECASE)
@@ -31,29 +32,31 @@ def read_table(source: str | PathLike[str], **reading: Any) -> Table:
     The keywords are the fields of ``ReadOptions``.
     """
     options = ReadOptions(**reading)
-    with open_table(source, options) as read:
-        [raw] = read()
+    with open_table(source) as read:
+        [raw] = read(options)
     return build_table(raw, options)
 
 
 @contextmanager
-def open_table(
-    source: str | PathLike[str], options: ReadOptions
-) -> Iterator[Callable[[], Iterator[RawTable]]]:
+def open_table(source: str | PathLike[str]) -> Iterator[Reader]:
     """Gives a function that reads the table from its start, each time that it is called."""
     name = source_name(source)
-    if options.delimiter is not None:
-        options = replace(options, delimiter=parse_delimiter(options.delimiter))
     if source != STANDARD_INPUT and (parts := parquet_files(source)):
-        yield lambda: read_parquet(parts, name, options)
+        yield lambda options: read_parquet(parts, name, _checked(options))
         return
     with open_source(source, name) as file, ExitStack() as passes:
 
-        def read() -> Iterator[RawTable]:
+        def read(options: ReadOptions) -> Iterator[RawTable]:
             passes.close()  # An unfinished pass still holds the file.
-            return passes.enter_context(closing(_read_file(file, name, options)))
+            return passes.enter_context(closing(_read_file(file, name, _checked(options))))
 
         yield read
+
+
+def _checked(options: ReadOptions) -> ReadOptions:
+    if options.delimiter is None:
+        return options
+    return replace(options, delimiter=parse_delimiter(options.delimiter))
 
 
 def _read_file(file: IO[bytes], name: str, options: ReadOptions) -> Generator[RawTable]:

@@ -12,8 +12,8 @@ import polars as pl
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, build_table
 from mlaudit.tables.fixed import FixedTypes
-from mlaudit.tables.matching import NewRows
-from mlaudit.tables.read import open_table
+from mlaudit.tables.matching import AllColumns, NewRows
+from mlaudit.tables.read import Reader, open_table
 from mlaudit.tables.schema import Schema
 from mlaudit.tables.source import source_name
 from mlaudit.tables.table import Table
@@ -21,7 +21,7 @@ from mlaudit.tables.table import Table
 
 class Block(NamedTuple):
     table: Table
-    """The model's columns. ``stored`` has only the rows that ``frame`` has."""
+    """The model's columns."""
     ids: list[pl.Series]
     """As the file has them."""
 
@@ -33,35 +33,53 @@ def stream_table(
 
     The keywords are the reading flags among the fields of ``ReadOptions``.
     """
+    with open_table(source) as read:
+        yield from stream_open_table(read, source_name(source), like, ids, **reading)
+
+
+def stream_open_table(
+    read: Reader, name: str, like: Schema, ids: Sequence[str], **reading: Any
+) -> Iterator[Block]:
     # Among nothing but words, a first row cannot be told from a header.
     only_words = all(column.kind in ("category", "text") for column in like.columns.values())
     reading.setdefault("no_header", like.is_numbered and bool(like.delimiter) and only_words)
-    named = [*(name for name in like.needed if name not in like.parts), *ids]
-    options, name = NewRows(named, like=like, ids=ids, **reading), source_name(source)
-    rows = 0
-    with open_table(source, options) as read:
-        for raw, table in _typed(lambda: _with_all_columns(read, options, name), options):
-            kept = slice(None) if table.positions is None else table.positions
-            columns = {cells.name: cells for cells in raw.columns}
-            given = dict.fromkeys(options.id_columns[each] for each in ids)
-            own = [_as_written(raw, columns.get(options.seen[x] or "")).alias(x) for x in given]
-            stored = table.stored.with_columns(
-                pl.lit(None, pl.String).alias(x)
-                for x in options.seen.values()
-                if x and x not in columns
-            )
+    named = [*(column for column in like.needed if column not in like.parts), *ids]
+    options, rows = NewRows(named, like=like, ids=ids, **reading), 0
+    for raw, table in _typed(lambda: _with_all_columns(read, options, name), options):
+        if len(table):
             rows += len(table)
-            if len(table):
-                yield Block(replace(table, stored=stored[kept]), [cells[kept] for cells in own])
+            yield _block(raw, table, options)
     if not rows:
         raise InputError("tables.no_rows", source=name)
 
 
-def _with_all_columns(
-    read: Callable[[], Iterator[RawTable]], options: NewRows, name: str
-) -> Iterator[RawTable]:
+def survey(read: Reader, named: Sequence[str], **reading: Any) -> Iterator[Table]:
+    """A file's blocks with all of their columns, each typed on its own evidence."""
+    options = AllColumns(named, **reading)
+    return (build_table(raw, options) for raw in read(options) if _has_rows(raw))
+
+
+def _has_rows(raw: RawTable) -> bool:
+    return bool(raw.columns) and len(raw.columns[0]) > len(raw.footer)
+
+
+def _block(raw: RawTable, table: Table, options: NewRows) -> Block:
+    kept = slice(None) if table.positions is None else table.positions
+    columns = {cells.name: cells for cells in raw.columns}
+    # A block of JSON Lines may lack any key.
+    absent = pl.Series(dtype=pl.String).clear(len(table.stored))
+    stored = pl.DataFrame(columns.get(x, absent).alias(x) for x in options.seen.values() if x)
+    ids = {name: options.seen[name] for name in map(options.id_columns.__getitem__, options.ids)}
+    written = [
+        (_as_written(raw, columns[own]) if own in columns else absent).alias(name)
+        for name, own in ids.items()
+    ]
+    return Block(replace(table, stored=stored), [cells[kept] for cells in written])
+
+
+def _with_all_columns(read: Reader, options: NewRows, name: str) -> Iterator[RawTable]:
     """In JSON Lines a key may first appear far down, so it is looked for before it is missed."""
-    blocks = read()
+    blocks = read(options)
     if (first := next(blocks, None)) is None:
         return
     if options.is_complete:
@@ -71,7 +89,7 @@ def _with_all_columns(
     if first.source.format == "jsonl":
         any(options.is_complete for _ in blocks)
     options.require_columns(name)
-    yield from read()
+    yield from read(options)
 
 
 def _typed(
@@ -80,7 +98,7 @@ def _typed(
     """At a cell such as 01/02/2024 whose notation is open, it looks ahead and then starts again."""
     types, done = None, 0
     while True:
-        blocks = (raw for raw in read() if raw.columns and len(raw.columns[0]) > len(raw.footer))
+        blocks = filter(_has_rows, read())
         for number, raw in enumerate(blocks):
             types = types or FixedTypes(options.like, raw.source)
             table = build_table(raw, options, types)
@@ -99,9 +117,7 @@ def _typed(
         types.forget_counts()
 
 
-def _as_written(raw: RawTable, cells: pl.Series | None) -> pl.Series:
-    if cells is None:
-        return pl.Series(dtype=pl.String).clear(len(raw.columns[0]))
+def _as_written(raw: RawTable, cells: pl.Series) -> pl.Series:
     if raw.source.format == "excel":  # A workbook has no dates without a time.
         return cells.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "${1}")
     return raw.as_written(cells) if raw.as_written else cells
