@@ -24,6 +24,9 @@ def test_code_in_the_docs_runs(page):
 @pytest.mark.usefixtures("workplace")
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
 def test_examples_run(script, capsys, monkeypatch):
+    if "mlflow" in script.name:
+        monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+        pytest.importorskip("mlflow")
     monkeypatch.setattr(sys, "exit", lambda status: print(f"exit {status}"))
     runpy.run_path(str(script))
     assert re.search(r"Report: |exit 0", capsys.readouterr().out)
