@@ -78,6 +78,13 @@ def _is_parquet(path: Path) -> bool:
 
 def read_parquet(
     files: Sequence[Path] | IO[bytes], name: str, options: ReadOptions, rows: range | None = None
+) -> RawTable:
+    [raw] = parquet_blocks(files, name, options, rows)
+    return raw
+
+
+def parquet_blocks(
+    files: Sequence[Path] | IO[bytes], name: str, options: ReadOptions, rows: range | None = None
 ) -> Iterator[RawTable]:
     with _refusing_damage(name):
         parts, optional = _open(files, name)
@@ -120,8 +127,7 @@ def count_rows(parts: Sequence[Path], name: str) -> int:
 def read_rows(rows: range, parts: Sequence[Path], name: str, named: Sequence[str]) -> Table:
     """The named columns of a stretch of rows, which errors number as in the whole table."""
     options = ReadOptions(named, only_named=True)
-    [raw] = read_parquet(parts, name, options, rows)
-    return build_table(raw, options)
+    return build_table(read_parquet(parts, name, options, rows), options)
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from mlaudit.tables.delimited import DelimitedText
 from mlaudit.tables.delimiter import parse_delimiter
 from mlaudit.tables.jsonl import read_json_lines
 from mlaudit.tables.layout import extract_table
-from mlaudit.tables.parquet import MAGIC, parquet_files, read_parquet
+from mlaudit.tables.parquet import MAGIC, parquet_blocks, parquet_files
 from mlaudit.tables.source import STANDARD_INPUT, open_source, peek, source_name
 from mlaudit.tables.table import Table
 
@@ -42,7 +42,7 @@ def open_table(source: str | PathLike[str]) -> Iterator[Reader]:
     """Gives a function that reads the table from its start, each time that it is called."""
     name = source_name(source)
     if source != STANDARD_INPUT and (parts := parquet_files(source)):
-        yield lambda options: read_parquet(parts, name, _checked(options))
+        yield lambda options: parquet_blocks(parts, name, _checked(options))
         return
     with open_source(source, name) as file, ExitStack() as passes:
 
@@ -64,7 +64,7 @@ def _read_file(file: IO[bytes], name: str, options: ReadOptions) -> Generator[Ra
     if not start:
         raise InputError("tables.empty", source=name)
     if start.startswith(MAGIC):
-        yield from read_parquet(file, name, options)
+        yield from parquet_blocks(file, name, options)
     elif start.startswith(_WORKBOOKS):
         from mlaudit.tables.workbook import open_sheet
 
