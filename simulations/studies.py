@@ -1,6 +1,17 @@
 """Every study, by the name that the command line and the tests use."""
 
-from simulations import blend, coverage, decisions, dependence, findings, gates, leaks, verdicts
+from simulations import (
+    blend,
+    coverage,
+    decisions,
+    dependence,
+    findings,
+    gates,
+    leaks,
+    monitoring,
+    verdicts,
+)
 
 STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES | findings.STUDIES
 STUDIES |= dependence.STUDIES | decisions.STUDIES | blend.STUDIES | leaks.STUDIES
+STUDIES |= monitoring.STUDIES

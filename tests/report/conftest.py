@@ -65,7 +65,22 @@ def signed():
     return mlaudit.audit_scores(y, {"margin": np.round(8 * score - 4)}).record
 
 
+def monthly():
+    """A scorecard and a model over a year, in which both fall and a column moves."""
+    import polars as pl
+
+    random, month = np.random.default_rng(0), np.repeat(np.arange(1, 13), 500)
+    x = random.normal(size=len(month)) * np.where(month > 9, 0.4, 1)
+    y = np.where(month < 12, random.random(len(x)) < 1 / (1 + np.exp(1 - 2 * x)), np.nan)
+    risk = 1 / (1 + np.exp(1 - 2 * x + random.normal(size=len(x))))
+    table = pl.DataFrame({"y": y, "月份": 202400 + month, "points": (600 - 50 * x).round()})
+    table = table.with_columns(risk=risk, **{MARKUP[0]: x})
+    options = {"low_score": "points", "score": "risk", "time": "月份", "diagnose": True}
+    return mlaudit.audit_scores(table, "y", **options).record
+
+
 BUILDERS = {
+    "monthly": monthly,
     "winner": lambda: named(["new", "old"], [2, 1]),
     "tie": lambda: named(["new", "old"], [1.5, 1.5], threshold="recall>=0.9"),
     "no_skill": lambda: named(["noise"], [0]),

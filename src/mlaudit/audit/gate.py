@@ -215,7 +215,7 @@ def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandRes
     # The folds may have shown a skill that is gone on the rows which the gate reads.
     if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
         inverted = any(f.code == "inverted_scores" and name in f.models for f in record.findings)
-        return ["no_skill", *["inverted_scores"] * inverted]
+        return ["no_skill", *["inverted_scores"] * (inverted and record.design.kind == "scores")]
     recalls = [row[code] / sum(row) for code, row in enumerate(part.confusion) if sum(row)]
     judges_classes = any(METRICS[check.metric].needs is Confusion for check in checks)
     guesses = len(recalls) > 1 and sum(recalls) <= 1 + 1e-12

@@ -23,6 +23,7 @@ from mlaudit.stats.results import (
 )
 
 FORMAT = 1
+_OPTIONAL = {"optional": True}
 MetricReason = Literal[
     "asked",
     "rare_positives",
@@ -239,8 +240,8 @@ class Record:
     subgroups: list[Breakdown] = field(default_factory=list)
     importance: Importance | None = None
     learning_curve: LearningCurve | None = None
-    samples: list[SampleResult] = field(default_factory=list)
-    bands: list[Bands] = field(default_factory=list)
+    samples: list[SampleResult] = field(default_factory=list, metadata=_OPTIONAL)
+    bands: list[Bands] = field(default_factory=list, metadata=_OPTIONAL)
 
     @property
     def reference(self) -> SampleResult | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -15,7 +16,7 @@ from mlaudit.audit.thresholds import with_decisions
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import NamedSample, RowSet, Study
-from mlaudit.core.types import Ints
+from mlaudit.core.types import Floats, Ints
 from mlaudit.inputs.samples import is_known, without_columns
 from mlaudit.stats.bins import Bins, model_column, other_column
 from mlaudit.stats.evaluation import Evaluation
@@ -25,7 +26,7 @@ from mlaudit.stats.measure import measure, output_kinds
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Stability, Threshold
 from mlaudit.stats.sample import Sample, code_counts, group_sizes, select
-from mlaudit.stats.stability import histogram, stability
+from mlaudit.stats.stability import histograms, stability
 
 NOTABLE_PSI = 0.1
 """The customary limit, under which a shift is too small to matter however sure it is."""
@@ -84,7 +85,7 @@ def measure_samples(
     reference = next(each for each in samples if each.given.is_reference)
     rows, kinds = reference.everyone.rows, output_kinds(reference.everyone.rows)
     score_bins = {name: Bins.of(rows, partial(model_column, name)) for name in ranking}
-    columns = [name for name in study.columns if not _only_tells_samples_apart(name, samples)]
+    columns = _varying(study.columns, samples)
     column_bins = {name: Bins.of(rows, partial(other_column, name)) for name in columns}
     scores, moved = (_stabilities(samples, reference, bins) for bins in (score_bins, column_bins))
     results = [_result(each, ranking, scores[each], moved[each]) for each in samples]
@@ -125,31 +126,31 @@ def _stabilities(
     """Bonferroni's correction is over all of the columns in all of the samples."""
     found: dict[MeasuredSample, dict[str, Stability]] = {each: {} for each in samples}
     others, level = [each for each in samples if each is not reference], reference.level
-    for name, bins in columns.items():
-        expected = histogram(reference.everyone, bins)
-        for each in others:
-            one = stability(expected, histogram(each.everyone, bins), bins, level)
+    expected = list(histograms(reference.everyone, [*columns.values()]))
+    for each in others:
+        actual = histograms(each.everyone, [*columns.values()])
+        for (name, bins), before, now in zip(columns.items(), expected, actual, strict=True):
+            one = stability(before, now, bins, level)
             real = one.p_value * len(others) * len(columns) < 1 - level
             found[each][name] = replace(one, moved=real and one.psi.value >= NOTABLE_PSI)
     return found
 
 
-def _only_tells_samples_apart(name: str, samples: list[MeasuredSample]) -> bool:
-    """Such as the year or a batch's number, which is one value in each sample."""
+def _varying(columns: Collection[str], samples: list[MeasuredSample]) -> list[str]:
+    """Without those that only tell the samples apart, such as the year or a batch's number."""
+    varying = list(columns)
+    for kind in {each.given.is_period for each in samples}:
+        constant = varying
+        for each in (each for each in samples if each.given.is_period == kind):
+            if constant:
+                ends = np.hstack(each.everyone.rows.collect(_ends, constant))
+                constant = list(itertools.compress(constant, np.ptp(ends, axis=1) == 0))
+        varying = [name for name in varying if name not in constant]
+    return varying
 
-    def is_constant(sample: MeasuredSample) -> bool:
-        ends = np.concatenate(sample.everyone.rows.collect(_ends, name))
-        return bool((ends == ends[0]).all())
 
-    kinds = {each.given.is_period for each in samples}
-    return any(
-        all(is_constant(each) for each in samples if each.given.is_period == kind) for kind in kinds
-    )
-
-
-def _ends(rows: Predictions, name: str) -> list[float]:
-    values = rows.columns[name]
-    return [values.min(), values.max()] if len(values) else []
+def _ends(rows: Predictions, names: list[str]) -> Floats:
+    return np.array([[rows.columns[n].min(), rows.columns[n].max()] for n in names], float)
 
 
 def _of_one_class(rows: Predictions) -> Predictions:

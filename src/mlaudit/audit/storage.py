@@ -31,6 +31,7 @@ def to_plain(value: Any) -> Any:
             field.name: to_plain(item)
             for field in dataclasses.fields(value)
             if (item := getattr(value, field.name)) is not None or field.default is not None
+            if item or not field.metadata.get("optional")
         }
     return value
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from mlaudit.stats.sample import Sample, tally_by_group
 
 _FEWEST_EXPECTED = 5
 _ONE_WAY = 0.6
+_MOST_TALLIES = 100_000
 
 
 class Histogram(NamedTuple):
@@ -33,16 +35,24 @@ class Histogram(NamedTuple):
     df: float
 
 
-def histogram(sample: Sample, bins: Bins) -> Histogram:
-    """Every row of ``sample`` must be of one class."""
-    sums = sample.rows.total(_tally, bins, sample.group_codes)
+def histograms(sample: Sample, columns: Sequence[Bins]) -> Iterator[Histogram]:
+    """Every row of ``sample`` must be of one class. Columns share a pass, as memory allows."""
+    step = max(_MOST_TALLIES // (sample.group_codes + 1), 1)
+    for start in range(0, len(columns), step):
+        some = columns[start : start + step]
+        sums = sample.rows.total(_tallies, some, sample.group_codes)
+        for own in np.split(sums, np.cumsum([len(bins) for bins in some[:-1]], dtype=int), axis=1):
+            yield _histogram(sample, own)
+
+
+def _histogram(sample: Sample, sums: Floats) -> Histogram:
     masses, squares, by_group = sums[0], sums[1], sums[2:]
     shares, covariance, df = masses / masses.sum(), None, math.inf
     if sample.group_codes:
         residuals = (by_group - np.outer(by_group.sum(axis=1), shares)) / masses.sum()
         covariance, df = sample.shares.covariance(residuals), float(sample.shares.df)
     elif sample.weighted:
-        residuals = (np.eye(len(bins)) - shares) / masses.sum()
+        residuals = (np.eye(len(shares)) - shares) / masses.sum()
         covariance = (residuals.T * squares) @ residuals
     rows = sample.effective_rows if sample.units > 1 + 1e-9 else 1.0  # One group shows no spread.
     return Histogram(shares, len(sample), rows, covariance, df)
@@ -63,6 +73,10 @@ def stability(reference: Histogram, other: Histogram, bins: Bins, level: float) 
     found = Estimate(value, *bounds((1 - level) / 2), "noncentral_chi2")
     found = replace(found, one_sided=bounds(1 - level))
     return Stability(found, p_value, _movement(counts, ordered=bins.edges is not None))
+
+
+def _tallies(rows: Predictions, columns: Sequence[Bins], groups: int) -> Values:
+    return np.hstack([_tally(rows, bins, groups) for bins in columns])
 
 
 def _tally(rows: Predictions, bins: Bins, groups: int) -> Values:
