@@ -15,6 +15,7 @@ SUITES = (
     "scores",
     "models",
     "default_audit",
+    "samples",
     "startup",
     "large",
     "predict",

@@ -33,7 +33,9 @@ def save_silently(ax, format):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_chart_saves_without_boxes_or_changed_settings(records, kind):
     before = dict(matplotlib.rcParams)
-    ax = plot(records("monthly" if kind in ("samples", "psi", "drift") else "models"), kind, lang="zh")
+    ax = plot(
+        records("monthly" if kind in ("samples", "psi", "drift") else "models"), kind, lang="zh"
+    )
     assert save_silently(ax, "png").startswith(b"\x89PNG")
     assert dict(matplotlib.rcParams) == before
     pyplot.close(ax.figure)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlaudit.audit.record import Cause, Drop, SampleResult
+from mlaudit.audit.record import Drop, SampleResult
 from mlaudit.core.records import Estimate
 from mlaudit.stats.bins import Bins
 from mlaudit.stats.comparisons import mean_estimate, separate_difference
@@ -24,7 +24,7 @@ _SMALLEST_DROP = 0.02
 # The periods so far are a far steadier yardstick than the reference alone, so they get most of the
 # allowance for false alarms. The rest catches a slow decline, which drags that yardstick along.
 _SHARE_FOR_EARLIER = 0.75
-_MOST_RAKED = 5
+_MOST_RAKED, _MOST_NAMED, _LEAST_PSI = 5, 3, 0.02
 _LEAST_OVERLAP, _MOST_UNMATCHED = 0.15, 0.05
 _SIZABLE = 1 / 3
 
@@ -65,37 +65,44 @@ class Drops:
                 real = _is_under(own, mean, pooled)
             place = samples.index(each)
             if real and start.value - own.value >= _SMALLEST_DROP:
-                cause, expected = self._cause(each, results[place], key, start.value, own)
-                yield place, Drop(key, cause, expected)
+                yield place, self._explained(each, results[place], key, start.value, own)
             elif share and each in later:
                 earlier.append((estimate(own, pooled), own.size))
 
-    def _cause(
+    def _explained(
         self, sample: MeasuredSample, result: SampleResult, key: str, start: float, own: Measurement
-    ) -> tuple[Cause, float | None]:
+    ) -> Drop:
         """If only the inputs moved, the reference does as badly when weighted to match them."""
         if self.columns is None:
-            return "unread", None
-        moved = [self.columns[name] for name in result.moved[:_MOST_RAKED]]
-        if not moved:
-            scores = result.models[self.model].scores
-            return "scores" if scores and scores.moved else "relation", None
+            return Drop(key, "unread")
+        scores = result.models[self.model].scores
+        unexplained = Drop(key, "scores" if scores and scores.moved else "relation")
+        # Several shifts that are each too small for an alarm may add up to a fall.
+        names = [
+            name
+            for name, found in result.columns.items()
+            if found.p_value * len(result.columns) < 1 - sample.level
+            and found.psi.value >= _LEAST_PSI
+        ][:_MOST_RAKED]
+        if not names:
+            return unexplained
         assert self.reference.evaluation is not None
-        plain = self.reference.evaluation.sample
+        plain, named = self.reference.evaluation.sample, (result.moved or names)[:_MOST_NAMED]
         # The scores stand in for how the columns vary together.
-        rows, unmatched = rake(self.reference.known, sample.known, [*moved, self.scores])
+        bins = [*(self.columns[name] for name in names), self.scores]
+        rows, unmatched = rake(self.reference.known, sample.known, bins)
         raked = Sample(rows, plain.classes)
         if (
             unmatched > _MOST_UNMATCHED
             or raked.effective_rows < _LEAST_OVERLAP * plain.effective_rows
         ):
-            return "unfamiliar", None
+            return Drop(key, "unfamiliar", named) if result.moved else unexplained
         expected = estimate(measure(raked, self.model, [key]).measurements[key], sample.level)
         explained = (start - expected.value) / (start - own.value)
         if explained < _SIZABLE:
-            return "despite", expected.value
+            return Drop(key, "despite", named, expected.value) if result.moved else unexplained
         rest_is_real = 1 - explained >= _SIZABLE and _is_under(own, expected, sample.level)
-        return "both" if rest_is_real else "inputs", expected.value
+        return Drop(key, "both" if rest_is_real else "inputs", named, expected.value)
 
 
 def _is_under(own: Measurement, other: Estimate, level: float) -> bool:

@@ -157,6 +157,8 @@ class Drop:
 
     metric: str
     cause: Cause
+    columns: list[str] = field(default_factory=list)
+    """Those that moved most, if the cause speaks of them."""
     expected: float | None = None
     """What the reference scores once it is weighted to match the columns that moved."""
 

@@ -11,8 +11,6 @@ from mlaudit.core.records import Finding
 if TYPE_CHECKING:
     from mlaudit.audit.record import SampleResult
 
-_MOST_NAMED = 3
-
 
 def drop_finding(
     samples: Sequence[SampleResult], reference: SampleResult, model: str
@@ -32,9 +30,7 @@ def drop_finding(
         "start": reference.models[model].metrics[drop.metric].value,
         "expected": drop.expected,
     }
-    return Finding(
-        "sample_drop", "warning", worst.moved[:_MOST_NAMED], [model], evidence, drop.cause
-    )
+    return Finding("sample_drop", "warning", drop.columns, [model], evidence, drop.cause)
 
 
 @check

@@ -77,6 +77,17 @@ class ReportContext:
         return verdict.status if stands else "no_skill"
 
     @cached_property
+    def drop(self) -> Finding | None:
+        """The best model's fall from the reference."""
+        drops = (finding for finding in self.record.findings if finding.code == "sample_drop")
+        return next((f for f in drops if f.models == [self.record.verdict.best]), None)
+
+    @property
+    def badge(self) -> str:
+        """The status that colours the headline. A model that has fallen gets no green one."""
+        return "fallen" if self.drop and self.status in ("single", "winner", "tie") else self.status
+
+    @cached_property
     def inverted(self) -> list[Finding]:
         """Of scores that came from elsewhere. Until those are turned round, no ranking stands."""
         given = self.record.design.kind == "scores"

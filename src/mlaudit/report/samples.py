@@ -25,7 +25,7 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
     if not report.record.samples:
         return
     samples, page = _shown(report), report.medium == "html"
-    drawn = charts.over_time, charts.psi_over_time, charts.rates_over_time
+    drawn = charts.over_time, charts.ks_over_time, charts.psi_over_time, charts.rates_over_time
     if page and len(report.record.samples) > 2:
         yield ChartGrid(available(report, *drawn, charts.calibration_over_time))
     for model in list(report.contenders)[: 1 if report.medium == "terminal" else _MOST_MODELS]:
@@ -136,8 +136,10 @@ def score_bands(report: ReportContext) -> Iterator[Block]:
     fell = [each.name for each in samples if each.models[report.model].drop]
     names = [report.record.design.reference, *named, *fell[:1], [*own][-1]]
     shown = [name for name in dict.fromkeys(names) if name in own][:_MOST_BANDED]
-    yield ChartGrid(available(report, charts.ks))
-    for name in (name for name in own if name in shown):
+    shown = [name for name in own if name in shown]
+    rates = charts.band_rates(report, [own[name] for name in shown])
+    yield ChartGrid([*available(report, charts.ks), rates])
+    for name in shown:
         key = "samples.bands.of_sample" if samples else "samples.bands.title"
         yield Heading(report.say(key, model=report.model, sample=name))
         yield _band_table(report, own[name])

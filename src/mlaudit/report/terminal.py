@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from mlaudit.audit.record import Record
     from mlaudit.messages import Message
 
-_STATUS_STYLES = {"untrusted": "red", "no_skill": "yellow", "inverted": "yellow"}
-_STATUS_STYLES |= {"winner": "green", "single": "green"}
+_STATUS_STYLES = {"untrusted": "red", "winner": "green", "single": "green"}
+_STATUS_STYLES |= dict.fromkeys(["no_skill", "inverted", "fallen"], "yellow")
 _SEVERITY_STYLES = {"blocking": "bold red", "warning": "bold yellow", "note": "bold"}
 _WIDEST = 100
 
@@ -56,7 +56,7 @@ class _Printer:
             case blocks.Heading(words):
                 self.write(words, "bold")
             case blocks.Paragraph(words, "headline"):
-                self.write(words, f"bold {_STATUS_STYLES.get(self.report.status, '')}")
+                self.write(words, f"bold {_STATUS_STYLES.get(self.report.badge, '')}")
             case blocks.Paragraph(words, role):
                 self.write(words, "red" if role == "failure" else "")
             case IntervalChart(title, rows=rows):

@@ -11,7 +11,7 @@ from mlaudit.report.context import BinaryCounts, ReportContext
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
-    from mlaudit.core.records import Estimate, Finding
+    from mlaudit.core.records import Estimate
     from mlaudit.stats.results import Comparison, Threshold
 
 _DEFAULT_RULES = ("predict", "half", "zero")
@@ -44,14 +44,9 @@ def _inverted(report: ReportContext) -> VerdictText:
     return VerdictText(headline, [evidence], list(remedies))
 
 
-def _drop(report: ReportContext) -> Finding | None:
-    best, findings = report.record.verdict.best, report.record.findings
-    return next((f for f in findings if f.code == "sample_drop" and f.models == [best]), None)
-
-
 def _about_the_samples(report: ReportContext) -> list[str]:
     design = report.record.design
-    if drop := _drop(report):
+    if drop := report.drop:
         return [report.words(drop, "text")]
     if design.judged == "others" and report.status != "no_skill":
         own = [each.models[report.model] for each in report.record.samples]
@@ -72,8 +67,8 @@ def _headline(report: ReportContext) -> str:
     others, unnamed = verdict.tied[1 : _MOST_NAMED + 1], verdict.tied[_MOST_NAMED + 1 :]
     if kind == "tie" and unnamed:
         kind = "wide_tie"
-    elif kind == "single" and _drop(report):
-        kind = "fallen"
+    elif kind in ("single", "winner") and report.drop:
+        kind = f"fallen_{kind}"
     elif kind == "no_skill" and verdict.skilled:
         kind = "unskilled_leader"
     elif kind == "no_skill" and list(report.contenders) == [verdict.best]:

@@ -27,12 +27,13 @@ from mlaudit.report.charts.shapes import (
 from mlaudit.report.context import ReportContext
 
 if TYPE_CHECKING:
-    from mlaudit.audit.record import SampleResult
+    from mlaudit.audit.record import Bands, SampleResult
 
 _MOST_TICKS, _LONGEST_TICK = 5, 12
 _MOST_WITH_BARS, _MOST_DOTS = 2, 40
 _MOST_COLUMNS = 15
 _LARGE_PSI = 0.25
+_SAMPLE_STYLES = [LineStyle(colour) for colour in ("#332288", "#009e73", "#d55e00", "#cc79a7")]
 
 
 def over_time(report: ReportContext, key: str | None = None) -> CurveChart:
@@ -51,11 +52,13 @@ def over_time(report: ReportContext, key: str | None = None) -> CurveChart:
         guides = [(report.say("chart.calibration.ideal"), 1.0)]
     elif start and math.isfinite(start.value):
         guides = [(text.shorten(report.reference.name), start.value)]
-    caption = report.say(
-        f"samples.chart.{key}" if key != report.skill_metric else "samples.chart.skill",
-        level=report.level,
-    )
+    kind = key if key in ("psi", "observed_over_expected") else "skill"
+    caption = report.say(f"samples.chart.{kind}", level=report.level)
     return _chart(report, samples, report.metric(key), caption, series, guides, zero=key == "psi")
+
+
+def ks_over_time(report: ReportContext) -> CurveChart:
+    return over_time(report, "ks")
 
 
 def psi_over_time(report: ReportContext) -> CurveChart:
@@ -116,9 +119,7 @@ def _chart(
     x = Axis(report.say(f"samples.unit.{unit}"), [float(tick) for tick in ticks], labels)
     series += [Curve(name, GUIDE, (0, ticks[-1]), (y, y), form="guide") for name, y in guides]
     values = [v for each in series for v in (*each.y, *each.low, *each.high)] + [0.0] * zero
-    return CurveChart(
-        title, caption, x, Axis.around("" if percent else title, values, percent=percent), series
-    )
+    return CurveChart(title, caption, x, Axis.around("", values, percent=percent), series)
 
 
 def ks(report: ReportContext) -> CurveChart:
@@ -143,6 +144,26 @@ def ks(report: ReportContext) -> CurveChart:
     )
     return CurveChart(
         report.say("samples.ks.title", model=report.model), caption, across, up, series
+    )
+
+
+def band_rates(report: ReportContext, bands: list[Bands]) -> CurveChart:
+    series = [
+        Curve(
+            text.shorten(each.sample),
+            style,
+            each.numbers,
+            np.divide(each.positives, each.rows).tolist(),
+            form="dots",
+        )
+        for each, style in zip(bands, _SAMPLE_STYLES, strict=False)
+    ]
+    numbers, rates = ([v for each in series for v in getattr(each, axis)] for axis in "xy")
+    last = max(*numbers, 2)
+    x = Axis.around(report.say("samples.bands.band"), (1, last), steps=int(last) - 1)
+    y = Axis.around(report.say("samples.bands.rate"), [0.0, *rates], percent=True)
+    return CurveChart(
+        report.say("samples.bands.chart"), report.say("samples.bands.falling"), x, y, series
     )
 
 
