@@ -293,3 +293,11 @@ def test_a_native_booster_predicts_its_most_probable_class(table):
     got, want = predict(as_csv(table)), booster.predict(new)
     assert got.probability.to_numpy() == pytest.approx(want)
     assert got.prediction.tolist() == (want > 0.5).tolist()
+
+
+def test_a_json_key_that_first_appears_far_down_reaches_anyones_model(table):
+    new = table.drop(columns="y").assign(plan=table.plan.mask(table.index < 200))
+    joblib.dump(model := pipeline().fit(new, table.y == "left"), "model.pkl")
+    Path("new.jsonl").write_text("\n".join(row.dropna().to_json() for _, row in new.iterrows()))
+    want = model.predict_proba(new)[:, 1]
+    assert predict("new.jsonl").probability.to_numpy() == pytest.approx(want)

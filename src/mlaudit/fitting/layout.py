@@ -18,7 +18,7 @@ from mlaudit.core.records import Finding
 from mlaudit.messages import InputError
 from mlaudit.tables import from_frame, read_table
 from mlaudit.tables.changes import FEWEST_ROWS, Changes, warn_of
-from mlaudit.tables.matching import require_columns
+from mlaudit.tables.matching import absent_error, require_columns
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.schema import ColumnType, Schema
 from mlaudit.tables.stream import Block, stream_table
@@ -66,9 +66,12 @@ class Layout:
             table = read_table(rows, named=named, like=like, keep_blank=True)
             rows = _kept_rows(table)
         frame = as_frame(rows)
-        few = form_of(frame) in ("pandas", "polars") and len(frame) < FEWEST_ROWS
-        if like and table is None and (self.typed or (check and not few)):
+        if like and table is None and self.typed:
             table = from_frame(frame, name="X", like=like)
+        elif like and table is None and check:
+            frame = self._own_columns(frame)
+            if len(frame) >= FEWEST_ROWS:  # Fewer are not judged, and typing them takes time.
+                table = from_frame(frame, name="X", like=like)
         if table is None or like is None:
             return self.from_frame(frame, table)
         require_columns(table, like)
@@ -114,12 +117,7 @@ class Layout:
     def from_frame(self, frame: Any, table: Table | None = None) -> Any:
         """The user's own columns, in the types that they had in training."""
         assert self.columns is not None
-        if form_of(frame) not in ("pandas", "polars"):
-            frame = from_frame(frame).stored
-        own = {str(name): name for name in frame.columns}
-        if absent := [name for name in self.columns if str(name) not in own]:
-            raise InputError("model.absent_columns", columns=absent)
-        frame = convert(frame[[own[str(name)] for name in self.columns]], self.form)
+        frame = convert(self._own_columns(frame, table), self.form)
         if self.empty is None:
             return frame
         columns = dict(zip(self.columns, (frame[name] for name in frame.columns), strict=True))
@@ -134,6 +132,15 @@ class Layout:
                 typed.index = frame.index
             columns |= {name: typed[own] for name, own in zip(unlike, names, strict=True)}
         return type(frame)({n: _cast(cells, self.empty[n].dtype) for n, cells in columns.items()})
+
+    def _own_columns(self, frame: Any, table: Table | None = None) -> Any:
+        if form_of(frame) not in ("pandas", "polars"):
+            frame = from_frame(frame).stored
+        own, wanted = {str(name): name for name in frame.columns}, [*map(str, self.columns or ())]
+        if absent := [name for name in wanted if name not in own]:
+            others = [name for name in own if name not in wanted]
+            raise absent_error("X" if table is None else table.name, absent, others)
+        return frame[[own[name] for name in wanted]]
 
 
 def as_matrix(features: Any) -> Any:

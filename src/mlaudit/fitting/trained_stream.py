@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ import polars as pl
 from mlaudit.core.records import Finding
 from mlaudit.fitting.needs import Need
 from mlaudit.fitting.trained import Trained
-from mlaudit.fitting.trained_columns import as_needed, given_columns
+from mlaudit.fitting.trained_columns import as_needed, given_columns, own_spelling
 from mlaudit.messages import InputError
 from mlaudit.tables import Table
 from mlaudit.tables.changes import Changes
@@ -39,12 +39,11 @@ def stream_features(
 ) -> Iterator[tuple[Any, Block]]:
     """As ``Layout.stream``. Each column's type is fixed for the whole file before any is used."""
     with open_table(path) as read:
-        tables = survey(read, [*(model.columns or ()), *ids], **reading)
-        if (first := next(tables, None)) is None:
-            raise InputError("tables.no_rows", source=source_name(path))
+        tables = partial(survey, read, [*(model.columns or ()), *ids], **reading)
+        first = _first_block(model, tables(), ids, source_name(path))
         keys = _model_names(model, first, ids)
         needs = {name: model.needs.get(key, Need()) for name, key in keys.items()}
-        kinds = _kinds(needs, chain([first], tables))
+        kinds = _kinds(needs, tables())
         words = [name for name in keys if kinds[name] == "text" and not _is_known(needs[name])]
         if first.source.format in ("text", "excel"):
             model = replace(model, needs=model.needs | {keys[name]: _WORDS for name in words})
@@ -61,6 +60,19 @@ def stream_features(
         if each.code != "unknown_levels" or changes.are_many(each.columns[0], each.evidence["rows"])
     ]
     report([*of_reading, *changes.of_columns()])
+
+
+def _first_block(model: Trained, tables: Iterator[Table], ids: Sequence[str], name: str) -> Table:
+    """In JSON Lines a key may first appear far down, so it is looked for before it is missed."""
+    if (first := next(tables, None)) is None:
+        raise InputError("tables.no_rows", source=name)
+    for later in tables if first.source.format == "jsonl" else ():
+        if all(own_spelling(first, column) for column in (*(model.columns or ()), *ids)):
+            break
+        new = [key for key in later.stored.columns if key not in first.stored.columns]
+        absent = (pl.lit(None, pl.Float64).alias(key) for key in new)
+        first = replace(first, stored=first.stored.with_columns(absent))
+    return first
 
 
 def _model_names(model: Trained, table: Table, ids: Sequence[str]) -> dict[str, str]:
