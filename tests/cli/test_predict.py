@@ -159,6 +159,9 @@ def test_ids_of_other_formats_stay_as_written(table):
     assert ids("new.xlsx") == ["2024-03-01", "2024-03-02"]
     table.head(2).assign(key=[[1, 2], [3]]).to_parquet("new.parquet")
     assert ids("new.parquet") == ["[1, 2]", "[3]"]
+    table.head(1).assign(key=np.float32(1.1)).to_parquet("new.parquet")
+    assert ids("new.parquet") == ["1.1"]
+    assert predict(as_csv(table.assign(**{"*": 7})), "--id", "*").iloc[0, 0] == 7
 
 
 def test_a_model_of_an_array_takes_the_columns_by_position(table, capsys):

@@ -44,7 +44,10 @@ class Predictor:
         from mlaudit.fitting.trained_stream import stream_features
 
         model = replace(load(self.fitted.estimator), layout=self.layout)
-        return stream_features(model, path, report, **reading)
+        blocks = stream_features(model, path, report, **reading)
+        if self.layout.columns is not None:
+            return blocks
+        return ((self.layout.arrange(features), block) for features, block in blocks)
 
     def classes(self, features: Any) -> Ints:
         if self.threshold is None:

@@ -66,10 +66,10 @@ def _read_lines(
 
     def as_written(cells: pl.Series) -> pl.Series:
         """The number 1.10 has become 1.1 by now, even among words."""
-        text = cells.cast(pl.String, strict=False) if not cells.dtype.is_nested() else None
-        if text is not None and not text.str.contains(_REWRITTEN).any():
+        plain = not cells.dtype.is_nested()
+        if plain and not (text := cells.cast(pl.String)).str.contains(_REWRITTEN).any():
             return text
-        records = _parse_slowly(data, name, first_row, numbers=str)
+        records = _parse_slowly(data, name, first_row, numbers=str if plain else None)
         values = [record.get(key_of[cells.name]) for record in records]
         return pl.Series([None if x is None else _as_text(x) for x in values], dtype=pl.String)
 

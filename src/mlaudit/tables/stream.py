@@ -13,6 +13,7 @@ from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, build_table
 from mlaudit.tables.fixed import FixedTypes
 from mlaudit.tables.matching import AllColumns, NewRows
+from mlaudit.tables.names import safe_name
 from mlaudit.tables.read import Reader, open_table
 from mlaudit.tables.schema import Schema
 from mlaudit.tables.source import source_name
@@ -71,7 +72,7 @@ def _block(raw: RawTable, table: Table, options: NewRows) -> Block:
     stored = pl.DataFrame(columns.get(x, absent).alias(x) for x in options.seen.values() if x)
     ids = {name: options.seen[name] for name in map(options.id_columns.__getitem__, options.ids)}
     written = [
-        (_as_written(raw, columns[own]) if own in columns else absent).alias(name)
+        (_as_written(raw, columns[own]) if own in columns else absent).alias(safe_name(name))
         for name, own in ids.items()
     ]
     return Block(replace(table, stored=stored), [cells[kept] for cells in written])
@@ -120,4 +121,6 @@ def _typed(
 def _as_written(raw: RawTable, cells: pl.Series) -> pl.Series:
     if raw.source.format == "excel":  # A workbook has no dates without a time.
         return cells.str.replace(r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "${1}")
+    if cells.dtype == pl.Float32:  # As a double, 1.1 would gain digits.
+        return cells.cast(pl.String).cast(pl.Float64)
     return raw.as_written(cells) if raw.as_written else cells
