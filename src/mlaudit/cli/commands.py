@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,9 @@ def run(options: Options, lang: str) -> int:
     if command == "gate":
         return _gate(options, lang, as_json)
     if command == "predict":
+        # Boosting's threads meet after each tree of each block. If they spin while they wait, a
+        # busy machine takes twice as long. OpenMP reads this once, as scikit-learn is imported.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
         from mlaudit.cli.predict import predict
 
         return predict(lang=lang, **options)
