@@ -132,6 +132,25 @@ def test_columns_without_names_go_by_order_and_must_be_as_many():
         probabilities(model, frame.assign(id=1))
 
 
+def test_a_model_of_polars_frames_gets_one(file):
+    frame = pl.read_csv(file, null_values="NA").select("debt ratio", " job", "y")
+    halve = FunctionTransformer(lambda rows: rows.with_columns(pl.col("debt ratio") / 2))
+    words = make_column_transformer((OneHotEncoder(), [" job"]))
+    for steps, rows in ([halve], frame["debt ratio",]), ([words], frame[" job",]):
+        model = make_pipeline(*steps, LogisticRegression()).fit(rows, frame["y"])
+        for data in frame, frame.to_pandas():
+            np.testing.assert_allclose(probabilities(model, data), model.predict_proba(rows)[:, 1])
+
+
+def test_a_model_of_parsed_dates_gets_them(tmp_path):
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=99)})
+    days.assign(y=1).to_csv(tmp_path / "t.csv", index=False)
+    month = FunctionTransformer(lambda rows: rows["day"].dt.month.to_frame())
+    model = make_pipeline(month, LogisticRegression()).fit(days, days.index > 40)
+    want = model.predict_proba(days)[:, 1]
+    np.testing.assert_allclose(probabilities(model, tmp_path / "t.csv"), want)
+
+
 def test_a_text_model_gets_its_one_column():
     frame = pd.DataFrame({"text": ["good film", "bad film", "so good", "so bad"], "y": [1, 0] * 2})
     model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(frame["text"], frame["y"])

@@ -65,6 +65,16 @@ def answers(model: Any, features: Any, codes: dict[Any, int], classes: int) -> O
     return replace(output, scores=scores, predicted=scores.argmax(axis=1) if classes > 2 else None)
 
 
+def refusal(model: Any, features: Any) -> BaseException | None:
+    method = "predict_proba" if hasattr(model, "predict_proba") else "predict"
+    try:
+        with reproducibly(0, get_config()):
+            getattr(model, method)(_copy(features))
+    except (Exception, SystemExit) as error:  # The user's model may raise anything.
+        return error
+    return None
+
+
 def _decides(model: Any) -> bool:
     return hasattr(model, "predict") and not is_native_booster(model)
 

@@ -21,7 +21,7 @@ from mlaudit.fitting.parts import booster_of, library_of
 _WRAPPERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "SelfTrainingClassifier")
 _ENSEMBLES = ("VotingClassifier", "StackingClassifier", "OneVsRestClassifier")
 # They hand their columns to a model of any kind, or never look at them.
-_ANY_INPUT = ("DummyClassifier", "BaggingClassifier", "DictVectorizer", "FeatureHasher")
+_ANY_INPUT = ("DummyClassifier", "BaggingClassifier", "DictVectorizer", "MissingIndicator")
 _FILLS_WORDS = ("most_frequent", "constant")
 
 
@@ -35,6 +35,10 @@ class Need:
     """The values that it had in training."""
     categorical: bool = False
     """It must be of pandas' type ``category``."""
+
+    @property
+    def known(self) -> bool:
+        return self.numbers or self.text or self.categorical or self.levels is not None
 
 
 def unwrapped(estimator: Any) -> Any:
@@ -76,7 +80,10 @@ def column_needs(step: Any, names: list[str], later: dict[str, Need]) -> dict[st
         steps = [each for each in step.steps if not hasattr(each[1], "fit_resample")]
         for place in reversed(range(len(steps))):
             own = names_after(steps[:place], names)
-            later = {} if own is None else column_needs(steps[place][1], own, later)
+            try:
+                later = {} if own is None else column_needs(steps[place][1], own, later)
+            except (ValueError, IndexError):  # An earlier step misnames its output.
+                later = dict.fromkeys(own or (), Need())
         return later
     if isinstance(step, ColumnTransformer):
         return _of_transformers(step, names, later)
@@ -87,6 +94,8 @@ def column_needs(step: Any, names: list[str], later: dict[str, Need]) -> dict[st
     if booster_of(step):
         return _of_booster(step, names)
     if library_of(step) != "sklearn" or type(step).__name__ in _ANY_INPUT:
+        return anything
+    if isinstance(getattr(step, "estimator", None), Pipeline):
         return anything
     if hasattr(step, "categories_"):
         return {name: Need(levels=own) for name, own in zip(names, step.categories_, strict=True)}

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Collection
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from mlaudit.fitting.answers import (
     booster_classes,
     is_native_booster,
     offers_probabilities,
+    refusal,
 )
 from mlaudit.fitting.errors import describe
 from mlaudit.fitting.export import AuditedClassifier
@@ -42,6 +44,7 @@ from mlaudit.messages import InputError, Message
 from mlaudit.tables import Table
 from mlaudit.tables.source import source_name
 
+_FEW_ROWS = 20
 _ATTRIBUTE = re.compile(r"[\w.-]{2,}:[\w.]+|\w:\w+")
 _SUFFIXES = re.compile(r"(?<=.)(\.[A-Za-z]\w*)?(\.(gz|bz2|xz|lzma|z|lz4))?$")
 
@@ -111,6 +114,10 @@ class Trained:
         if codes[1] == 0:  # The threshold is on the other class's score.
             return replace(output, predicted=1 - np.asarray(self.output(features).predicted))
         return replace(output, predicted=(score >= self.threshold).astype(np.int16))
+
+    def refusal(self, features: Any) -> BaseException | None:
+        """What it raises on the first few rows, if anything."""
+        return refusal(self.estimator, features[:_FEW_ROWS])
 
     def with_classes(self, classes: list[Label]) -> Trained:
         """For one that does not list them: the class of each column of its probabilities."""
@@ -233,4 +240,6 @@ def _with_columns(model: Trained) -> Trained:
     names, width = input_columns(model.estimator)
     keys = names or [f"x{place}" for place in range(width or 0)]
     needs = column_needs(model.estimator, keys, {}) if keys else {}
+    if any(need.categorical for need in needs.values()) and not find_spec("pandas"):
+        raise InputError("trained.needs_pandas", name=model.name)
     return replace(model, names=names, width=width, needs=needs)

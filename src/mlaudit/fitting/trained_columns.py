@@ -81,13 +81,13 @@ def as_needed(table: Table, name: str, cells: Any, need: Need) -> Cells:
         if untyped and not worded and table.types.get(name) == "number":
             cells = table.frame[name]
         found = _as_levels(cells, need)
-        if untyped or need.categorical or worded == _are_numbers(cells):
+        # None is how polars, and not pandas, shows a missing word to an encoder.
+        other_type = worded == _are_numbers(cells) or None in need.levels.tolist()
+        if untyped or need.categorical or other_type:
             return found
-        if (
-            found.respelt or form_of(cells.to_frame()) == "pandas"
-        ):  # A frame's words stay as they are.
-            return Cells(cells, found.unknown + found.respelt)
-        return found
+        if isinstance(cells, pl.Series) and not found.respelt:
+            return found  # The same values, in the types that pandas would hold them in.
+        return Cells(cells, found.unknown + found.respelt)  # A frame's cells stay as they are.
     if untyped and cells.dtype == pl.String:
         words = cells.set(cells.is_in(_PANDAS_MISSING).fill_null(False), None)
         if need.text:
@@ -96,6 +96,13 @@ def as_needed(table: Table, name: str, cells: Any, need: Need) -> Cells:
             return Cells(_numbers(table, name))
         cells = _parsed(words)
     return Cells(_numbers(table, name) if need.numbers and not _are_numbers(cells) else cells)
+
+
+def as_typed(table: Table, name: str, cells: Any) -> Any:
+    """Text as dates or numbers, where we read it so beyond doubt."""
+    clear = name not in table.doubts and name in table.types and not table.notations[name].percent
+    typed = clear and table.types[name] in ("date", "number") and not _are_numbers(cells)
+    return table.frame[name] if typed else cells
 
 
 def as_pandas(columns: dict[Any, Any], categorical: dict[Any, Values]) -> Any:

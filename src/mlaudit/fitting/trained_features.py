@@ -18,6 +18,7 @@ from mlaudit.fitting.trained_columns import (
     as_needed,
     as_pandas,
     as_polars,
+    as_typed,
     given_columns,
     own_spelling,
 )
@@ -58,7 +59,17 @@ def prepare(model: Trained, table: Table, frame: Any, others: Collection[str]) -
         cells = as_needed(table, name, given[label], model.needs.get(key, Need()))
         columns[key] = cells.values
         findings += _about(model, name, cells)
-    features = _in_form(model, {key: columns[key] for key in keys}, given, frame)
+    columns = {key: columns[key] for key in keys}
+    unsure = [key for key in found if not model.needs.get(key, Need()).known]
+    polars = not find_spec("pandas") or (model.width is None and form_of(frame) == "polars")
+    features = _in_form(model, columns, given, polars)
+    if unsure and (error := model.refusal(features)):
+        # Its own code may count on parsed dates or numbers, or on the other kind of frame.
+        typed = columns | {key: as_typed(table, found[key], columns[key]) for key in unsure}
+        other = find_spec("pandas") and isinstance(error, AttributeError | TypeError)
+        forms = [polars, not polars] if other else [polars]
+        tried = (_in_form(model, each, given, form) for form in forms for each in (columns, typed))
+        features = next((each for each in tried if model.refusal(each) is None), features)
     return Prepared(features, [found.get(key) for key in keys], findings)
 
 
@@ -94,20 +105,16 @@ def _by_order(model: Trained, table: Table, others: Collection[str]) -> dict[str
     return dict(zip(keys, columns, strict=True))
 
 
-def _in_form(model: Trained, columns: dict[Any, Any], given: Any, frame: Any) -> Any:
-    unknown = model.width is None
-    numbered = form_of(given) == "pandas" and not any(isinstance(n, str) for n in given.columns)
-    if not find_spec("pandas") or (unknown and form_of(frame) == "polars"):
-        features: Any = as_polars(columns)
-    else:
-        levels = {key: need.levels for key, need in model.needs.items() if need.categorical}
-        features = as_pandas(columns, levels)
+def _in_form(model: Trained, columns: dict[Any, Any], given: Any, polars: bool) -> Any:
+    levels = {key: need.levels for key, need in model.needs.items() if need.categorical}
+    features = as_polars(columns) if polars else as_pandas(columns, levels)
     if takes_text(model.estimator):
         return np.array(features[features.columns[0]].to_list(), object)
     if model.names:
         return features
-    if numbered or unknown:  # scikit-learn keeps no names that are numbers.
-        features.columns = given.columns
+    # scikit-learn keeps no names that are numbers.
+    if model.width is None or not any(isinstance(name, str) for name in given.columns):
+        features.columns = [*map(str, given.columns)] if polars else given.columns
         return features
     matrix = features.to_numpy()
     if matrix.dtype == object and all(need.numbers for need in model.needs.values()):

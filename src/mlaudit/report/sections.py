@@ -152,8 +152,11 @@ def _importance(report: ReportContext) -> Iterator[Block]:
 
 
 def _findings(report: ReportContext) -> Iterator[Block]:
+    trained = [*methods.trained_models(report)]
+    unseen = Paragraph(report.say("trained.caveat", models=trained) if trained else "", "aside")
     if report.medium == "terminal":
         yield from report.findings
+        yield unseen
         return
     others = [finding for finding in report.findings if finding.severity != "blocking"]
     if report.medium == "html":
@@ -162,8 +165,7 @@ def _findings(report: ReportContext) -> Iterator[Block]:
         if not report.findings:
             yield Paragraph(report.say("report.findings.none"))
     yield from others
-    if trained := [*methods.trained_models(report)]:
-        yield Paragraph(report.say("trained.caveat", models=trained), "aside")
+    yield unseen
     yield Paragraph(report.say("report.findings.caveat"), "aside")
 
 
