@@ -94,6 +94,14 @@ def test_a_saved_model_predicts_a_file(saved, table, name, tmp_path):
     assert got["probability"].to_numpy() == pytest.approx(np.array(probabilities)[:, 1])
 
 
+@pytest.mark.parametrize("name", ["file", "frame", "array"])
+def test_a_saved_model_can_be_audited(saved, table, name):
+    rows = table[["x", "y"]] if name == "array" else table
+    got = mlaudit.audit_scores(rows, "y", fitted={"m": saved / f"{name}.pkl"}).predictions
+    classes, _ = json.loads((saved / "answers.json").read_text())[name]
+    assert got["m_pred"].tolist() == [classes[row] for row in got["row"]]
+
+
 def test_a_saved_audit_opens_whole(saved, tmp_path):
     path = saved / "mlaudit-report" / "audit.json"
     audit = mlaudit.load(path)

@@ -172,8 +172,14 @@ def test_values_that_the_model_has_not_seen_are_reported(table, tmp_path):
     padded = audit_scores(tmp_path / "t.csv", "y", fitted=model, positive="bad")
     assert (codes(plain), codes(padded)) == ([], ["levels_respelt"])
     assert figure(padded) == figure(plain)
-    renamed = table.replace({"cook": "chef"})
-    assert "unknown_levels" in codes(audit_scores(renamed, "y", fitted=model, positive="bad"))
+    for rows, severity in (3, "note"), (60, "warning"):
+        renamed = table.assign(job=table["job"].mask(table.index < rows, "chef"))
+        (found,) = audit_scores(renamed, "y", fitted=model, positive="bad").findings
+        assert (found.code, found.severity, found.evidence["rows"]) == (
+            "unknown_levels",
+            severity,
+            rows,
+        )
 
 
 def test_another_version_of_scikit_learn_is_named(table, tmp_path, monkeypatch):

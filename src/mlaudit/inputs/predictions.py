@@ -68,8 +68,9 @@ def _read_table(data: Any, roles: Roles, arguments: Arguments, client: Any) -> S
 
     wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
     if (pieces := partitions.split(data, ReadOptions(**wanted), client)) is not None:
-        sent = roles if type(pieces) is Shards or not roles.trained else trained.for_workers(roles)
-        return pieces.drain(_read_piece, sent)
+        if type(pieces) is Shards or not roles.trained:
+            return pieces.drain(_read_piece, roles)
+        return pieces.drain(_read_on_worker, trained.for_workers(roles))
     if not isinstance(data, str | os.PathLike):
         return Shards([_read_piece((from_frame(data, name="data", **wanted), data), roles)])
     wanted |= options_for(ReadOptions, arguments)
@@ -77,6 +78,10 @@ def _read_table(data: Any, roles: Roles, arguments: Arguments, client: Any) -> S
     if roles.trained and data != "-" and (more := trained.row_names(table, roles)):
         table = read_table(data, **wanted | {"named": roles.named + more})
     return Shards([_read_piece((table, None), roles)])
+
+
+def _read_on_worker(piece: partitions.Piece, roles: Roles) -> Rows:
+    return _read_piece(piece, trained.on_worker(roles))
 
 
 def _read_piece(piece: partitions.Piece, roles: Roles) -> Rows:

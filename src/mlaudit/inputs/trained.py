@@ -9,7 +9,7 @@ import os
 import pickle
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -72,15 +72,26 @@ def as_rows(data: Any) -> Any:
 
 
 def for_workers(roles: Roles) -> Roles:
-    """With the user's own classes sent along, since a worker may be unable to import them."""
+    """With each model as bytes that hold the user's own classes, which a worker may not have.
+
+    They stay bytes until ``on_worker``, since the scheduler would pickle the classes by name.
+    """
     from mlaudit.fitting.payloads import pack
 
     sent: dict[str, Any] = {}
     for name, model in roles.trained.items():
         if (payload := pack(model)) is None:
             raise InputError("trained.not_sent", name=name)
-        sent[name] = _Pickled(payload.content)
+        sent[name] = payload.content
     return replace(roles, trained=sent)
+
+
+def on_worker(roles: Roles) -> Roles:
+    sent: dict[str, Any] = roles.trained
+    try:
+        return replace(roles, trained={name: pickle.loads(each) for name, each in sent.items()})
+    except ImportError as error:
+        raise InputError("trained.not_received", module=error.name) from None
 
 
 def row_names(table: Table, roles: Roles) -> list[str]:
@@ -167,9 +178,10 @@ def with_models(study: Study, roles: Roles, classes: Mapping[str, list[Label]]) 
     candidates, libraries = dict(study.models), {"sklearn"}
     rows = sum(source.rows for source in study.sources)
     findings = [
-        finding
+        replace(finding, severity="note")
+        if finding.code == "unknown_levels" and finding.evidence["rows"] < _MANY_UNKNOWN * rows
+        else finding
         for finding in study.findings
-        if finding.code != "unknown_levels" or finding.evidence["rows"] >= _MANY_UNKNOWN * rows
     ]
     for name, model in roles.trained.items():
         same = classes[name][-1] == study.task.positive and model.threshold != np.inf
@@ -196,13 +208,3 @@ def _matched(model: Trained, true: list[Label], labels: list[Label] | None) -> l
     if len(true) == 2 and (positive := choose_positive(true, None, typed=True)) is not None:
         return sorted(true, key=lambda label: label == positive)
     return true if not model.has_probabilities or true == [*range(len(true))] else None
-
-
-@dataclass(frozen=True)
-class _Pickled:
-    """It arrives as the object that it holds."""
-
-    content: bytes
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (self.content,)
