@@ -151,6 +151,14 @@ def test_a_model_of_parsed_dates_gets_them(tmp_path):
     np.testing.assert_allclose(probabilities(model, tmp_path / "t.csv"), want)
 
 
+def test_without_pandas_a_missing_word_is_not_passed_off_as_a_level(file, monkeypatch):
+    frame = pd.read_csv(file)
+    model = pipeline().fit(frame, frame["y"])
+    monkeypatch.setattr("mlaudit.fitting.trained_features.find_spec", lambda name: None)
+    with pytest.raises(InputError, match="pip install pandas"):
+        probabilities(model, file)
+
+
 def test_a_text_model_gets_its_one_column():
     frame = pd.DataFrame({"text": ["good film", "bad film", "so good", "so bad"], "y": [1, 0] * 2})
     model = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(frame["text"], frame["y"])

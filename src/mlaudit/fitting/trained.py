@@ -12,7 +12,6 @@ import warnings
 from collections.abc import Collection
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -240,6 +239,4 @@ def _with_columns(model: Trained) -> Trained:
     names, width = input_columns(model.estimator)
     keys = names or [f"x{place}" for place in range(width or 0)]
     needs = column_needs(model.estimator, keys, {}) if keys else {}
-    if any(need.categorical for need in needs.values()) and not find_spec("pandas"):
-        raise InputError("trained.needs_pandas", name=model.name)
     return replace(model, names=names, width=width, needs=needs)

@@ -105,6 +105,12 @@ def as_typed(table: Table, name: str, cells: Any) -> Any:
     return table.frame[name] if typed else cells
 
 
+def only_in_pandas(cells: Any, need: Need) -> bool:
+    """polars has neither pandas' categories, nor the NaN among words that an imputer looks for."""
+    words = isinstance(cells, np.ndarray) and cells.dtype == object
+    return need.categorical or (words and bool((cells != cells).any()))
+
+
 def as_pandas(columns: dict[Any, Any], categorical: dict[Any, Values]) -> Any:
     """``categorical`` has the levels of the columns that must be of that type."""
     import pandas

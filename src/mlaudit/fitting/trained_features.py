@@ -20,6 +20,7 @@ from mlaudit.fitting.trained_columns import (
     as_polars,
     as_typed,
     given_columns,
+    only_in_pandas,
     own_spelling,
 )
 from mlaudit.messages import InputError
@@ -52,21 +53,24 @@ def prepare(model: Trained, table: Table, frame: Any, others: Collection[str]) -
         return _as_in_training(model, model.layout, table, frame, found)
 
     given = given_columns(table, frame, [*found.values()])
-    keys = model.names or [*found]
+    keys, has_pandas = model.names or [*found], find_spec("pandas") is not None
     # A column that the model drops need not be in the table.
     columns: dict[Any, Any] = {key: np.full(len(table), np.nan) for key in keys if key not in found}
     for (key, name), label in zip(found.items(), given.columns, strict=True):
-        cells = as_needed(table, name, given[label], model.needs.get(key, Need()))
+        need = model.needs.get(key, Need())
+        cells = as_needed(table, name, given[label], need)
+        if not has_pandas and only_in_pandas(cells.values, need):
+            raise InputError("trained.needs_pandas", name=model.name, column=name)
         columns[key] = cells.values
         findings += _about(model, name, cells)
     columns = {key: columns[key] for key in keys}
     unsure = [key for key in found if not model.needs.get(key, Need()).known]
-    polars = not find_spec("pandas") or (model.width is None and form_of(frame) == "polars")
+    polars = not has_pandas or (model.width is None and form_of(frame) == "polars")
     features = _in_form(model, columns, given, polars)
     if unsure and (error := model.refusal(features)):
         # Its own code may count on parsed dates or numbers, or on the other kind of frame.
         typed = columns | {key: as_typed(table, found[key], columns[key]) for key in unsure}
-        other = find_spec("pandas") and isinstance(error, AttributeError | TypeError)
+        other = has_pandas and isinstance(error, AttributeError | TypeError)
         forms = [polars, not polars] if other else [polars]
         tried = (_in_form(model, each, given, form) for form in forms for each in (columns, typed))
         features = next((each for each in tried if model.refusal(each) is None), features)
