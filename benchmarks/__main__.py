@@ -16,6 +16,7 @@ SUITES = (
     "models",
     "default_audit",
     "samples",
+    "groups",
     "startup",
     "large",
     "predict",

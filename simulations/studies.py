@@ -7,6 +7,7 @@ from simulations import (
     dependence,
     findings,
     gates,
+    groups,
     leaks,
     monitoring,
     verdicts,
@@ -14,4 +15,4 @@ from simulations import (
 
 STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES | findings.STUDIES
 STUDIES |= dependence.STUDIES | decisions.STUDIES | blend.STUDIES | leaks.STUDIES
-STUDIES |= monitoring.STUDIES
+STUDIES |= monitoring.STUDIES | groups.STUDIES

@@ -83,7 +83,7 @@ def audit_models(
         group_pattern: A regular expression that takes the group from part of a value.
         time: Hold out the latest rows, and train each fold only on earlier ones.
         weight: Sampling weights, for fitting and for every metric.
-        by: Columns to break the results down by.
+        by: Columns to break the results down by. ``"A+B"``, or a tuple in the list, crosses two.
         drop: Columns that no model may see.
         allow: Columns and models that you vouch for, though a check suspects them.
         importance: Measure how much the best model relies on each column.
@@ -254,17 +254,17 @@ def audit_scores(
             the dates.
         reference: The sample or period that sets the threshold, and that the others are compared
             with. By default it is the first in the table, or the earliest.
-        diagnose: Read the table's other columns too, to find those that moved.
+        diagnose: Read the table's other columns too, to find weak slices and drift.
         positive: The positive class of a binary task, where it is not evident.
         metric: What ranks the models. By default it is chosen to suit the task.
         threshold: A number, or a rule such as ``"recall>=0.9"``. The default suits the scores.
         groups: Rows of one group are not independent, so intervals and tests count groups.
         group_pattern: A regular expression that takes the group from part of a value.
         weight: Sampling weights, for every metric.
-        by: Columns to break the results down by.
+        by: Columns to break the results down by. ``"A+B"``, or a tuple in the list, crosses two.
         importance: Measure how much the best of the ``fitted`` models relies on each column.
         level: The intervals' confidence level.
-        seed: For the shuffles of ``importance``. No other figure is random.
+        seed: For the rows that slices are searched on, and the shuffles of ``importance``.
         jobs: How many threads work on a long table. The default is one for each core.
         scheduler: A Dask scheduler's address, to audit Parquet or a Dask frame there.
         client: A Dask client, likewise.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
@@ -190,13 +190,18 @@ class Audit(Generic[Frame]):
         """
         return self._table(frames.per_class)
 
-    def subgroups(self) -> Frame:
-        """Measure the best model in each group of the columns given as ``by``.
+    def subgroups(self, model: str | None = None) -> Frame:
+        """Measure a model in each group of the columns given as ``by``.
+
+        Args:
+            model: One of the audit's models. The default is the best.
 
         Returns:
             A row for each group and metric: ``model``, ``column``, ``level``, ``rows``, ``small``
-            (too few rows to test), ``metric``, ``value``, ``low`` and ``high``. The verdict's
-            metric adds its ``gap`` to the other groups, ``gap_low``, ``gap_high`` and ``p_value``.
+            (too few rows to test), ``metric``, ``value``, ``low`` and ``high``. A tested metric
+            adds its ``gap`` to the other groups, with ``gap_low``, ``gap_high`` and ``p_value``,
+            which allow for the number of tests. It also has its ``ratio`` to the highest group's,
+            with ``ratio_low`` and ``ratio_high``.
 
         Examples:
             >>> from mlaudit import audit_scores
@@ -206,7 +211,27 @@ class Audit(Generic[Frame]):
             >>> audit.subgroups().filter(metric="roc_auc")["level", "value"].rows()
             [('north', 1.0), ('south', 0.75)]
         """
-        return self._table(frames.subgroups)
+        return self._table(partial(frames.subgroups, model=self._working(model)))
+
+    def slices(self) -> Frame:
+        """List the rows on which the best model fails, as rules, the most harmful first.
+
+        Returns:
+            The ``rule``, its ``columns`` and its number of ``rows``. Then come a ``metric`` with
+            its ``value``, ``low`` and ``high`` in the slice and its value in the ``rest``, all from
+            rows that had no part in the search. Given scores need ``diagnose=True``.
+
+        Examples:
+            >>> import numpy as np, polars as pl
+            >>> from mlaudit import audit_scores
+            >>> y, noise = np.arange(2000) % 2, np.random.default_rng(0).normal(size=2000)
+            >>> site = np.repeat(["north", "south", "east", "west"], 500)
+            >>> score = noise + 2 * (y - 0.5) * (site != "south")
+            >>> table = pl.DataFrame({"y": y, "site": site, "score": score})
+            >>> audit_scores(table, "y", score="score", diagnose=True).slices()["rule"].to_list()
+            ['site = south']
+        """
+        return self._table(frames.slices)
 
     def samples(self) -> Frame:
         """Measure every model in each sample or period, and against the reference.
@@ -425,6 +450,7 @@ class Audit(Generic[Frame]):
         baseline: Audit[object] | Location | None = None,
         margin: float | None = None,
         sample: Label | None = None,
+        each: str | Sequence[str] = (),
     ) -> Gate:
         """Decide whether a model is good enough, allowing for noise.
 
@@ -436,6 +462,7 @@ class Audit(Generic[Frame]):
                 there or, if there is none, than the best model there.
             margin: How much worse still counts as no worse, in the verdict's metric.
             sample: The one sample or period to judge.
+            each: Columns that the audit was broken down by. The demands must hold in every group.
 
         Returns:
             A ``Gate``, which is true if it passed, and gives its reasons when printed.
@@ -449,10 +476,18 @@ class Audit(Generic[Frame]):
         from mlaudit.audit.gate import run_gate
 
         demands = [require] if isinstance(require, str) else list(require or ())
+        columns = [each] if isinstance(each, str) else list(each or ())
         old = None if baseline is None else _opened(baseline)
         with errors_as_bad_input(self._file, old._file if old else None):
             return run_gate(
-                self.record, model, demands, against, old.record if old else None, margin, sample
+                self.record,
+                model,
+                demands,
+                against,
+                old.record if old else None,
+                margin,
+                sample,
+                columns,
             )
 
     def to_dict(self) -> dict[str, Any]:
@@ -562,6 +597,7 @@ def gate(
     baseline: Audit[object] | Location | None = None,
     margin: float | None = None,
     sample: Label | None = None,
+    each: str | Sequence[str] = (),
 ) -> Gate:
     """Decide whether a model is good enough, allowing for noise.
 
@@ -574,6 +610,7 @@ def gate(
             there or, if there is none, than the best model there.
         margin: How much worse still counts as no worse, in the verdict's metric.
         sample: The one sample or period to judge.
+        each: Columns that the audit was broken down by. The demands must hold in every group.
 
     Returns:
         A ``Gate``, which is true if it passed, and gives its reasons when printed.
@@ -592,6 +629,7 @@ def gate(
         baseline=baseline,
         margin=margin,
         sample=sample,
+        each=each,
     )
 
 

@@ -34,15 +34,6 @@ def test_scores_are_never_altered():
     assert found.value == pytest.approx(1 - roc_auc_score(TRUTH, SCORES))
 
 
-def test_groups_that_differ_only_in_base_rate_show_no_gap():
-    rng = np.random.default_rng(0)
-    tier = rng.integers(3, size=20_000)
-    risk = 2 * (tier - 1) + rng.normal(size=20_000)
-    assert "subgroup_gap" not in codes(
-        audit_scores(risk > rng.logistic(size=20_000), risk, by=tier)
-    )
-
-
 def test_subgroups():
     site = np.array(["north", "south", "east", None], dtype=object)[np.arange(2000) % 4]
     site[:10] = "tiny"
@@ -81,12 +72,10 @@ def test_following_the_class_shares_over_time_is_no_skill(seed, test_size):
     assert audit_models(noise + (y == "fog")[:, None], y, **options).verdict.status == "single"
 
 
-@pytest.mark.parametrize("easy", ["north", None])
-def test_a_better_served_group_is_not_told_to_get_more_rows(easy, tmp_path):
+def test_one_easy_group_does_not_make_the_others_served_worse():
     random = np.random.default_rng(0)
-    y, by = np.arange(3000) % 2, np.repeat([easy, *"abcdefghijklmn"], 200)
+    y, by = np.arange(3000) % 2, np.repeat(["north", *"abcdefghijklmn"], 200)
     score = y * np.where(np.arange(3000) < 200, 4, 1) + np.tile(random.normal(size=200), 15)
     audit = audit_scores(y, score, by={"region": by.tolist()})
-    assert [f.evidence["level"] for f in audit.findings if f.code == "subgroup_gap"] == [easy]
-    page = audit.save(tmp_path, "en").read_text(encoding="utf-8")
-    assert "outside this group" in page and "more training rows" not in page
+    assert "subgroup_gap" not in codes(audit)
+    assert audit.subgroups().filter(level="north", metric="roc_auc")["gap_low"].item() > 0

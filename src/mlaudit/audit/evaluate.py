@@ -10,9 +10,10 @@ from dataclasses import replace
 import mlaudit
 from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
-from mlaudit.audit.record import FORMAT, Bands, ModelResult, Part, Record, Run, SampleResult
+from mlaudit.audit.record import FORMAT, Bands, ModelResult, Part, Record, Run, SampleResult, Slice
 from mlaudit.audit.samples import measure_samples
 from mlaudit.audit.settings import Settings
+from mlaudit.audit.slices import find_slices, fitted_rows
 from mlaudit.audit.subgroups import break_down
 from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
@@ -45,10 +46,9 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     comparisons = [found for each in evaluations for pair in pairs for found in each.compare(*pair)]
     for each in evaluations:
         each.forget_rows()
-    subgroups = [
-        break_down(evaluations[-1], column, levels, ranking[0], asked=reason == "asked")
-        for column, levels in study.subgroups.items()
-    ]
+    by_model = break_down(evaluations[-1], study.subgroups, ranking, asked=reason == "asked")
+    subgroups = by_model.pop(ranking[0])
+    slices = _slices(study, settings, training, evaluations[0], ranking[0])
     samples: list[SampleResult] = []
     bands: list[Bands] = []
     if study.samples:
@@ -60,6 +60,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         comparisons=comparisons,
         thresholds=thresholds,
         subgroups=subgroups,
+        slices=slices,
         samples=samples,
         training=training,
     )
@@ -89,12 +90,25 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         run=run,
         sources=study.sources,
         subgroups=subgroups,
+        other_subgroups=[each for own in by_model.values() for each in own],
+        slices=slices,
         samples=samples,
         bands=bands,
     )
     # Points on a scorecard are read in bands, with or without samples.
     is_scorecard = any(has.low for has in evaluations[-1].output_kinds.values())
     return with_bands(record, study) if is_scorecard and not samples else record
+
+
+def _slices(
+    study: Study, settings: Settings, training: Training | None, basis: Evaluation, best: str
+) -> list[Slice] | None:
+    """A model without skill fails everywhere."""
+    if not (training or study.with_columns) or not basis.skilled([best]):
+        return None
+    rows, levels = fitted_rows(training, best) if training else (study.with_columns, study.columns)
+    assert rows is not None
+    return find_slices(rows, levels, best, len(study.task.classes), settings.level, settings.seed)
 
 
 def _part(part: Evaluation, name: str) -> Part:

@@ -22,12 +22,17 @@ def fingerprints(rows: Shards[Predictions]) -> tuple[str, str]:
     return hashlib.sha256(labels).hexdigest()[:16], hashlib.sha256(everything).hexdigest()[:16]
 
 
+def scrambled(numbers: Values) -> Values:
+    """Unsigned 64-bit numbers, mixed in place."""
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):  # from SplitMix64
+        numbers *= np.uint64(multiplier)
+        numbers ^= numbers >> np.uint64(31)
+    return numbers
+
+
 def _sums(rows: Predictions, start: int) -> Values:
     """Each column's bits, times an odd number that depends on the row's place; sums wrap around."""
-    places = np.arange(start + 1, start + len(rows) + 1, dtype=np.uint64)
-    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):  # from SplitMix64
-        places *= np.uint64(multiplier)
-        places ^= places >> np.uint64(31)
+    places = scrambled(np.arange(start + 1, start + len(rows) + 1, dtype=np.uint64))
     places |= np.uint64(1)
     given = [(output.predicted, output.scores) for output in rows.outputs.values()]
     columns = [rows.truth, *(c for pair in given for c in pair), rows.weight, rows.group, rows.fold]

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Literal
 
-from mlaudit.audit.record import Part, Record, SampleResult
+from mlaudit.audit import views
+from mlaudit.audit.record import Part, Record
 from mlaudit.audit.verdict import key_for_task
 from mlaudit.checks.samples import drop_finding
 from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.types import Label
-from mlaudit.inputs.samples import find_sample
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.comparisons import separate_difference
 from mlaudit.stats.power import rows_needed
@@ -44,6 +44,8 @@ class DemandResult:
             times in five, a model that truly clears the limit by ``gap_to_settle``.
         reason: Why the outcome is undefined.
         gap_to_settle: See ``rows_to_settle``.
+        column: With ``each``, the column of the group that was judged.
+        level: That group's level, or None for the rows where the column is missing.
     """
 
     kind: Literal["require", "against", "baseline"]
@@ -58,6 +60,8 @@ class DemandResult:
     rows_to_settle: int | None = None
     reason: str | None = None
     gap_to_settle: float | None = None
+    column: str | None = None
+    level: str | None = None
 
     def words(self) -> Message:
         values = vars(self) | {
@@ -70,7 +74,10 @@ class DemandResult:
             outcome = "too_close"
         elif outcome == "inconclusive" and self.kind == "baseline":
             outcome = "inconclusive_unpaired"
-        return Message(f"gate.{outcome}", demand=Message(f"gate.{self.kind}", **values), **values)
+        demand = Message(f"gate.{self.kind}", **values)
+        if self.column is not None:
+            demand = Message("groups.in_group", demand=demand, **values)
+        return Message(f"gate.{outcome}", demand=demand, **values)
 
 
 @dataclass(frozen=True)
@@ -134,14 +141,17 @@ def run_gate(
     baseline: Record | None,
     margin: float | None,
     sample: Label | None = None,
+    each: Sequence[str] = (),
 ) -> Gate:
     demands = [_parse(text) for text in require]
     _check_usage(bool(demands), against is not None, baseline is not None, margin)
+    if each and sample is not None:
+        raise InputError("groups.each_with_sample")
     name = _pick(record, model, against)
     samples, reference = record.samples, record.reference
     if sample is not None:
-        samples = [_find_sample(record, sample)]
-        record = _on_sample(record, samples[0])
+        samples = [views.named_sample(record, sample)]
+        record = views.on_sample(record, samples[0])
     part = record.models[name].reported
     obstacles = ["untrusted"] if record.verdict.status == "untrusted" else []
     if baseline is not None and baseline.verdict.status == "untrusted":
@@ -152,62 +162,54 @@ def run_gate(
         part = replace(
             part, metrics=part.metrics | {record.verdict.metric: record.verdict.corrected}
         )
+
+    def judged(view: Record, own: Part | None, old: Record | None) -> list[DemandResult]:
+        assert own is not None
+        found = [_require(view, own, *demand) for demand in demands]
+        return (
+            found if margin is None else [*found, _no_worse(view, name, own, against, old, margin)]
+        )
+
     checks = []
     if part is None:
         obstacles.append("failed_model")
     else:
-        for asked, at_least, limit in demands:
-            key = key_for_task(asked, binary=len(record.task.classes) == 2)
-            if key not in part.metrics:
-                if METRICS[key].descriptive and sample is None:
-                    raise InputError("gate.needs_sample", metric=key)
-                raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
-            check = DemandResult("require", key, at_least, limit, "undefined")
-            if key == "ks" and _ks_is_reversed(part):
-                checks.append(replace(check, reason="reversed_ks"))
-            else:
-                checks.append(_judge(check, part.metrics[key], record))
-        if margin is not None:
-            checks.append(_no_worse(record, name, part, against, baseline, margin))
+        checks = [] if each else judged(record, part, baseline)
+        for column in each:
+            earlier = views.on_groups(baseline, column) if baseline else {}
+            for level, view in views.on_groups(record, column).items():
+                if baseline and level not in earlier:
+                    raise InputError("groups.not_in_baseline", column=column, level=level)
+                found = judged(view, view.models[name].reported, earlier.get(level))
+                checks += [replace(check, column=column, level=level) for check in found]
         # How many rows are flagged, or how their scores lie, can be judged without outcomes.
         if part.rows:
             obstacles += _lack_of_skill(record, name, part, checks)
     passed = not obstacles and all(check.outcome == "passed" for check in checks)
     same_rows = baseline is not None and baseline.run.labels_hash == record.run.labels_hash
-    gate = Gate(passed, name, record.part_names[-1], record.run.level, checks, obstacles, same_rows)
-    if sample is not None:
-        gate = replace(gate, same_rows=False, sample=samples[0].name)
-    return (
-        replace(gate, drop=drop_finding(samples, reference, name))
-        if reference and not passed
-        else gate
+    return Gate(
+        passed,
+        name,
+        record.part_names[-1],
+        record.run.level,
+        checks,
+        obstacles,
+        same_rows and sample is None and not each,
+        sample=None if sample is None else samples[0].name,
+        drop=drop_finding(samples, reference, name) if reference and not passed else None,
     )
 
 
-def _find_sample(record: Record, wanted: Label) -> SampleResult:
-    if not record.samples:
-        raise InputError("samples.none")
-    return record.samples[find_sample(wanted, [each.name for each in record.samples])]
-
-
-def _on_sample(record: Record, sample: SampleResult) -> Record:
-    """The audit as if its verdict were about that sample alone."""
-    models, quoted = dict(record.models), record.part_names[-1]
-    for name, figures in sample.models.items():
-        metrics = figures.metrics | ({"psi": figures.scores.psi} if figures.scores else {})
-        if not sample.known:
-            unknown = Estimate(math.nan, math.nan, math.nan, "none", reason="no_outcomes")
-            metrics = dict.fromkeys(models[name].parts[quoted].metrics, unknown) | metrics
-        models[name] = replace(
-            models[name], test=Part(sample.known, metrics, figures.confusion or [])
-        )
-    return replace(
-        record,
-        task=replace(record.task, rows=sample.known or sample.rows),
-        verdict=replace(record.verdict, skilled=sample.skilled, corrected=None),
-        models=models,
-        comparisons=[replace(found, part=quoted) for found in sample.comparisons],
-    )
+def _require(record: Record, part: Part, asked: str, at_least: bool, limit: float) -> DemandResult:
+    key = key_for_task(asked, binary=len(record.task.classes) == 2)
+    if key not in part.metrics:
+        if METRICS[key].descriptive and record.samples:
+            raise InputError("gate.needs_sample", metric=key)
+        raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
+    check = DemandResult("require", key, at_least, limit, "undefined")
+    if key == "ks" and _ks_is_reversed(part):
+        return replace(check, reason="reversed_ks")
+    return _judge(check, part.metrics[key], record)
 
 
 def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandResult]) -> list[str]:

@@ -15,6 +15,7 @@ from mlaudit.core.records import (
     Source,
     Task,
 )
+from mlaudit.messages import Message
 from mlaudit.stats.results import (
     Charts,
     Comparison,
@@ -23,6 +24,7 @@ from mlaudit.stats.results import (
 )
 
 FORMAT = 1
+_SHARE_OF_SELECTION, _LEAST_RISK = 0.6, 0.1
 _OPTIONAL = {"optional": True}
 MetricReason = Literal[
     "asked",
@@ -135,20 +137,65 @@ class Subgroup:
     rows: int
     class_counts: list[int]
     small: bool
-    """Too few rows to rank; it has no gap."""
+    """Too few rows to test; it has no gaps."""
     metrics: dict[str, Estimate]
     gap: Comparison | None = None
-    """Against the mean of the other groups' figures, corrected for the number of groups."""
+    """That of ``gaps`` in the breakdown's metric."""
+    gaps: dict[str, Comparison] = field(default_factory=dict, metadata=_OPTIONAL)
+    """Against the other groups, corrected for the number of columns, groups and metrics."""
+    ratios: dict[str, Estimate] = field(default_factory=dict, metadata=_OPTIONAL)
+    """To the highest of the groups that were tested."""
+    worse: list[str] = field(default_factory=list, metadata=_OPTIONAL)
+    """The metrics on which it is served worse, by more than noise and by enough to matter."""
+
+    def harm(self, key: str) -> float:
+        """Orders the gaps: the least that one plausibly is, times its size beside the figures."""
+        gap, value = self.gaps[key].difference, self.metrics[key].value
+        least, larger = min(abs(gap.low), abs(gap.high)), max(abs(value), abs(value - gap.value))
+        if key == "observed_over_expected":  # in points of risk, like the others
+            least *= max(self.metrics["prevalence"].value, _LEAST_RISK) / larger
+        elif key == "selection_rate":  # It harms only if the flag is wanted.
+            least *= _SHARE_OF_SELECTION
+        return least * abs(gap.value) / larger
 
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The best model's figures by the levels of one column."""
+    """One model's figures by the levels of one column."""
 
     column: str
     model: str
     metric: str
     groups: list[Subgroup]
+
+
+@dataclass(frozen=True)
+class Condition:
+    column: str
+    operator: Literal["<", ">=", "=", "!=", "missing"]
+    value: str
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Rows on which the best model's scores do not hold."""
+
+    conditions: list[Condition]
+    rows: int
+    metric: str
+    """``roc_auc``; or ``prevalence`` or ``accuracy``, where ``rest`` is of like-scored rows."""
+    estimate: Estimate
+    """Like ``rest``, of the rows that had no part in finding the slice."""
+    rest: float
+    p_value: float
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(condition.column for condition in self.conditions))
+
+    @property
+    def rule(self) -> str:
+        return Message("slices.rule", conditions=[vars(each) for each in self.conditions]).render()
 
 
 @dataclass(frozen=True)
@@ -240,10 +287,17 @@ class Record:
     run: Run
     sources: list[Source] = field(default_factory=list)
     subgroups: list[Breakdown] = field(default_factory=list)
+    """The best model's."""
+    other_subgroups: list[Breakdown] = field(default_factory=list, metadata=_OPTIONAL)
+    slices: list[Slice] | None = None
+    """None if there was no search."""
     importance: Importance | None = None
     learning_curve: LearningCurve | None = None
     samples: list[SampleResult] = field(default_factory=list, metadata=_OPTIONAL)
     bands: list[Bands] = field(default_factory=list, metadata=_OPTIONAL)
+
+    def breakdowns(self, model: str) -> list[Breakdown]:
+        return [each for each in (*self.subgroups, *self.other_subgroups) if each.model == model]
 
     @property
     def reference(self) -> SampleResult | None:

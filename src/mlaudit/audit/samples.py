@@ -62,8 +62,7 @@ class MeasuredSample:
         if part := self.evaluation:
             found = dict(part.measurements[model])
             if binary:
-                keys = ["prevalence", "observed_over_expected"]
-                found |= measure(part.sample, model, keys).measurements
+                found |= measure(part.sample, model, ["prevalence"]).measurements
                 counts = np.asarray(part.fixed[model].matrix).tolist()
             if part.output_kinds[model].probabilities:
                 slope = {"calibration_slope": calibrate(part.sample, model, self.level).slope}

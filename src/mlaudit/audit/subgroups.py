@@ -1,61 +1,154 @@
-"""The best model's figures within each level of a column, and each level's gap to the rest."""
+"""A model's figures within each level of some columns, and each level's gaps to the rest."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlaudit.audit.record import Breakdown, Subgroup
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.records import Estimate
 from mlaudit.core.types import Values
 from mlaudit.stats.comparisons import mean_estimate, unpaired_test
 from mlaudit.stats.evaluation import Evaluation
-from mlaudit.stats.intervals import estimate
-from mlaudit.stats.measure import measure
+from mlaudit.stats.intervals import Measurement, bounds, estimate
+from mlaudit.stats.measure import audit_keys, measure
+from mlaudit.stats.ratios import ratios_to_highest
+from mlaudit.stats.sample import Sample
 
+FOUR_FIFTHS = 0.8
+TESTED = (
+    *("selection_rate", "recall", "false_positive_rate", "precision"),
+    *("roc_auc", "observed_over_expected"),
+)
 _FEWEST_ROWS = 30
 _FEWEST_OF_A_CLASS = 5
-_SHOWN = ("roc_auc", "average_precision", "accuracy", "precision", "recall", "specificity", "f1")
+_FEWEST_EXPECTED = 10
+_SMALLEST_GAP, _SMALLEST_GAP_IN_RATES, _SMALLEST_GAP_IN_RARE_RATES = 0.02, 0.05, 0.005
+
+
+@dataclass(frozen=True)
+class _Level:
+    name: str | None
+    counts: list[int]
+    mass: float
+    found: dict[str, Measurement]
+
+    def can_test(self, key: str) -> bool:
+        found = self.found[key]
+        if sum(self.counts) < _FEWEST_ROWS or not found.defined:
+            return False
+        if METRICS[key].per:
+            return found.size >= _FEWEST_EXPECTED
+        return found.denominator is not None or sorted(self.counts)[-2] >= _FEWEST_OF_A_CLASS
 
 
 def break_down(
-    part: Evaluation, column: str, levels: list[str | None], model: str, asked: bool
-) -> Breakdown:
-    # Unless the user chose it, a metric that moves with the base rate would find gaps everywhere.
+    part: Evaluation, columns: dict[str, list[str | None]], models: list[str], asked: bool
+) -> dict[str, list[Breakdown]]:
+    """For each model. Bonferroni's correction is over all of its columns, groups and metrics."""
+    levels: dict[str, dict[str, list[_Level]]] = {m: {c: [] for c in columns} for m in models}
+    keys = audit_keys(part.sample.binary) + ["prevalence"] * part.sample.binary
+    for column, names in columns.items():
+        for code, name in enumerate(names):
+            if len(inside := part.sample.where(_has_level, column, code)):
+                for model in models:
+                    own = [key for key in keys if not part.output_kinds[model].lacks(key)]
+                    levels[model][column].append(_measure(inside, name, model, own))
+    return {model: _compare(part, model, levels[model], asked) for model in models}
+
+
+def _measure(inside: Sample, name: str | None, model: str, keys: list[str]) -> _Level:
+    found = measure(inside, model, keys).measurements
+    return _Level(name, inside.counts.tolist(), float(inside.mass.sum()), found)
+
+
+def _compare(
+    part: Evaluation, model: str, columns: dict[str, list[_Level]], asked: bool
+) -> list[Breakdown]:
+    # Unless the user chose it, the main gap is in a metric that does not move with the base rate.
     metric = part.metric if asked else part.skill_metric(model)[0]
-    keys = [
-        key for key in dict.fromkeys([metric, *_SHOWN]) if not part.output_kinds[model].lacks(key)
-    ]
-    groups, measurements, masses = [], [], []
-    for code, level in enumerate(levels):
-        inside = part.sample.where(_has_level, column, code)
-        if not len(inside):
-            continue
-        found = measure(inside, model, keys).measurements
-        small = len(inside) < _FEWEST_ROWS or sorted(inside.counts)[-2] < _FEWEST_OF_A_CLASS
-        small = bool(small) or not found[metric].defined
-        metrics = {key: estimate(measurement, part.level) for key, measurement in found.items()}
-        groups.append(Subgroup(level, len(inside), inside.counts.tolist(), small, metrics))
-        measurements.append(found[metric])
-        masses.append(inside.mass.sum())
-    ranked = [place for place, group in enumerate(groups) if not group.small]
-    tests = len(ranked) - (len(ranked) == 2)  # two groups make only one comparison
-    for place in ranked if len(ranked) > 1 else ():
-        corrected = 1 - (1 - part.level) / tests
-        others = [other for other in ranked if other != place]
-        # Pooling their rows would credit the rest with telling those groups apart, so that every
-        # group of a predictive column would seem to be served worse than the others.
-        rest = mean_estimate(
-            [estimate(measurements[at], corrected) for at in others], np.take(masses, others)
-        )
-        names = groups[place].level or "", "rest"
-        gap = unpaired_test(
-            names, metric, estimate(measurements[place], corrected), rest, corrected
-        )
-        gap = replace(gap, p_value=min(gap.p_value * tests, 1.0), part=part.name)
-        groups[place] = replace(groups[place], gap=gap)
-    return Breakdown(column, model, metric, groups)
+    wanted = dict.fromkeys([metric, *(TESTED if part.sample.binary else ["roc_auc", "accuracy"])])
+    keys = [key for key in wanted if not part.output_kinds[model].lacks(key)]
+    tests = sum(_test_count(levels, key) for levels in columns.values() for key in keys)
+    breakdowns = []
+    for column, levels in columns.items():
+        groups = [
+            Subgroup(
+                each.name,
+                sum(each.counts),
+                each.counts,
+                small=sum(each.counts) < _FEWEST_ROWS,
+                metrics={k: estimate(m, part.level, one_sided=True) for k, m in each.found.items()},
+            )
+            for each in levels
+        ]
+        for key in keys:
+            _add_gaps(groups, levels, key, part, tests)
+        groups = [replace(g, gap=g.gaps.get(metric), worse=_worse(g)) for g in groups]
+        main = metric if metric in keys else part.skill_metric(model)[0]
+        breakdowns.append(Breakdown(column, model, main, groups))
+    return breakdowns
+
+
+def _test_count(levels: list[_Level], key: str) -> int:
+    tested = sum(each.can_test(key) for each in levels)
+    return min(tested, 1) if len(levels) <= 2 else tested  # Two groups make one comparison.
+
+
+def _add_gaps(
+    groups: list[Subgroup], levels: list[_Level], key: str, part: Evaluation, tests: int
+) -> None:
+    tested = [at for at, each in enumerate(levels) if each.can_test(key)]
+    defined = {at: each.found[key] for at, each in enumerate(levels) if each.found[key].defined}
+    if not tested or len(defined) < 2:
+        return
+    if METRICS[key].lowest == 0:
+        for at, ratio in ratios_to_highest(defined, tested, part.level).items():
+            groups[at].ratios[key] = ratio
+    level = 1 - (1 - part.level) / tests
+    wide = {
+        at: Estimate(found.value, *bounds(found, (1 - level) / 2, strict=True), found.method)
+        for at, found in defined.items()
+    }
+    # The others' rate is that of all their rows together. An AUC of those rows would credit them
+    # with telling their groups apart, and make every group of a predictive column look worse.
+    masses = {at: m.denominator for at, m in defined.items() if m.denominator is not None}
+    masses = masses or {at: levels[at].mass for at in tested}
+    for at in tested:
+        if others := [other for other in masses if other != at]:
+            rest = mean_estimate([wide[o] for o in others], np.array([masses[o] for o in others]))
+            gap = unpaired_test((levels[at].name or "", "rest"), key, wide[at], rest, level)
+            groups[at].gaps[key] = replace(
+                gap, p_value=min(gap.p_value * tests, 1.0), part=part.name
+            )
+
+
+def _worse(group: Subgroup) -> list[str]:
+    """The worst first."""
+    keys = [key for key in group.gaps if _is_worse(group, key)]
+    return sorted(keys, key=group.harm, reverse=True)
+
+
+def _is_worse(group: Subgroup, key: str) -> bool:
+    gap, value, metric = group.gaps[key].difference, group.metrics[key].value, METRICS[key]
+    rest = value - gap.value
+    if gap.low <= 0 <= gap.high:
+        return False
+    far_apart = min(value, rest) < FOUR_FIFTHS * max(value, rest)
+    if metric.per:  # Either way from 1 is worse.
+        own = group.metrics[key]
+        further = min(value, 1 / max(value, 1e-9)) < min(rest, 1 / max(rest, 1e-9))
+        return far_apart and further and not own.low <= 1 <= own.high
+    if (gap.value > 0) == metric.higher_is_better:
+        return False
+    if key == "selection_rate":
+        return far_apart and abs(gap.value) >= _SMALLEST_GAP_IN_RARE_RATES
+    if metric.trials is None:
+        return abs(gap.value) >= _SMALLEST_GAP
+    return abs(gap.value) >= (_SMALLEST_GAP_IN_RARE_RATES if far_apart else _SMALLEST_GAP_IN_RATES)
 
 
 def _has_level(rows: Predictions, column: str, code: int) -> Values:

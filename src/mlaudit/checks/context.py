@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from mlaudit.core.records import Finding
 
 if TYPE_CHECKING:
-    from mlaudit.audit.record import Breakdown, SampleResult
+    from mlaudit.audit.record import Breakdown, SampleResult, Slice
     from mlaudit.checks.column_scores import ColumnScores
     from mlaudit.checks.proxy import Proxy
     from mlaudit.checks.repairs import Repairs
@@ -93,6 +93,7 @@ class CheckContext:
     comparisons: list[Comparison]
     thresholds: dict[str, Threshold]
     subgroups: list[Breakdown]
+    slices: list[Slice] | None
     samples: list[SampleResult]
     training: Training | None
     """None for predictions that were made elsewhere."""

@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from mlaudit.checks.context import CheckContext, Training, check
-from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions, join_outputs
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Values
 from mlaudit.inputs.predictions import like_labels
-from mlaudit.stats.comparisons import separate_difference, separates
+from mlaudit.stats.comparisons import separate_difference
 from mlaudit.stats.intervals import bounds, estimate
 from mlaudit.stats.measure import point_values
 from mlaudit.stats.results import Calibration
@@ -250,24 +249,6 @@ def overfit(context: CheckContext) -> Iterator[Finding]:
     if gaps:
         names = sorted(gaps, key=lambda name: name != context.best)
         yield Finding("overfit", "note", [], names, {"model": names[0], **gaps[names[0]]}, "costly")
-
-
-@check
-def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
-    """The groups that the model serves clearly worse; if there are none, clearly better."""
-    for breakdown in context.subgroups:
-        key, level = breakdown.metric, context.reported.level
-        sign = 1 if METRICS[key].higher_is_better else -1
-        clear = [(g, g.gap) for g in breakdown.groups if g.gap and separates(g.gap, level)]
-        worse = [(group, gap) for group, gap in clear if sign * gap.difference.value < 0]
-        for group, gap in worse or clear:
-            value = group.metrics[key].value
-            evidence = {"level": group.level, "rows": group.rows, "metric": key, "value": value}
-            evidence |= {"rest": value - gap.difference.value, "p_value": gap.p_value}
-            traits = ["missing"] * (group.level is None) + ["better"] * (not worse)
-            variant = "_".join(traits) or None
-            about = [breakdown.column], [breakdown.model]
-            yield Finding("subgroup_gap", "warning", *about, evidence, variant)
 
 
 def _linear_auc(training: Training) -> float:

@@ -113,6 +113,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
         "demands": {
             "--model": _one("NAME"),
             "--sample": _one("LEVEL"),
+            "--each": _many("COL"),
             "--require": _many('"recall>=0.8"'),
             "--against": _one("NAME"),
             "--baseline": _one("OLD.json", Path),

@@ -41,7 +41,9 @@ class Metric(NamedTuple):
     can_rank: bool = True
     """It has a paired test, and is defined for the very best models."""
     descriptive: bool = False
-    """It describes rows rather than grades a model, so audits give it only for each sample."""
+    """It describes rows rather than a model, so audits give it only for samples and groups."""
+    listed: bool = True
+    """The report's table of metrics shows it."""
     method: Literal["delong", "kolmogorov", "mcnemar"] | None = None
     """The classical interval or test that ``stats`` has for it."""
     prior_size: Callable[[Values], float] | None = None
@@ -390,6 +392,8 @@ def log_loss(forecast: Forecast) -> Values:
 
 
 _DESCRIPTIVE = {"descriptive": True, "can_rank": False}
+_FOR_GROUPS = {"listed": False, "can_rank": False}
+_ERROR_RATE = {"per_class": True, "binary_only": True, "higher_is_better": False, **_FOR_GROUPS}
 _SHARE_OF_ROWS = {"binary_only": True, "trials": lambda counts: counts.actual.sum(axis=-1)}
 
 
@@ -399,10 +403,22 @@ def prevalence(counts: Confusion) -> Values:
     return ratio(counts.actual[..., 1], counts.actual.sum(axis=-1))
 
 
-@metric(needs=Confusion, **_SHARE_OF_ROWS, **_DESCRIPTIVE)
+@metric(needs=Confusion, **_SHARE_OF_ROWS, **_FOR_GROUPS)
 def selection_rate(counts: Confusion) -> Values:
     """Share of all rows that were flagged."""
     return ratio(counts.flagged[..., 1], counts.actual.sum(axis=-1))
+
+
+@metric(needs=Confusion, aliases=("fpr",), trials=lambda counts: counts.negatives, **_ERROR_RATE)
+def false_positive_rate(counts: Confusion) -> Values:
+    """Share of the negatives that were flagged."""
+    return ratio(counts.fp, counts.negatives)
+
+
+@metric(needs=Confusion, aliases=("fnr",), trials=lambda counts: counts.actual, **_ERROR_RATE)
+def false_negative_rate(counts: Confusion) -> Values:
+    """Share of the positives that were missed."""
+    return ratio(counts.fn, counts.actual)
 
 
 @metric(
@@ -410,7 +426,7 @@ def selection_rate(counts: Confusion) -> Values:
     per=lambda forecast: forecast.probabilities,
     highest=math.inf,
     binary_only=True,
-    **_DESCRIPTIVE,
+    **_FOR_GROUPS,
 )
 def observed_over_expected(forecast: Forecast) -> Values:
     """The positives, over the sum of the probabilities."""

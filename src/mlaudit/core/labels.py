@@ -7,7 +7,7 @@ import math
 import numbers
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -92,6 +92,10 @@ def take_rows(column: Labels, rows: Flags) -> Labels:
 def decode(column: Labels) -> tuple[Label, ...]:
     """Each row's class."""
     return tuple(column.classes[code] for code in column.codes.tolist())
+
+
+def sort_values(values: Iterable[Label]) -> list[Label]:
+    return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
 def default_positive(classes: Sequence[Label]) -> Label | None:

@@ -79,6 +79,8 @@ class Study:
     sample_names: list[str] = field(default_factory=list)
     columns: dict[str, list[Label] | None] = field(default_factory=dict)
     """The levels of each column that has no role; None for a column of numbers."""
+    with_columns: Shards[Predictions] | None = None
+    """The quoted rows with those columns, which ``sets`` would only copy about."""
     subgroups: dict[str, list[str | None]] = field(default_factory=dict)
     """For each subgroup column, the names of its levels; None stands for missing."""
     findings: list[Finding] = field(default_factory=list)

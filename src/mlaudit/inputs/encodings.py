@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import re
+import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,19 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.labels import MOST_CLASSES, choose_positive
+from mlaudit.core.labels import MOST_CLASSES, choose_positive, sort_values
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label
+from mlaudit.inputs.levels import name_levels
 from mlaudit.inputs.rows import FOLD, TARGET, Key, Rows
 from mlaudit.messages import InputError, Message
 
-MOST_SUBGROUPS = 200
 MOST_FOLDS = 10_000
-_QUANTILES = 4
-_MOST_PLAIN_NUMBERS = 10
+_MOST_CROSSED = 1000
 _MOST_STRAY_ROWS = 2
-_EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 
 ValueCounts = dict[Key, Counter[Any]]
 """For each column of classes or keys, the rows of each value, with None for the missing ones."""
@@ -35,6 +34,25 @@ class Encodings:
     """For each column of classes or keys, from its values to their codes."""
     subgroups: dict[str, list[str | None]]
     """For each subgroup column, the name of each code."""
+    breakdowns: dict[str, list[str]]
+    """The subgroup columns that each breakdown crosses; most have one."""
+
+    def levels(self, breakdown: str) -> list[str | None]:
+        first, *others = (self.subgroups[column] for column in self.breakdowns[breakdown])
+        if not others:
+            return first
+        if (count := math.prod(map(len, (first, *others)))) > _MOST_CROSSED:
+            raise InputError("rows.many_levels", column=breakdown, count=count, most=_MOST_CROSSED)
+        combinations = itertools.product(first, *others)
+        return [" + ".join("–" if name is None else name for name in c) for c in combinations]
+
+    def crossed(self, breakdown: str, coded: dict[Key, Ints]) -> Ints:
+        """Each row's code into ``levels``."""
+        first, *others = self.breakdowns[breakdown]
+        codes = coded["by", first]
+        for column in others:
+            codes = codes.astype(np.int16) * len(self.subgroups[column]) + coded["by", column]
+        return codes
 
     def encode(self, rows: Rows) -> dict[Key, Ints]:
         coded = {}
@@ -82,7 +100,9 @@ def make_task(
     return Task(classes, positive, counts.total(), [counts[label] for label in classes])
 
 
-def make_encodings(task: Task, counts: ValueCounts, unknown: bool = False) -> Encodings:
+def make_encodings(
+    task: Task, counts: ValueCounts, breakdowns: dict[str, list[str]], unknown: bool
+) -> Encodings:
     """``unknown`` says that some rows have no class."""
     if FOLD in counts and not 2 <= len(counts[FOLD]) <= MOST_FOLDS:
         raise InputError("scores.fold_count", count=len(counts[FOLD]), most=MOST_FOLDS)
@@ -90,13 +110,13 @@ def make_encodings(task: Task, counts: ValueCounts, unknown: bool = False) -> En
     for key, counter in counts.items():
         role, name = key
         if role == "by":
-            subgroups[name], codes[key] = _levels(name, counter)
+            subgroups[name], codes[key] = name_levels(name, counter)
         else:
             values = task.classes if role in ("target", "pred") else sort_values(counter)
             codes[key] = {value: code for code, value in enumerate(values)}
     if unknown:
         codes[TARGET][None] = -1
-    return Encodings(task, codes, subgroups)
+    return Encodings(task, codes, subgroups, breakdowns)
 
 
 def stray_class(shards: Shards[Rows], counts: Counter[Label], target: str | None) -> list[Finding]:
@@ -112,10 +132,6 @@ def stray_class(shards: Shards[Rows], counts: Counter[Label], target: str | None
 def locate(shards: Shards[Rows], key: Key, value: Label | None = None) -> Message:
     """Words for a column, or for the first of its cells that holds ``value``."""
     return next(filter(None, shards.collect(_locate, key, value)))
-
-
-def sort_values(values: Iterable[Label]) -> list[Label]:
-    return sorted(values, key=lambda value: (isinstance(value, str), value))
 
 
 def _count_values(rows: Rows) -> ValueCounts:
@@ -142,45 +158,3 @@ def _locate(rows: Rows, key: Key, value: Label | None) -> Message | None:
 def _by_size(counts: Counter[Label]) -> list[Label]:
     """The largest first, with equal ones in an order that the sharding has no say in."""
     return sorted(sort_values(counts), key=lambda label: -counts[label])
-
-
-def _levels(column: str, counts: Counter[Any]) -> tuple[list[str | None], dict[Label | None, int]]:
-    """Subgroup names, and each value's subgroup. Many distinct numbers are cut into quartiles."""
-    values = sort_values(value for value in counts if value is not None)
-    if len(values) > _MOST_PLAIN_NUMBERS and not isinstance(values[-1], str):
-        sizes = np.array([counts[value] for value in values])
-        quantile = (sizes.cumsum() - sizes / 2) * _QUANTILES // sizes.sum()
-        _, starts, codes = np.unique(quantile, return_index=True, return_inverse=True)
-        ends = [*(starts[1:] - 1), -1]
-        names: list[str | None] = [
-            _span(values[start], values[end]) for start, end in zip(starts, ends, strict=True)
-        ]
-    elif len(values) > MOST_SUBGROUPS:
-        raise InputError("rows.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
-    elif name_people(values, counts):
-        raise InputError("rows.personal_levels", column=column)
-    else:
-        names, codes = [str(value) for value in values], np.arange(len(values))
-    levels: dict[Label | None, int] = dict(zip(values, codes.tolist(), strict=True))
-    if None in counts:
-        levels[None] = len(names)
-        names.append(None)
-    return names, levels
-
-
-def name_people(values: list[Label], counts: Counter[Any]) -> bool:
-    """Email addresses do, and so may a column in which most rows have a rare value."""
-    sizes = [counts[value] for value in values]
-    rare = [size for size in sizes if size <= _MOST_STRAY_ROWS]
-    return (len(rare) > _MOST_PLAIN_NUMBERS and sum(rare) > sum(sizes) / 2) or any(
-        _EMAIL.search(str(value)) for value in values
-    )
-
-
-def _span(low: Label, high: Label) -> str:
-    """A number as long as a telephone's or an account's is rounded."""
-    ends = [
-        str(v) if isinstance(v, int) and abs(v) < 1e9 else f"{v:.6g}"
-        for v in dict.fromkeys([low, high])
-    ]
-    return " – ".join(ends)

@@ -27,6 +27,30 @@ _ENTITY_SIGNS = re.compile(
     "|患者|病人|受试|客户|用户|被试|门店|店铺|商品|邮编|医院|学校",
     re.IGNORECASE,
 )
+_CODE_WORDS = re.compile(
+    r"code|hosp|cent(er|re)|region|state|county|district|province|city|ward|dep(ar)?t|team|class|type"
+    r"|group|categor|cluster|segment|plant|line|month|week|year|hour|地区|省|市|科室|类|组|月|周|年份",
+    re.IGNORECASE,
+)
+_QUANTITY_WORDS = frozenset(
+    {
+        "age",
+        "amount",
+        "amt",
+        "count",
+        "cnt",
+        "n",
+        "num",
+        "total",
+        "size",
+        "score",
+        "income",
+        "price",
+    }
+    | {"tenure", "duration", "length", "balance", "weight", "height", "visits", "quantity", "qty"}
+    | {"years", "months", "weeks", "days", "hours", "minutes"}
+)
+_QUANTITY_SIGNS = re.compile("年龄|岁|金额|[次天月人件]数|数量|年限|时长|收入|余额|分数")
 _DEVELOPMENT_SAMPLE = re.compile(
     r"(train(ing)?|dev(elopment)?|build|base(line)?|ref(erence)?)(?![a-z])|开发|训练|建模|基准",
     re.I,
@@ -37,9 +61,29 @@ _LATER_SAMPLE = re.compile(
 
 
 def sounds_like_key(header: str) -> bool:
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", header)
-    ends = {word.lower() for word in words[-1:]} | ({"id"} & {word.lower() for word in words})
+    words = _words(header)
+    ends = {*words[-1:]} | ({"id"} & {*words})
     return bool(ends & _KEY_WORDS or _KEY_SIGNS.search(header) or _CODE_SIGNS.search(header))
+
+
+def _words(header: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", header)]
+
+
+def sounds_like_quantity(header: str) -> bool:
+    return bool(_QUANTITY_WORDS.intersection(_words(header)) or _QUANTITY_SIGNS.search(header))
+
+
+def sounds_like_code(header: str) -> bool:
+    return sounds_like_key(header) or any(s.search(header) for s in (_ENTITY_SIGNS, _CODE_WORDS))
+
+
+def may_name_people(header: str, levels: Sequence[object] | None) -> bool:
+    """However often its values repeat."""
+    from mlaudit.inputs.levels import holds_addresses
+
+    is_key = sounds_like_key(header) and (levels is None or not _CODE_SIGNS.search(header))
+    return is_key or (levels is not None and (sounds_like_name(header) or holds_addresses(levels)))
 
 
 def sounds_like_name(header: str) -> bool:

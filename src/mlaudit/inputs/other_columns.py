@@ -1,4 +1,4 @@
-"""The columns that have no role, as numbers or codes, in which to look for drift."""
+"""The columns that have no role, as numbers or codes, in which to look for drift and slices."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from mlaudit.core.types import Floats, Label, Labels, Values
 from mlaudit.inputs.periods import as_dates
 
 if TYPE_CHECKING:
+    import polars as pl
+
+    from mlaudit.fitting.dataset import Dataset
     from mlaudit.tables import Table
 
 OtherColumn = Floats | Labels | None
@@ -26,10 +29,25 @@ _FEWEST_KEYS = 100
 def read_other_columns(table: Table, taken: Collection[str]) -> dict[str, OtherColumn]:
     """A column that is empty here is left out, since other shards may have its values."""
     return {
-        name: _read(table, name, kind)
+        name: None if name in table.doubts else _read(table.frame.get_column(name), kind)
         for name, kind in table.types.items()
         if name not in taken and kind != "empty"
     }
+
+
+def feature_columns(data: Dataset, most: int) -> tuple[dict[str, Values], Levels]:
+    """Of the training rows and then the test rows; none if they are sparse or over ``most``."""
+    import polars as pl
+
+    from mlaudit.fitting.layout import form_of
+
+    if form_of(data.features) == "sparse" or not 0 < len(data.columns) <= most:
+        return {}, {}
+    frame = pl.concat(map(data.as_frame, data.tables), how="vertical_relaxed")
+    types = data.types or dict.fromkeys(frame.columns, "number")
+    own = {c.name: _read(c, types[c.name]) for c in frame if types[c.name] != "empty"}
+    levels = common_levels(Shards([own]))
+    return encode_columns(own, levels, len(frame)), levels
 
 
 def common_levels(shards: Shards[dict[str, OtherColumn]]) -> Levels:
@@ -62,17 +80,16 @@ def encode_columns(own: dict[str, OtherColumn], levels: Levels, rows: int) -> di
     return columns
 
 
-def _read(table: Table, name: str, kind: str) -> OtherColumn:
+def _read(cells: pl.Series, kind: str) -> OtherColumn:
     from mlaudit.inputs.identifiers import identifies, is_whole, sounds_like_key
     from mlaudit.tables.classes import as_codes
 
-    cells = table.frame.get_column(name)
-    if kind in ("text", "date") or name in table.doubts:
+    if kind in ("text", "date"):
         return None
-    may_be_key = sounds_like_key(name) and (kind != "number" or is_whole(cells))
+    may_be_key = sounds_like_key(cells.name) and (kind != "number" or is_whole(cells))
     if may_be_key and cells.n_unique() > _FEWEST_KEYS:  # even if it repeats from month to month
         return None
-    if kind == "category":
+    if kind in ("category", "boolean"):
         return as_codes(cells)
     if kind == "number" and (identifies(cells, kind) or as_dates(cells, years=False) is not None):
         return None

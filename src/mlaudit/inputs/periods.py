@@ -28,7 +28,7 @@ _SYNONYMS = dict(
     zip(["daily", "日", "天", "周", "月", "季度", "年"], ["day"] * 2 + [*UNITS], strict=True)
 )
 _FEWEST_PERIODS, _MOST_PERIODS = 3, 36
-_EPOCH = date(1970, 1, 1)
+EPOCH = date(1970, 1, 1)
 
 
 def parse_unit(period: Any) -> str:
@@ -69,7 +69,7 @@ def as_dates(cells: pl.Series, *, years: bool = True) -> pl.Series | None:
 
 def name_periods(days: Sequence[Any], unit: str) -> tuple[str, list[str]]:
     """The unit, and the name of each day's period. Months are usual, unless too few or too many."""
-    dates = [_EPOCH + timedelta(day) for day in days]
+    dates = [EPOCH + timedelta(day) for day in days]
     if unit == AUTOMATIC:
         count = {each: len(set(map(name, dates))) for each, name in UNITS.items()}
         unit = next((u for u in ("month", "quarter") if count[u] <= _MOST_PERIODS), "year")

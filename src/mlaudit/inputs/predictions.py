@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.core.labels import sort_values
 from mlaudit.core.options import Arguments, options_for
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.records import Design, Finding, Source
@@ -29,14 +30,13 @@ from mlaudit.inputs.encodings import (
     locate,
     make_encodings,
     make_task,
-    sort_values,
     stray_class,
 )
 from mlaudit.inputs.frames import has_columns, is_frame, is_pandas
 from mlaudit.inputs.other_columns import Levels, common_levels, encode_columns
 from mlaudit.inputs.roles import Roles, assign_roles
 from mlaudit.inputs.rows import DAY, FOLD, GROUPS, SAMPLE, TARGET, Rows, read_rows
-from mlaudit.inputs.samples import Sampling, plan_samples, split_samples
+from mlaudit.inputs.samples import Sampling, plan_samples, split_samples, without_columns
 from mlaudit.messages import InputError
 
 
@@ -119,7 +119,10 @@ def make_study(
     binary |= any(len(own) == 2 for own in known.values())
     task = make_task(shards, counts[TARGET], positive, binary, also)
     task = replace(task, target=columns[TARGET] if isinstance(roles.target, str) else None)
-    encodings = make_encodings(task, counts, unknown > 0)
+    encodings = make_encodings(
+        task, counts, shards.collect(attrgetter("breakdowns"))[0], unknown > 0
+    )
+    subgroups = {name: encodings.levels(name) for name in encodings.breakdowns}
     sampling = plan_samples(shards, counts, roles) if roles.has_samples else None
     levels = common_levels(shards.map(attrgetter("others"))) if roles.diagnose else {}
     given_rows = np.array(shards.collect(attrgetter("given_rows")))
@@ -147,7 +150,7 @@ def make_study(
         ),
         models={name: Candidate(score_column=roles.score_column(name)) for name in roles.outputs},
         sets=[RowSet.of(coded if sampling else recut(coded), folds)],
-        subgroups=encodings.subgroups,
+        subgroups=subgroups,
         groups=list(encodings.codes.get(GROUPS, ())),
         sources=sources,
         findings=findings,
@@ -156,7 +159,11 @@ def make_study(
     )
     if known:
         study = trained.with_models(study, roles, known)
-    return split_samples(study, sampling, recut) if sampling else study
+    study = split_samples(study, sampling, recut) if sampling else study
+    if not levels:
+        return study
+    (quoted,) = study.sets
+    return replace(study, sets=[quoted.map(without_columns)], with_columns=quoted.rows)
 
 
 def like_labels(shards: Shards[Any], name: str, classes: list[Label]) -> bool:
@@ -230,11 +237,11 @@ def _encode(
         given_group=codes.get(GROUPS),
         fold=codes.get(FOLD),
         row=rows.row,
-        by={name: codes["by", name] for name in encodings.subgroups},
+        by={name: encodings.crossed(name, codes) for name in encodings.breakdowns},
         columns=encode_columns(rows.others, levels, len(rows)),
     )
     if sampling is None:
-        return coded
+        return replace(coded, row=start + rows.position) if levels else coded
     sample = sampling.codes(rows.labels.get(SAMPLE), codes.get(DAY))
     return replace(coded, row=start + rows.position, time=codes.get(DAY), sample=sample)
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mlaudit.fitting.trained import Trained
 
 MOST_MODELS = 200
+_MOST_CROSSED_COLUMNS = 6
 # An equals sign inside brackets, or after < or >, is part of a column's name: P(y=1), p>=0.5.
 _NAME_AND_COLUMN = re.compile(
     r"(=?[^=(\[]+(?:[(\[][^)\]]*[)\]][^=(\[]*)*(?<![<>])|\[[^\]]*\][^=]*)=(.+)", re.S
@@ -25,6 +26,10 @@ _NAME_AND_COLUMN = re.compile(
 _KINDS = ("predictions", "score", "low_score", "pred", "proba")
 SINGLE_ROLES = ("fold", "groups", "time", "weight", "sample")
 _NO_COLUMNS = ("positive", "diagnose", "importance")
+
+
+class Crossing(tuple[Any, ...]):
+    """The values of the columns of an intersection. One of named columns is the text ``A+B``."""
 
 
 class ColumnNames(list[str]):
@@ -63,7 +68,8 @@ class Roles:
         for model, kinds in self.outputs.items():
             columns |= {f"{kind}[{model}]": column for kind, column in kinds.items()}
         columns |= {role: getattr(self, role) for role in SINGLE_ROLES}
-        columns |= {f"by[{name}]": column for name, column in self.by.items()}
+        for name, column in self.by.items():
+            columns |= {f"by[{own}]": part for own, part in parts_of(name, column).items()}
         return {what: column for what, column in columns.items() if column is not None}
 
     def score_column(self, model: str) -> str | None:
@@ -114,7 +120,7 @@ def _check_samples(options: dict[str, Any], has_table: bool) -> None:
         raise InputError("samples.with_folds")
     if "reference" in given and not sampled:
         raise InputError("samples.reference_alone")
-    if "diagnose" in given and not (sampled and has_table):
+    if "diagnose" in given and not has_table:
         raise InputError("samples.diagnose_alone")
 
 
@@ -123,6 +129,12 @@ def names_in(column: Any) -> list[str]:
     if isinstance(column, str):
         return [column]
     return column if isinstance(column, ColumnNames) else []
+
+
+def parts_of(name: str, column: Any) -> dict[str, Any]:
+    if isinstance(column, Crossing):
+        return {f"{name}[{place}]": part for place, part in enumerate(column)}
+    return {name: column}
 
 
 def split_model(text: str) -> tuple[str | None, str]:
@@ -140,20 +152,37 @@ def _subgroup_columns(by: Any, has_table: bool) -> dict[str, Any]:
     if is_frame(by):
         by = {name: by[name] for name in by.columns}
     if isinstance(by, Mapping):
-        return {str(name): values for name, values in by.items()}
+        return {str(name): _crossed(values, has_table) for name, values in by.items()}
     if by is None or isinstance(by, str):
         return {} if by is None else {by: by}
     several = isinstance(by, list | tuple) and all(
-        has_table if isinstance(item, str) else getattr(item, "shape", ()) for item in by
+        _is_column(item, has_table) or _crossed(item, has_table) is not item for item in by
     )
     columns: dict[str, Any] = {}
     for place, column in enumerate(by if several else [by], 1):
+        column = _crossed(column, has_table) if several else column
         if isinstance(column, str):
             columns[column] = column
         else:
-            name = str(getattr(column, "name", None) or "by")
+            parts = column if isinstance(column, Crossing) else [column]
+            name = "+".join(
+                p if isinstance(p, str) else str(getattr(p, "name", None) or "by") for p in parts
+            )
             columns[f"{name} {place}" if name in columns else name] = column
     return columns
+
+
+def _is_column(item: Any, has_table: bool) -> bool:
+    return has_table if isinstance(item, str) else bool(getattr(item, "shape", ()))
+
+
+def _crossed(item: Any, has_table: bool) -> Any:
+    """A short tuple of columns as an intersection, and anything else as it is."""
+    if not (isinstance(item, tuple) and 0 < len(item) <= _MOST_CROSSED_COLUMNS):
+        return item
+    if not all(_is_column(part, has_table) for part in item):
+        return item
+    return "+".join(item) if all(isinstance(part, str) for part in item) else Crossing(item)
 
 
 def _trained_models(arguments: Arguments, has_table: bool) -> dict[str, Trained]:

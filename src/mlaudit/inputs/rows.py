@@ -24,7 +24,7 @@ from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.inputs.frames import as_table
 from mlaudit.inputs.other_columns import OtherColumn, read_other_columns
 from mlaudit.inputs.periods import read_days
-from mlaudit.inputs.roles import SINGLE_ROLES, Roles, names_in
+from mlaudit.inputs.roles import SINGLE_ROLES, Roles, names_in, parts_of
 from mlaudit.messages import InputError, Message
 
 if TYPE_CHECKING:
@@ -69,6 +69,8 @@ class Rows:
     """Each model's scores and probabilities, with a matrix's columns as they were given."""
     headings: dict[str, list[Any]] = field(default_factory=dict)
     """The names of those columns; None for each that has none."""
+    breakdowns: dict[str, list[str]] = field(default_factory=dict)
+    """The subgroup columns that each breakdown crosses."""
     others: dict[str, OtherColumn] = field(default_factory=dict)
     """The columns that have no role, if they were asked for."""
     trained: dict[str, Trained] = field(default_factory=dict)
@@ -148,9 +150,9 @@ def read_rows(
     if roles.group_pattern is not None:
         rows.labels[GROUPS] = _stems(rows, roles.group_pattern)
     for name, column in roles.by.items():
-        rows.labels["by", _spelling(rows, column, f"by[{name}]") or name] = _keys(
-            rows, column, "by"
-        )
+        parts = _subgroup_parts(rows, name, column)
+        rows.breakdowns["+".join(parts) if isinstance(column, str) else name] = list(parts)
+        rows.labels |= {("by", own): _keys(rows, part, "by") for own, part in parts.items()}
     if roles.period is not None:
         rows.labels[DAY] = _days(rows, roles.time)
     elif isinstance(roles.time, str):
@@ -163,7 +165,7 @@ def read_rows(
     if rows.table is not None:
         known = like and like.source and {c.name: c.role for c in like.source.columns}
         rows.source = rows.table.record(known or column_roles(rows.table, roles))
-        if roles.diagnose and roles.has_samples:
+        if roles.diagnose:
             taken = [
                 c.name
                 for c in rows.source.columns
@@ -180,7 +182,8 @@ def column_roles(table: Table, roles: Roles) -> dict[str, str]:
         return {table.column(name): role for column in columns for name in names_in(column)}
 
     if roles.outputs:
-        found = spelt("subgroup", *roles.by.values())
+        named = [c for what, c in roles.columns.items() if what.startswith("by[") and names_in(c)]
+        found = {part: "subgroup" for name in named for part in table.crossed_columns(name)}
     else:  # A subgroup column is still a feature.
         found = {name: "feature" for name, kind in table.types.items() if kind != "empty"}
         found |= {part: "unused" for name in roles.drop for part in table.columns(name)}
@@ -192,6 +195,16 @@ def column_roles(table: Table, roles: Roles) -> dict[str, str]:
     for name in scores.keys() & spelt("target", roles.target):
         raise InputError("scores.label_as_score", column=name)
     return found | scores
+
+
+def _subgroup_parts(rows: Rows, name: str, column: Any) -> dict[str, Any]:
+    parts: dict[str, Any] = {}
+    for own, part in parts_of(name, column).items():
+        if isinstance(part, str):
+            parts |= {n: n for n in rows.table_for(part, f"by[{name}]").crossed_columns(part)}
+        else:
+            parts[own] = part
+    return parts
 
 
 def _spelling(rows: Rows, column: Any, what: str) -> str | None:

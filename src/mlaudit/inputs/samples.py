@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.core.labels import sort_values
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Finding
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import NamedSample, RowSet, Study
 from mlaudit.core.text import match_label
 from mlaudit.core.types import Flags, Ints, Label, Labels
-from mlaudit.inputs.encodings import ValueCounts, locate, name_people, sort_values
+from mlaudit.inputs.encodings import ValueCounts, locate
+from mlaudit.inputs.levels import name_people
 from mlaudit.inputs.periods import name_periods, period_key
 from mlaudit.inputs.roles import Roles
 from mlaudit.inputs.rows import DAY, SAMPLE, Rows
@@ -92,9 +94,11 @@ def split_samples(
             test = _in_period, sampling.period_of_day == code, reference
         if (rows := rows_where(given.rows, *test)).total(len):
             samples.append(NamedSample(name, rows, is_period, code == reference))
-    plain = given.rows.map(without_columns)
-    own, others = (rows_where(plain, _is_judged, reference, inside) for inside in (True, False))
-    usable = [rows for rows in (others, own) if _classes(rows) > 1] or [rows_where(plain, is_known)]
+    own = rows_where(given.rows.map(without_columns), _is_judged, reference, True)
+    others = rows_where(given.rows, _is_judged, reference, False)
+    usable = [rows for rows in (others, own) if _classes(rows) > 1] or [
+        rows_where(given.rows, is_known)
+    ]
     design = replace(
         study.design,
         period=sampling.unit,
@@ -104,7 +108,13 @@ def split_samples(
     return replace(
         study,
         design=design,
-        sets=[RowSet.of(usable[0])],
+        sets=[
+            RowSet.of(
+                rows_where(given.rows, _is_judged, reference, True)
+                if usable[0] is own
+                else usable[0]
+            )
+        ],
         reference=RowSet("reference", own) if len(usable) == 2 else None,
         samples=samples,
         sample_names=sampling.names,

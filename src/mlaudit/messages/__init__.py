@@ -7,6 +7,8 @@ A language's catalog is the TOML files in its folder, merged under dotted keys. 
 ``--flag {name:arg}``   a flag with the user's text, safe to paste; a list repeats the flag
 ``{rows:row/rows}``     the first word for one, otherwise the second; a list counts its items
 ``{key:metric}``        the name of a metric
+``{level:level}``       a group's level in quotes, or the word for missing
+``{conditions:rule}``   a slice's conditions, joined
 ``{how:movement}``      the words for how a distribution moved
 """
 
@@ -142,6 +144,16 @@ class _Formatter(string.Formatter):
                 if isinstance(value, str | list)
                 else str(value)
             )
+        if format_spec == "rule":
+            parts = (
+                self.words[f"slices.{'missing' if c['operator'] == 'missing' else 'term'}"].format(
+                    **c
+                )
+                for c in value
+            )
+            return self.words["slices.and"].join(parts)
+        if format_spec == "level":
+            return self.words["word.missing"] if value is None else self.format_field(value, "q")
         if is_list:
             return self._join([self.format_field(item, format_spec) for item in value])
         if isinstance(value, Message):

@@ -24,6 +24,7 @@ class TableCell(NamedTuple):
 
     text: str
     detail: str = ""
+    strong: bool = False
 
 
 TableRow = Iterable[TableCell | str]

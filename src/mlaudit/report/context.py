@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from mlaudit.core.records import Estimate, Finding
 
 SomeChart = TypeVar("SomeChart", bound=Chart)
+NOTHING = TableCell("–")
 Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
 
@@ -215,6 +216,16 @@ class ReportContext:
         if math.isnan(estimate.low) or math.isnan(estimate.high):
             return TableCell(value)
         return TableCell(value, self.span(low, high))
+
+    def figure(self, key: str, estimate: Estimate) -> TableCell:
+        """For a table of many figures: rates as percentages, and the others to three places."""
+        if METRICS[key].trials is None:
+            return self.cell(estimate, places=3)
+        value, low, high = (f"{end:.1%}" for end in (estimate.value, estimate.low, estimate.high))
+        return TableCell(value, self.span(low, high))
+
+    def marked(self, cell: TableCell, mark: str) -> TableCell:
+        return cell._replace(text=self.say(f"report.mark.{mark}", figure=cell.text), strong=True)
 
     def span(self, low: str, high: str) -> str:
         return self.say("report.range", low=low, high=high)

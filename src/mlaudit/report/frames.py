@@ -92,18 +92,28 @@ def per_class(record: Record) -> Columns:
     )
 
 
-def subgroups(record: Record) -> Columns:
-    """One row for each group and metric. The gap to all other rows is on the ranking metric."""
+def subgroups(record: Record, model: str | None = None) -> Columns:
+    """One row for each group and metric."""
     rows = []
-    for breakdown in record.subgroups:
+    for breakdown in record.breakdowns(model or record.verdict.best):
         for group in breakdown.groups:
             who = (breakdown.model, breakdown.column, group.level, group.rows, group.small)
+            gaps = {breakdown.metric: group.gap} | group.gaps
             for key, estimate in group.metrics.items():
-                gap = group.gap if key == breakdown.metric else None
+                gap = gaps.get(key)
                 test = (*_ends(gap.difference), gap.p_value) if gap else (math.nan,) * 4
-                rows.append((*who, key, *_ends(estimate), *test))
-    who_names = ["model", "column", "level", "rows", "small"]
-    return _columns([*who_names, "metric", *_ENDS, "gap", "gap_low", "gap_high", "p_value"], rows)
+                rows.append((*who, key, *_ends(estimate), *test, *_ends(group.ratios.get(key))))
+    names = ["model", "column", "level", "rows", "small", "metric", *_ENDS]
+    names += ["gap", "gap_low", "gap_high", "p_value", "ratio", "ratio_low", "ratio_high"]
+    return _columns(names, rows)
+
+
+def slices(record: Record) -> Columns:
+    rows = (
+        (s.rule, s.columns, s.rows, s.metric, *_ends(s.estimate), s.rest)
+        for s in record.slices or ()
+    )
+    return _columns(["rule", "columns", "rows", "metric", *_ENDS, "rest"], rows)
 
 
 def samples(record: Record) -> Columns:

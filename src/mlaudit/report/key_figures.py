@@ -35,7 +35,7 @@ def key_figures(report: ReportContext) -> list[KeyFigure]:
     label = report.metric(metric)
     if report.ranked[report.model].folds:
         label = report.say("report.key_figure.cross_validated", metric=label)
-    figures = [KeyFigure(label, *report.cell(estimate), estimate.value if scaled else None)]
+    figures = [KeyFigure(label, *report.cell(estimate)[:2], estimate.value if scaled else None)]
     details = _counts(report) if report.binary else {"accuracy": "", "balanced_accuracy": ""}
     for key, value in rates(report, *details).items():
         if not math.isnan(value):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mlaudit.report import frames, text
 from mlaudit.report.blocks import Block, ChartGrid, Heading, Paragraph, TableCell, TextTable
 from mlaudit.report.charts import samples as charts
-from mlaudit.report.context import ReportContext, available
+from mlaudit.report.context import NOTHING, ReportContext, available
 from mlaudit.stats.comparisons import separate_difference
 
 if TYPE_CHECKING:
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 _MOST_MODELS, _MOST_BANDED = 3, 4
 _MOST_ROWS = {"html": 40, "markdown": 25, "terminal": 15}
-_RATES = ("prevalence", "selection_rate", "recall", "precision")
-_NOTHING = TableCell("–")
 
 
 def by_sample(report: ReportContext) -> Iterator[Block]:
@@ -71,7 +69,7 @@ def _figures(report: ReportContext, samples: list[SampleResult], model: str) -> 
     keys = keys if report.binary else ["accuracy", skill, "change", "f1", "log_loss", "psi"]
     keys = [key for key in keys if not (brief and key in ("gini", "observed_over_expected"))]
     columns = {key: [_cell(report, each, model, key) for each in samples] for key in keys}
-    columns = {key: cells for key, cells in columns.items() if {*cells} != {_NOTHING}}
+    columns = {key: cells for key, cells in columns.items() if {*cells} != {NOTHING}}
     if brief:  # The screen has no room for the intervals.
         columns = {key: [TableCell(cell.text) for cell in cells] for key, cells in columns.items()}
     short = {key: report.say(f"samples.{key}") for key in ("change", "prevalence")}
@@ -101,16 +99,11 @@ def _cell(report: ReportContext, sample: SampleResult, model: str, key: str) -> 
     elif key == "psi" and _moved(figures):
         alarm = "moved"
     if found is None or math.isnan(found.value):
-        return _NOTHING
-    if key in _RATES:
-        value, low, high = (f"{end:.1%}" for end in (found.value, found.low, found.high))
-        return TableCell(value, report.span(low, high))
-    cell = report.cell(found, signed=key == "change", places=3)
-    return (
-        cell._replace(text=report.say(f"samples.alarm.{alarm}", figure=cell.text))
-        if alarm
-        else cell
+        return NOTHING
+    cell = (
+        report.cell(found, signed=True, places=3) if key == "change" else report.figure(key, found)
     )
+    return report.marked(cell, alarm) if alarm else cell
 
 
 def _counts(report: ReportContext, samples: list[SampleResult]) -> TextTable:
@@ -118,7 +111,7 @@ def _counts(report: ReportContext, samples: list[SampleResult]) -> TextTable:
     rows = []
     for each in samples:
         counts = frames.outcome_counts(each.models[report.model])
-        cells = [TableCell(text.count(counts[key])) if counts else _NOTHING for key in outcomes]
+        cells = [TableCell(text.count(counts[key])) if counts else NOTHING for key in outcomes]
         flagged, *others = (_cell(report, each, report.model, key) for key in rates)
         rows.append([TableCell(text.shorten(each.name)), flagged, *cells, *others])
     names = [text.sentence_case(report.say(f"report.outcome.{key}.plain")) for key in outcomes]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mlaudit.messages import InputError
-from mlaudit.report import methods, samples, tables, text, verdict
+from mlaudit.report import methods, samples, subgroups, tables, text, verdict
 from mlaudit.report.blocks import (
     Block,
     ChartGrid,
@@ -130,11 +130,6 @@ def _probabilities(report: ReportContext) -> Iterator[Block]:
         yield tables.calibration(report)
 
 
-def _subgroups(report: ReportContext) -> Iterator[Block]:
-    for breakdown in report.record.subgroups:
-        yield intervals.subgroups(report, [breakdown])
-
-
 def _importance(report: ReportContext) -> Iterator[Block]:
     """What the score depends on: the columns, and the number of rows."""
     learning = available(report, curves.learning_curve)
@@ -190,7 +185,15 @@ SECTIONS = [
     Section("errors", _errors),
     Section("metrics", tables.all_metrics, media=("html", "markdown"), folded=True),
     Section("probabilities", _probabilities, media=("html",)),
-    Section("subgroups", _subgroups, media=("html", "markdown"), folded=True),
+    Section("subgroups", subgroups.best_model, media=("html", "markdown"), folded=True),
+    Section(
+        "other_subgroups",
+        subgroups.other_models,
+        media=("html", "markdown"),
+        folded=True,
+        closed=True,
+    ),
+    Section("slices", subgroups.slices, media=("html", "markdown"), folded=True),
     Section("importance", _importance),
     Section("fitted", fitted_models, media=("html", "markdown"), folded=True, closed=True),
     Section("findings", _findings),

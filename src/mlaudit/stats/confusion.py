@@ -78,6 +78,9 @@ class ConfusionStatistics:
             if variance <= (value * _ROUNDING) ** 2:  # allow for one unit that differs
                 variance = (value / sample.class_units.min()) ** 2
         found = Measurement(value, float(variance), 0, method, metric.lowest, metric.highest, df)
+        if plain and metric.trials:
+            total = metric.trials(self.counts)
+            found = replace(found, denominator=float(total[1] if metric.per_class else total))
         if sample.group_codes and metric.trials is None:
             found = replace(found, prior_errors=_PRIOR_ERRORS_IN_GROUPS)
         return of_average(found, self._sizes(metric, sample.design_effect(found, of_rows)))

@@ -37,6 +37,8 @@ class Measurement:
     """How many errors' worth of say ``size`` has against the estimated variance."""
     design_effect: float = 1.0
     """How many rows are worth one independent row."""
+    denominator: float | None = None
+    """Of a plain ratio of sums, by which several sets of rows can be pooled."""
     pooled: bool = False
     reason: str | None = None
 

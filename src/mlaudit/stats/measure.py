@@ -145,7 +145,7 @@ def _measure_loss(
     size = max(rows / sample.design_effect(measurement, of_rows), sample.units)
     if metric.per:  # A count over its expectation: the size is the count that was expected.
         size *= float(mass / sample.mass.sum())
-        measurement = replace(measurement, method="log_scale")
+        measurement = replace(measurement, method="log_scale", denominator=float(mass))
     elif math.isinf(highest):
         measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / size)
     return replace(measurement, size=size, prior_errors=_PRIOR_ERRORS), influence

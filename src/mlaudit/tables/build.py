@@ -70,7 +70,7 @@ class ReadOptions:
         """The places of the columns to read, and the name that each will have."""
         _check_width(source, len(names))
         header = Header(source, names)
-        wanted = {header.find(name) for name in self.named}
+        wanted = {found for name in self.named for found in header.find_all(name)}
         renamed: dict[str, str] = {}
         for name in self.known_columns:
             if len(found := header.matches(name)) == 1 and renamed.get(found[0]) != found[0]:

@@ -48,6 +48,14 @@ class Header:
         same = [other for other in alike if fold_text(other) == fold_text(name)]
         return same or alike
 
+    def find_all(self, name: str) -> list[str]:
+        """Like ``find``, but ``A+B`` stands for two columns, unless one has that name."""
+        if not self.matches(name):
+            for place in (place for place, sign in enumerate(name[1:-1], 1) if sign == "+"):
+                if self.matches(name[:place]):
+                    return [self.find(name[:place]), *self.find_all(name[place + 1 :])]
+        return [self.find(name)]
+
     def find(self, name: str) -> str:
         """The one column that ``name`` means."""
         found = self.matches(name)

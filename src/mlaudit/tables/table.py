@@ -63,6 +63,10 @@ class Table:
         """The table's own spelling of the column that the user typed."""
         return self._header.find(name)
 
+    def crossed_columns(self, name: str) -> list[str]:
+        """Those of ``A+B``, or else the one column."""
+        return self._header.find_all(name)
+
     def columns(self, name: str) -> list[str]:
         """Like ``column``, but a column of lists or records stands for all of its parts."""
         found = Header(self.name, [*self.frame.columns, *self.parts]).find(name)

@@ -100,7 +100,7 @@ def open_sheet(
     titles = book.sheet_names
     if sheet is not None:
         return Worksheet(book, content, name, _find_title(titles, sheet, name)), []
-    wanted = {fold_text(column) for column in named}
+    wanted = {fold_text(column) for column in named if "+" not in column}  # A+B may be two.
     best, best_rank = None, None
     for title in titles:
         found = Worksheet(book, content, name, title)

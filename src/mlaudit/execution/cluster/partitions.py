@@ -50,7 +50,7 @@ def name_series(arguments: Mapping[str, Any]) -> dict[str, Any]:
             name = what if value.name is None or value.name in (*added, *data) else str(value.name)
             added[name] = value
             return name
-        if value is None or all(isinstance(item, str) for item in value):
+        if value is None or all(isinstance(item, str | tuple) for item in value):
             return value
         raise InputError("scores.dask_values")
 
@@ -101,7 +101,7 @@ def _split_frame(frame: Any, wanted: ReadOptions, client: Any) -> Shards[Piece]:
     from mlaudit.tables.names import Header
 
     header = Header("data", [str(column) for column in frame.columns])
-    named = {header.find(name) for name in wanted.named}
+    named = {found for name in wanted.named for found in header.find_all(name)}
     columns = [column for column in frame.columns if str(column) in named or not wanted.only_named]
     parts = frame[columns].to_delayed()
     pieces: Shards[Any]

@@ -129,25 +129,27 @@ def _test(report: ReportContext, comparison: Comparison) -> TableCell:
 
 
 def subgroups(report: ReportContext, breakdowns: list[Breakdown] | None = None) -> IntervalChart:
-    """The given breakdowns, or else all of them, in one chart."""
-    breakdowns = breakdowns or report.record.subgroups
+    """The given breakdowns, or else all of them, on the metric with the worst gap."""
+    breakdowns = breakdowns or report.record.breakdowns(report.model)
     if not breakdowns:
         raise InputError("chart.missing.subgroups")
-    model, metric = breakdowns[0].model, breakdowns[0].metric
-    measured = breakdowns[0].groups[0].metrics
-    keys = [key for key in dict.fromkeys([metric, "recall", "precision"]) if key in measured]
+    groups = [group for each in breakdowns for group in each.groups]
+    harms = [(group.harm(key), key) for group in groups for key in group.worse]
+    model, (_, metric) = breakdowns[0].model, max(harms, default=(0, breakdowns[0].metric))
     rows = [
-        _group_row(report, breakdown, group, keys, named=len(breakdowns) > 1)
+        _group_row(report, breakdown, group, metric, named=len(breakdowns) > 1)
         for breakdown in breakdowns
-        for group in _groups_shown(report, breakdown.groups)
+        for group in groups_shown(breakdown.groups)
     ]
     overall = report.quoted[model].metrics.get(metric)
-    left_out = _left_out(report, len(rows), sum(len(each.groups) for each in breakdowns))
     return IntervalChart(
         report.say("chart.subgroups.title", columns=[each.column for each in breakdowns]),
-        report.join(report.say("chart.subgroups.caption", model=model), left_out),
+        report.join(
+            report.say("chart.subgroups.caption", model=model),
+            _left_out(report, len(rows), len(groups)),
+        ),
         report.say("chart.subgroups.group"),
-        [*map(report.metric, keys), report.say("chart.subgroups.gap"), report.say("report.size")],
+        [report.metric(metric), report.say("chart.subgroups.gap"), report.say("report.size")],
         report.metric(metric),
         rows,
         reference=overall.value if overall and math.isfinite(overall.value) else None,
@@ -155,28 +157,31 @@ def subgroups(report: ReportContext, breakdowns: list[Breakdown] | None = None) 
     )
 
 
-def _groups_shown(report: ReportContext, groups: list[Subgroup]) -> list[Subgroup]:
-    """In their own order; when there are too many, those that differ and then the largest."""
-    priority = [(_is_real(report, group.gap), group.rows) for group in groups]
+def groups_shown(groups: list[Subgroup]) -> list[Subgroup]:
+    """In their own order; when there are too many, those served worse and then the largest."""
+    priority = [(bool(group.worse), group.rows) for group in groups]
     kept = sorted(range(len(groups)), key=priority.__getitem__, reverse=True)[:_MOST_GROUPS]
     return [groups[index] for index in sorted(kept)]
 
 
+def level_name(report: ReportContext, group: Subgroup) -> str:
+    return text.shorten(report.say("word.missing") if group.level is None else group.level)
+
+
 def _group_row(
-    report: ReportContext, breakdown: Breakdown, group: Subgroup, keys: list[str], *, named: bool
+    report: ReportContext, breakdown: Breakdown, group: Subgroup, key: str, *, named: bool
 ) -> IntervalRow:
-    level = report.say("chart.subgroups.missing") if group.level is None else group.level
-    differs = _is_real(report, group.gap)
+    level, found = level_name(report, group), group.gaps.get(key, None if group.gaps else group.gap)
+    differs = _is_real(report, found)
     tag = "chart.tag.small" if group.small else "chart.tag.differs" if differs else None
-    figures = [report.cell(group.metrics[key]) for key in keys]
-    gap = report.cell(group.gap.difference, signed=True) if group.gap else TableCell("–")
+    gap = report.cell(found.difference, signed=True) if found else TableCell("–")
     return IntervalRow(
         text.shorten(f"{breakdown.column} = {level}" if named else level),
         GREY if group.small else report.styles[breakdown.model],
-        group.metrics[breakdown.metric],
-        [*figures, gap, TableCell(text.count(group.rows))],
+        group.metrics[key],
+        [report.cell(group.metrics[key]), gap, TableCell(text.count(group.rows))],
         tag=report.say(tag) if tag else "",
-        strong=differs,
+        strong=key in group.worse,
     )
 
 

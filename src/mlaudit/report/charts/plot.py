@@ -35,7 +35,7 @@ CHARTS: dict[str, Callable[[ReportContext], Chart]] = {
     "learning_curve": curves.learning_curve,
 }
 KINDS = tuple(CHARTS)
-_BEST_MODEL_ONLY = ("subgroups", "importance", "learning_curve")
+_BEST_MODEL_ONLY = ("importance", "learning_curve")
 
 
 def plot(

@@ -1,0 +1,47 @@
+"""``subgroup_gap`` and ``weak_slice``: who is served worse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from operator import itemgetter
+from typing import Any
+
+from mlaudit.checks.context import CheckContext, check
+from mlaudit.core.records import Finding
+
+_MOST_GROUPS_A_COLUMN = 3
+_OWN_WORDS = ("selection_rate", "recall", "false_positive_rate", "precision")
+
+
+@check
+def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
+    """One for each group that is served worse, the worst first. The report marks them all."""
+    found = []
+    for breakdown in context.subgroups:
+        worse = [(g.harm(g.worse[0]), breakdown, g) for g in breakdown.groups if g.worse]
+        found += sorted(worse, key=itemgetter(0), reverse=True)[:_MOST_GROUPS_A_COLUMN]
+    for _, breakdown, group in sorted(found, key=itemgetter(0), reverse=True):
+        key, *also = group.worse
+        value, gap = group.metrics[key].value, group.gaps[key]
+        evidence: dict[str, Any] = {"level": group.level, "rows": group.rows, "metric": key}
+        evidence |= {"value": value, "rest": value - gap.difference.value, "p_value": gap.p_value}
+        evidence |= {"ways": len(group.worse), "also": also}
+        variant = key if key in _OWN_WORDS and context.reported.sample.binary else "score"
+        if key == "observed_over_expected":
+            variant = "understated" if value > 1 else "overstated"
+        elif key == "selection_rate":
+            evidence["ratio"] = group.ratios[key].value
+        about = [breakdown.column], [breakdown.model]
+        yield Finding("subgroup_gap", "warning", *about, evidence, variant)
+
+
+@check
+def weak_slice(context: CheckContext) -> Iterator[Finding]:
+    for found in context.slices or ():
+        value, variant = found.estimate.value, found.metric
+        evidence = {"rule": found.rule, "rows": found.rows, "metric": found.metric}
+        evidence |= {"conditions": [vars(each).copy() for each in found.conditions]}
+        evidence |= {"value": value, "rest": found.rest, "p_value": found.p_value}
+        if variant == "accuracy" and not context.reported.output_kinds[context.best].scores:
+            variant = "hard_labels"
+        yield Finding("weak_slice", "warning", found.columns, [context.best], evidence, variant)
