@@ -10,7 +10,7 @@ import numpy as np
 
 from mlaudit.audit.fingerprint import scrambled
 from mlaudit.audit.record import Condition, Slice
-from mlaudit.core.predictions import Output, Predictions
+from mlaudit.core.predictions import Output, Predictions, join_rows
 from mlaudit.core.shards import Shards, shard
 from mlaudit.core.types import Flags, Label
 from mlaudit.stats.intervals import estimate
@@ -45,7 +45,7 @@ def find_slices(
     ranks = classes == 2 and output_kinds(rows)[model].scores
     rows = rows.map(_hits_and_scores, model, names, ranks)
     share = min(0.5, min(_MOST_SEARCHED, _MOST_SEARCHED_CELLS / len(names)) / count)
-    searched = _joined(rows.collect(select, _is_searched, share, seed, True))
+    searched = join_rows(rows.collect(select, _is_searched, share, seed, True))
     unseen = Sample(rows.map(select, _is_searched, share, seed, False), 2)
     if min(len(searched), len(unseen)) < FEWEST_ROWS:
         return None
@@ -151,18 +151,6 @@ def _is_searched(rows: Predictions, share: float, seed: int, wanted: bool) -> Fl
     unit: Any = rows.row if rows.group is None else rows.group
     return np.asarray(
         (scrambled(unit.astype(np.uint64) + np.uint64(seed + 1)) < share * 2.0**64) == wanted
-    )
-
-
-def _joined(pieces: list[Predictions]) -> Predictions:
-    def joined(get: Any) -> Any:
-        return None if get(pieces[0]) is None else np.concatenate([*map(get, pieces)])
-
-    return Predictions(
-        joined(lambda rows: rows.truth),
-        {"": Output(scores=joined(lambda rows: rows.outputs[""].scores))},
-        joined(lambda rows: rows.weight),
-        columns={n: joined(lambda rows, n=n: rows.columns[n]) for n in pieces[0].columns},
     )
 
 

@@ -10,6 +10,7 @@ from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
+from mlaudit.core.shards import Shards
 from mlaudit.core.types import Values
 from mlaudit.stats.comparisons import mean_estimate, unpaired_test
 from mlaudit.stats.evaluation import Evaluation
@@ -51,12 +52,18 @@ def break_down(
     """For each model. Bonferroni's correction is over all of its columns, groups and metrics."""
     levels: dict[str, dict[str, list[_Level]]] = {m: {c: [] for c in columns} for m in models}
     keys = audit_keys(part.sample.binary) + ["prevalence"] * part.sample.binary
-    for column, names in columns.items():
-        for code, name in enumerate(names):
-            if len(inside := part.sample.where(_has_level, column, code)):
-                for model in models:
-                    own = [key for key in keys if not part.output_kinds[model].lacks(key)]
-                    levels[model][column].append(_measure(inside, name, model, own))
+    own = {m: [key for key in keys if not part.output_kinds[m].lacks(key)] for m in models}
+
+    def measured(place: tuple[str, int]) -> dict[str, _Level]:
+        inside, name = part.sample.where(_has_level, *place), columns[place[0]][place[1]]
+        return {model: _measure(inside, name, model, own[model]) for model in models if len(inside)}
+
+    places = [(column, code) for column, names in columns.items() for code in range(len(names))]
+    # Threads help only where the work is in NumPy, as it is for a table in several shards.
+    jobs = part.sample.rows.jobs if len(part.sample.rows) > 1 else 1
+    for (column, _), found in zip(places, Shards(places, jobs).collect(measured), strict=True):
+        for model, level in found.items():
+            levels[model][column].append(level)
     return {model: _compare(part, model, levels[model], asked) for model in models}
 
 

@@ -86,6 +86,22 @@ class Predictions:
         )
 
 
+def join_rows(pieces: list[Predictions]) -> Predictions:
+    """Shards of one table as one. Those whose ``row`` is None must follow one another."""
+
+    def joined(parts: list[Any]) -> Any:
+        first = parts[0]
+        if isinstance(first, dict):
+            return {name: joined([part[name] for part in parts]) for name in first}
+        if isinstance(first, Output):
+            return join_outputs(parts)
+        return np.concatenate(parts) if isinstance(first, np.ndarray) else first
+
+    if len(pieces) == 1:
+        return pieces[0]
+    return Predictions(**joined(list(map(vars, pieces))))
+
+
 def join_outputs(outputs: list[Output]) -> Output:
     """A kind of output counts only if every fit gave it, as a search may pick another model."""
 
@@ -93,8 +109,11 @@ def join_outputs(outputs: list[Output]) -> Output:
         parts = [getattr(output, kind) for output in outputs]
         return None if any(part is None for part in parts) else np.concatenate(parts)
 
-    scores, probabilities = joined("scores"), joined("probabilities")
-    return Output(joined("predicted"), probabilities if scores is None else scores, probabilities)
+    probabilities = joined("probabilities")
+    shared = all(output.scores is output.probabilities for output in outputs)
+    scores = None if shared else joined("scores")
+    scores = probabilities if scores is None else scores
+    return Output(joined("predicted"), scores, probabilities, outputs[0].low)
 
 
 def like_probabilities(scores: Floats) -> bool:

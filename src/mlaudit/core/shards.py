@@ -11,7 +11,7 @@ from numbers import Integral
 from operator import add
 from typing import Any, Generic, TypeVar
 
-from mlaudit.core.predictions import Predictions
+from mlaudit.core.predictions import Predictions, join_rows
 from mlaudit.messages import InputError
 
 T = TypeVar("T")
@@ -72,12 +72,6 @@ class Shards(Generic[T]):
     def gather(self) -> list[T]:
         return self.pieces
 
-    def without_empty(self) -> Shards[T]:
-        """The pieces that have rows, or else just one."""
-        sizes = self.collect(len)
-        kept = [piece for piece, size in zip(self.pieces, sizes, strict=True) if size]
-        return self._like(kept or self.pieces[:1])
-
     def exchange(
         self, cut: Callable[[T, int], Any], join: Callable[[list[Any]], U], count: int
     ) -> Shards[U]:
@@ -127,3 +121,19 @@ def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:
     starts = range(0, max(len(rows), 1), size)
     pieces = (replace(rows.take(slice(at, at + size)), start=at) for at in starts)
     return Shards(pieces, jobs)
+
+
+def compact(rows: Shards[Predictions]) -> Shards[Predictions]:
+    """What is left after picking out some rows, in fewer shards. One alone ranks far faster."""
+    if len(rows) == 1:
+        return rows
+    groups: list[list[int]] = []
+    room = 0
+    for place, size in enumerate(rows.collect(len)):
+        if size > room:
+            groups.append([])
+            room = SHARD_ROWS
+        if size:
+            groups[-1].append(place)
+            room -= size
+    return rows.merge(groups or [[0]], join_rows)

@@ -11,7 +11,7 @@ import numpy as np
 from mlaudit.core.labels import sort_values
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Finding
-from mlaudit.core.shards import Shards
+from mlaudit.core.shards import Shards, compact
 from mlaudit.core.study import NamedSample, RowSet, Study
 from mlaudit.core.text import match_label
 from mlaudit.core.types import Flags, Ints, Label, Labels
@@ -84,7 +84,7 @@ def split_samples(
     (given,), reference = study.sets, sampling.reference
 
     def rows_where(source: Shards[Predictions], *test: Any) -> Shards[Predictions]:
-        return recut(source.map(select, *test).without_empty())
+        return recut(compact(source.map(select, *test)))
 
     samples = []
     for code, name in enumerate(sampling.names):

@@ -12,7 +12,7 @@ import numpy as np
 
 from mlaudit.core.formulas import ratio, weighted_sum
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.shards import Shards
+from mlaudit.core.shards import Shards, compact
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.messages import InputError
 from mlaudit.stats.groups import GroupShares, in_time_blocks
@@ -57,7 +57,7 @@ class Sample:
 
     def where(self, test: Callable[..., Any], *args: Any) -> Sample:
         """The rows for which ``test(shard, *args)`` holds."""
-        return Sample(self._given.map(select, test, *args), self.classes)
+        return Sample(compact(self._given.map(select, test, *args)), self.classes)
 
     @cached_property
     def _group_mass(self) -> Values:

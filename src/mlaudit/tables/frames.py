@@ -17,6 +17,8 @@ from mlaudit.tables.names import unique_names
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.table import Table
 
+_MOST_COMPACT_WORDS = 10_000
+
 
 def from_frame(frame: Any, *, name: str = "table", first_row: int = 0, **reading: Any) -> Table:
     """A table from a pandas or polars frame, or any other that narwhals knows.
@@ -28,7 +30,11 @@ def from_frame(frame: Any, *, name: str = "table", first_row: int = 0, **reading
     frame = frame if is_pandas else _as_polars(frame)
     chosen = options.choose(name, unique_names([str(column) for column in frame.columns]))
     columns = [
-        (_from_pandas(frame.iloc[:, place]) if is_pandas else frame.to_series(place)).alias(column)
+        (
+            _from_pandas(frame.iloc[:, place], options.only_named)
+            if is_pandas
+            else frame.to_series(place)
+        ).alias(column)
         for place, column in chosen.items()
     ]
     return build_table(RawTable(Source(name, "frame"), columns, first_row), options)
@@ -47,7 +53,7 @@ def _as_polars(frame: Any) -> pl.DataFrame:
     return wrapped.to_polars()
 
 
-def _from_pandas(column: Any) -> pl.Series:
+def _from_pandas(column: Any, compact: bool = False) -> pl.Series:
     """By way of NumPy, since the libraries' own conversions need pyarrow. Nothing is shared."""
     dtype = column.dtype
     if getattr(dtype, "tz", None):
@@ -65,7 +71,10 @@ def _from_pandas(column: Any) -> pl.Series:
         codes, distinct = column.factorize()
     except (TypeError, NotImplementedError):  # lists, arrays and dicts
         return _from_containers(column.dropna().tolist(), column.notna().to_numpy())
-    return pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String).gather(codes)
+    words = pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String)
+    if compact and len(words) <= _MOST_COMPACT_WORDS:  # which spares finding them all again
+        words = words.cast(pl.Enum(words.drop_nulls().unique(maintain_order=True)))
+    return words.gather(codes)
 
 
 def _from_containers(cells: list[Any], filled: Flags) -> pl.Series:
