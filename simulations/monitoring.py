@@ -8,7 +8,7 @@ import polars as pl
 from mlaudit import audit_scores
 from simulations.harness import Claim, Study, covers, grid
 
-_ALARMS = ("sample_drop", "score_drift", "column_drift")
+_ALARMS = ("sample_drop", "score_drift", "column_drift", "outcome_drift")
 _NORMAL = NormalDist()
 
 

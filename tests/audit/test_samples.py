@@ -428,3 +428,90 @@ def test_charts(audit, kind):
     else:
         wanted = figure(audit, "points", "oot", "psi" if kind == "psi" else "roc_auc")["value"]
         assert ax.lines[0].get_ydata()[-1] == wanted
+
+
+def monthly(rng, strength, share=0.3, offset=0):
+    """A year in which each month has its own strength of signal, share of positives and offset."""
+    month = np.repeat(np.arange(12), 1500)
+    strength, share, offset = (
+        np.broadcast_to(each, 12)[month] for each in (strength, share, offset)
+    )
+    y = rng.random(len(month)) < share
+    score = rng.normal(size=len(y)) + strength * (y - 0.3) + offset
+    return pd.DataFrame({"y": y, "score": score, "date": 202401 + month, "month": month // 3})
+
+
+@pytest.mark.parametrize(
+    ("change", "headline", "sentence"),
+    [
+        ({"strength": [1.4] * 9 + [0] * 3}, "has stopped working", "the lowest of 3"),
+        ({"strength": [1.4] * 9 + [0.8] * 3}, "not as good as it was", "fell from"),
+        ({"strength": [1.4] * 5 + [0] + [1.4] * 6}, "Use ", "back to normal"),
+        (
+            {"strength": 1.4, "offset": [0] * 10 + [1] * 2},
+            "moved a long way",
+            "has not clearly fallen",
+        ),
+        ({"strength": 1.4, "share": [0.3] * 11 + [0]}, "Use ", 'to 0.0% in "2024-12"'),
+    ],
+)
+def test_the_headline_follows_the_latest_periods(rng, change, headline, sentence, tmp_path):
+    audit = audit_scores(monthly(rng, **change), "y", score="score", time="date", diagnose=True)
+    assert headline in str(audit).splitlines()[0]
+    assert sentence in str(audit)
+    assert audit.save(tmp_path, "zh").exists()
+
+
+def test_a_fall_of_the_other_model_is_not_passed_over(rng):
+    table = monthly(rng, [1.4] * 6 + [0.3] * 6)
+    table["challenger"] = rng.normal(size=len(table)) + 1.3 * table.y
+    audit = audit_scores(table, "y", score=["score", "challenger"], time="date")
+    assert '"score" has fallen' in str(audit)
+    gate = audit.gate(require="auc>=0.7")
+    assert (gate.passed, [drop.models for drop in gate.drops]) == (True, [["score"]])
+
+
+def test_only_what_a_trained_model_reads_can_be_blamed(rng):
+    from sklearn.linear_model import LogisticRegression
+
+    table = monthly(rng, [1.4] * 9 + [0.7] * 3)
+    table["unread"] = rng.normal(size=len(table)) + 5 * (table.date > 202409)
+    model = LogisticRegression().fit(table[["score"]], table.y)
+    audit = audit_scores(table, "y", fitted=model, time="date", period="quarter")
+    found = {finding.code: finding for finding in audit.findings}
+    assert (found["sample_drop"].variant, found["column_drift"].columns) == ("relation", ["unread"])
+
+
+def test_periods_are_in_local_time(loans, tmp_path):
+    table = loans.assign(date=loans.date.dt.tz_localize("Asia/Shanghai"))
+    table.to_csv(tmp_path / "t.csv", index=False)
+    table.to_parquet(tmp_path / "t.parquet")
+    sizes = loans.groupby(loans.date.dt.month).size().tolist()
+    audits = [
+        audit_scores(t, "bad", score="risk", time="date") for t in (table, *tmp_path.glob("t.*"))
+    ]
+    for audit in *audits, audit_scores(table.bad, table.risk, time=table.date):
+        assert [sample.rows for sample in audit.record.samples] == sizes
+
+
+def test_a_year_that_may_come_first_is_not_guessed(loans, tmp_path):
+    loans.assign(date=loans.date.dt.strftime("%y/%m/15")).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(InputError, match="24/01/15"):
+        audit_scores(tmp_path / "t.csv", "bad", score="risk", time="date")
+
+
+def test_months_as_samples_keep_their_names(loans):
+    table = loans.assign(month=loans.date.dt.strftime("%Y-%m"))[::-1]
+    record = audit_scores(table, "bad", score="risk", sample="month", reference="2024-02").record
+    assert ([s.name for s in record.samples[:2]], record.design.reference) == (
+        ["2024-01", "2024-02"],
+        "2024-02",
+    )
+
+
+def test_a_word_for_an_unknown_outcome_is_the_one_blamed(loans):
+    table = loans.assign(
+        bad=np.select([loans.date.dt.month > 3, loans.bad == 1], ["pending", "yes"], "no")
+    )
+    with pytest.raises(InputError, match=r'holds "pending".*leave those cells empty'):
+        audit_scores(table, "bad", score="risk", sample="set")

@@ -13,6 +13,7 @@ import xlsxwriter
 from mlaudit.core.text import match_label
 from mlaudit.messages import LANGUAGES, InputError
 from mlaudit.tables import blocks, from_frame, parquet, read_table, source
+from mlaudit.tables.build import ReadOptions, build_table
 
 
 @pytest.fixture
@@ -162,7 +163,8 @@ def test_partitioned_parquet(tmp_path, monkeypatch):
         assert table.keys("fold").classes == (2, 10)
         assert table.labels("y").codes.tolist() == [0, 1, 1, 0]
     parts = parquet.parquet_files(tmp_path / "parts")
-    piece = parquet.read_rows(range(1, 4), parts, "parts", ["fold", "s"])
+    options = ReadOptions(["fold", "s"], only_named=True)
+    piece = build_table(parquet.read_parquet(parts, "parts", options, range(1, 4)), options)
     assert piece.frame.select("fold", "s").rows() == [(2, 0.2), (10, 0.3), (10, 0.4)]
     assert (parquet.count_rows(parts, "parts"), piece.row_number(0)) == (4, 1)
 

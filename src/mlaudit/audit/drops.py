@@ -37,7 +37,7 @@ class Drops:
     reference: MeasuredSample
     scores: Bins
     columns: dict[str, Bins] | None
-    """None if the other columns were not read."""
+    """Those that it may read; None if the other columns were not read."""
 
     def among(
         self, samples: list[MeasuredSample], results: list[SampleResult], alpha: float
@@ -81,13 +81,15 @@ class Drops:
         names = [
             name
             for name, found in result.columns.items()
-            if found.p_value * len(result.columns) < 1 - sample.level
+            if name in self.columns
+            and found.p_value * len(result.columns) < 1 - sample.level
             and found.psi.value >= _LEAST_PSI
         ][:_MOST_RAKED]
         if not names:
             return unexplained
         assert self.reference.evaluation is not None
-        plain, named = self.reference.evaluation.sample, (result.moved or names)[:_MOST_NAMED]
+        moved = [name for name in result.moved if name in self.columns]
+        plain, named = self.reference.evaluation.sample, (moved or names)[:_MOST_NAMED]
         # The scores stand in for how the columns vary together.
         bins = [*(self.columns[name] for name in names), self.scores]
         rows, unmatched = rake(self.reference.known, sample.known, bins)
@@ -96,11 +98,11 @@ class Drops:
             unmatched > _MOST_UNMATCHED
             or raked.effective_rows < _LEAST_OVERLAP * plain.effective_rows
         ):
-            return Drop(key, "unfamiliar", named) if result.moved else unexplained
+            return Drop(key, "unfamiliar", named) if moved else unexplained
         expected = estimate(measure(raked, self.model, [key]).measurements[key], sample.level)
         explained = (start - expected.value) / (start - own.value)
         if explained < _SIZABLE:
-            return Drop(key, "despite", named, expected.value) if result.moved else unexplained
+            return Drop(key, "despite", named, expected.value) if moved else unexplained
         rest_is_real = 1 - explained >= _SIZABLE and _is_under(own, expected, sample.level)
         return Drop(key, "both" if rest_is_real else "inputs", named, expected.value)
 

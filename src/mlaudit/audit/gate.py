@@ -6,7 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Literal
 
@@ -95,7 +95,7 @@ class Gate:
             ``no_skill_at_threshold``.
         same_rows: The baseline audit judged the same rows, so a paired test would have more power.
         sample: The one sample or period that was judged, if one was named.
-        drop: If it did not pass, and the model fell from the reference: the finding that says why.
+        drops: For each model that fell from the reference there, the finding that says why.
 
     Examples:
         >>> from mlaudit import audit_scores
@@ -112,7 +112,7 @@ class Gate:
     obstacles: list[str]
     same_rows: bool = False
     sample: str | None = None
-    drop: Finding | None = None
+    drops: list[Finding] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -129,7 +129,7 @@ class Gate:
             *(Message(f"gate.{obstacle}", model=self.model) for obstacle in self.obstacles),
             *(check.words() for check in self.checks),
             *([Message("gate.same_rows")] if self.same_rows else []),
-            *([self.drop.words("text")] if self.drop else []),
+            *(drop.words("text") for drop in self.drops),
         ]
 
 
@@ -187,6 +187,9 @@ def run_gate(
             obstacles += _lack_of_skill(record, name, part, checks)
     passed = not obstacles and all(check.outcome == "passed" for check in checks)
     same_rows = baseline is not None and baseline.run.labels_hash == record.run.labels_hash
+    drops = (
+        [drop_finding(samples, reference, m) for m in record.verdict.ranking] if reference else []
+    )
     return Gate(
         passed,
         name,
@@ -196,7 +199,7 @@ def run_gate(
         obstacles,
         same_rows and sample is None and not each,
         sample=None if sample is None else samples[0].name,
-        drop=drop_finding(samples, reference, name) if reference and not passed else None,
+        drops=list(filter(None, drops)),
     )
 
 

@@ -239,6 +239,8 @@ class SampleResult:
     comparisons: list[Comparison]
     columns: dict[str, Stability]
     """The table's other columns, the largest PSI first."""
+    outcomes_moved: bool = False
+    """Its share of positives differs from the reference's, by more than chance and by a lot."""
 
     @property
     def moved(self) -> list[str]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 
@@ -15,13 +16,15 @@ from mlaudit.audit.record import Bands, SampleFigures, SampleResult
 from mlaudit.audit.thresholds import with_decisions
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
-from mlaudit.core.study import NamedSample, RowSet, Study
+from mlaudit.core.study import Candidate, NamedSample, RowSet, Study
+from mlaudit.core.text import fold_text
 from mlaudit.core.types import Floats, Ints
 from mlaudit.inputs.samples import is_known, without_columns
 from mlaudit.stats.bins import Bins, model_column, other_column
+from mlaudit.stats.comparisons import separate_difference
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.groups import in_time_blocks
-from mlaudit.stats.intervals import estimate
+from mlaudit.stats.intervals import Measurement, estimate, strict_estimate
 from mlaudit.stats.measure import measure, output_kinds
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Stability, Threshold
@@ -32,6 +35,8 @@ NOTABLE_PSI = 0.1
 """The customary limit, under which a shift is too small to matter however sure it is."""
 # About one for each day of a month. The six of a whole audit would leave a period's tests weak.
 _TIME_BLOCKS = 30
+_NOTABLE_ODDS = 1.5
+_FEWEST_FOR_DRIFT = 30
 
 
 class MeasuredSample:
@@ -57,12 +62,19 @@ class MeasuredSample:
             return None
         return Evaluation(RowSet(self.name, rows), self._classes, self._metric, self.level, None)
 
+    @cached_property
+    def prevalence(self) -> Measurement | None:
+        if (part := self.evaluation) is None or not part.sample.binary:
+            return None
+        any_model = next(iter(part.fixed))
+        return measure(part.sample, any_model, ["prevalence"]).measurements["prevalence"]
+
     def figures(self, model: str) -> SampleFigures:
         found, binary, slope, counts = {}, self._classes == 2, {}, None
         if part := self.evaluation:
             found = dict(part.measurements[model])
             if binary:
-                found |= measure(part.sample, model, ["prevalence"]).measurements
+                found["prevalence"] = cast(Measurement, self.prevalence)
                 counts = np.asarray(part.fixed[model].matrix).tolist()
             if part.output_kinds[model].probabilities:
                 slope = {"calibration_slope": calibrate(part.sample, model, self.level).slope}
@@ -88,13 +100,35 @@ def measure_samples(
     column_bins = {name: Bins.of(rows, partial(other_column, name)) for name in columns}
     scores, moved = (_stabilities(samples, reference, bins) for bins in (score_bins, column_bins))
     results = [_result(each, ranking, scores[each], moved[each]) for each in samples]
+    for place in _outcome_shifts(samples, reference):
+        results[place] = replace(results[place], outcomes_moved=True)
     for model, bins in score_bins.items():
-        drops = Drops(model, reference, bins, column_bins if study.columns else None)
+        inputs = _inputs_of(study.models[model], column_bins) if study.columns else None
+        drops = Drops(model, reference, bins, inputs)
         for place, drop in drops.among(samples, results, (1 - level) / len(ranking)):
             results[place].models[model] = replace(results[place].models[model], drop=drop)
     known = {each.name: each.evaluation.sample.rows for each in samples if each.evaluation}
     banded = {n: b for n, b in score_bins.items() if kinds[n].scores and b.edges is not None}
     return results, score_bands(known, banded)
+
+
+def _inputs_of(model: Candidate, columns: dict[str, Bins]) -> dict[str, Bins]:
+    """A column that a model is known not to read cannot be why it fell."""
+    read = {fold_text(name) for name in model.inputs or columns}
+    return {n: b for n, b in columns.items() if read & {fold_text(n), fold_text(n.split(".")[0])}}
+
+
+def _outcome_shifts(samples: list[MeasuredSample], reference: MeasuredSample) -> Iterator[int]:
+    """The places of the samples whose share of positives is clearly not the reference's."""
+    if (start := reference.prevalence) is None:
+        return
+    tail = (1 - reference.level) / 2 / (len(samples) - 1)
+    for place, each in enumerate(samples):
+        if (own := each.prevalence) is not None:
+            gap = separate_difference(strict_estimate(own, tail), strict_estimate(start, tail))
+            odds = own.value * (1 - start.value), start.value * (1 - own.value)
+            if (gap.low > 0 or gap.high < 0) and max(odds) > _NOTABLE_ODDS * min(odds):
+                yield place
 
 
 def _result(
@@ -104,6 +138,7 @@ def _result(
     columns: dict[str, Stability],
 ) -> SampleResult:
     part, pairs = sample.evaluation, itertools.combinations(ranking, 2)
+    ranked = sorted(columns.items(), key=lambda item: -item[1].psi.value)
     result = SampleResult(
         name=sample.name,
         is_period=sample.given.is_period,
@@ -112,7 +147,8 @@ def _result(
         models={name: replace(sample.figures(name), scores=scores.get(name)) for name in ranking},
         skilled=part.skilled(ranking) if part else [],
         comparisons=[found for pair in pairs for found in part.compare(*pair)] if part else [],
-        columns=dict(sorted(columns.items(), key=lambda item: -item[1].psi.value)),
+        # A handful of rows would top every ranking, by chance alone.
+        columns=dict(ranked if len(sample.everyone) >= _FEWEST_FOR_DRIFT else ()),
     )
     if part:
         part.forget_rows()
@@ -137,7 +173,9 @@ def _stabilities(
 
 def _varying(columns: Collection[str], samples: list[MeasuredSample]) -> list[str]:
     """Without those that only tell the samples apart, such as the year or a batch's number."""
-    varying = list(columns)
+    from mlaudit.inputs.identifiers import sounds_like_calendar
+
+    varying = [name for name in columns if not sounds_like_calendar(name)]
     for kind in {each.given.is_period for each in samples}:
         constant = varying
         for each in (each for each in samples if each.given.is_period == kind):

@@ -9,12 +9,11 @@ import numpy as np
 from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.records import Estimate
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Values
 from mlaudit.stats.comparisons import mean_estimate, unpaired_test
 from mlaudit.stats.evaluation import Evaluation
-from mlaudit.stats.intervals import Measurement, bounds, estimate
+from mlaudit.stats.intervals import Measurement, estimate, strict_estimate
 from mlaudit.stats.measure import audit_keys, measure
 from mlaudit.stats.ratios import ratios_to_highest
 from mlaudit.stats.sample import Sample
@@ -116,10 +115,7 @@ def _add_gaps(
         for at, ratio in ratios_to_highest(defined, tested, part.level).items():
             groups[at].ratios[key] = ratio
     level = 1 - (1 - part.level) / tests
-    wide = {
-        at: Estimate(found.value, *bounds(found, (1 - level) / 2, strict=True), found.method)
-        for at, found in defined.items()
-    }
+    wide = {at: strict_estimate(found, (1 - level) / 2) for at, found in defined.items()}
     # The others' rate is that of all their rows together. An AUC of those rows would credit them
     # with telling their groups apart, and make every group of a predictive column look worse.
     masses = {at: m.denominator for at, m in defined.items() if m.denominator is not None}

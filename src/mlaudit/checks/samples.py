@@ -1,4 +1,4 @@
-"""``sample_drop``, ``score_drift`` and ``column_drift``: what has changed since the reference."""
+"""What has changed since the reference: the results, outcomes, scores and columns."""
 
 from __future__ import annotations
 
@@ -39,6 +39,22 @@ def sample_drop(context: CheckContext) -> Iterator[Finding]:
         if reference.name == context.study.design.reference:
             found = (drop_finding(context.samples, reference, n) for n in context.contenders)
             yield from filter(None, found)
+
+
+@check
+def outcome_drift(context: CheckContext) -> Iterator[Finding]:
+    name = context.study.design.reference
+    shares = {
+        each.name: each.models[context.best].metrics["prevalence"].value
+        for each in context.samples
+        if each.outcomes_moved or (each.name == name and each.known and context.basis.sample.binary)
+    }
+    if name in shares and len(shares) > 1:
+        start = shares.pop(name)
+        worst = max(shares, key=lambda sample: abs(shares[sample] - start))
+        evidence = {"samples": list(shares), "count": len(shares), "sample": worst}
+        evidence |= {"reference": name, "start": start, "value": shares[worst]}
+        yield Finding("outcome_drift", "warning", evidence=evidence)
 
 
 @check

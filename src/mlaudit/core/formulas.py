@@ -434,10 +434,13 @@ def observed_over_expected(forecast: Forecast) -> Values:
 
 
 def psi_terms(counts: BinCounts) -> Values:
-    """A bin that is empty in one sample counts as half a row of the larger sample."""
+    """An empty bin counts as half a row, or as no change where less was to be expected."""
     sizes = [each.sum(axis=-1, keepdims=True) for each in counts]
-    least = 0.5 / np.maximum(*sizes)
-    expected, actual = (np.where(c > 0, c / n, least) for c, n in zip(counts, sizes, strict=True))
+    shares = [each / size for each, size in zip(counts, sizes, strict=True)]
+    expected, actual = (
+        np.where(own > 0, own, np.minimum(0.5 / size, other)).clip(_TINY)
+        for own, other, size in zip(shares, shares[::-1], sizes, strict=True)
+    )
     return (actual - expected) * np.log(actual / expected)
 
 

@@ -61,6 +61,8 @@ class Candidate:
     failure: Failure | None = None
     threshold: float | None = None
     """The one that a saved model came with, and that its predicted classes follow."""
+    inputs: list[str] | None = None
+    """The columns that a trained model reads, if it says."""
     score_column: str | None = None
     """The user's one column of scores, as a flag names it; empty if it came as values."""
 

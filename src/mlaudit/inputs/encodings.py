@@ -21,6 +21,7 @@ from mlaudit.messages import InputError, Message
 
 MOST_FOLDS = 10_000
 _MOST_CROSSED = 1000
+_MOST_PAIRED = 5
 _MOST_STRAY_ROWS = 2
 
 ValueCounts = dict[Key, Counter[Any]]
@@ -90,7 +91,14 @@ def make_task(
     few = sum(counts[label] for label in others) <= _MOST_STRAY_ROWS < counts[second]
     evident = few and choose_positive([largest, second], None, typed=True) is not None
     if others and (binary or evident or wanted is not None):
-        raise refusal("rows.third_class", others[-1])
+        pairs = itertools.combinations([largest, second, *others][:_MOST_PAIRED], 2)
+        usual = next((p for p in pairs if choose_positive(p, None, typed=True) is not None), None)
+        odd = [
+            label
+            for label in (largest, second, *others)
+            if label not in (usual or (largest, second))
+        ]
+        raise refusal("rows.third_class", odd[-1])
     classes, positive = sort_values({*counts, *also}), None
     if len(classes) == 2:
         if (positive := choose_positive(classes, wanted, typed=True)) is None:

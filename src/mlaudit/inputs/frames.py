@@ -31,7 +31,7 @@ def has_columns(data: Any) -> bool:
     return several or isinstance(data, str | os.PathLike)
 
 
-def as_table(values: Any, name: str) -> Table:
+def as_table(values: Any, name: str, **reading: Any) -> Table:
     """A table of one column, so that bare values are typed as a file's would be."""
     import polars as pl
 
@@ -40,12 +40,12 @@ def as_table(values: Any, name: str) -> Table:
     if is_frame(values) and (values := as_array(values, name)).ndim > 1:
         raise InputError("values.not_a_vector", what=name, shape=str(values.shape))
     if is_pandas(values):
-        return from_frame(values.to_frame(name), name=name)
+        return from_frame(values.to_frame(name), name=name, **reading)
     if comes_from("numpy.ma", values, "MaskedArray"):
         values = values.tolist()  # None where masked
     if getattr(values, "dtype", None) == "O":
         values = [None if value != value else value for value in values]
-    return from_frame(pl.Series(name, values, strict=False).to_frame(), name=name)
+    return from_frame(pl.Series(name, values, strict=False).to_frame(), name=name, **reading)
 
 
 def as_frame(columns: Mapping[Any, Any], as_pandas: bool) -> Any:

@@ -51,6 +51,7 @@ _QUANTITY_WORDS = frozenset(
     | {"years", "months", "weeks", "days", "hours", "minutes"}
 )
 _QUANTITY_SIGNS = re.compile("年龄|岁|金额|[次天月人件]数|数量|年限|时长|收入|余额|分数")
+_CALENDAR = re.compile(r"year|quarter|month|week|day|年份?|月|周|.*(月份|季度)", re.IGNORECASE)
 _DEVELOPMENT_SAMPLE = re.compile(
     r"(train(ing)?|dev(elopment)?|build|base(line)?|ref(erence)?)(?![a-z])|开发|训练|建模|基准",
     re.I,
@@ -68,6 +69,10 @@ def sounds_like_key(header: str) -> bool:
 
 def _words(header: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*", header)]
+
+
+def sounds_like_calendar(header: str) -> bool:
+    return bool(_CALENDAR.fullmatch(header))
 
 
 def sounds_like_quantity(header: str) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from mlaudit.core.labels import sort_values
 from mlaudit.core.types import Label
-from mlaudit.inputs.periods import AUTOMATIC, EPOCH, UNITS, name_periods
+from mlaudit.inputs.periods import AUTOMATIC, EPOCH, name_periods
 from mlaudit.messages import InputError
 
 MOST_SUBGROUPS = 200
@@ -20,6 +20,7 @@ _MOST_PLAIN, _MOST_UNNAMED_CODES = 10, 30
 _MOST_RARE_ROWS = 2
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?: [\d:.]+)?|((?:19|20)\d\d)([01]\d)([0-3]\d)")
+_FIRST_OF_A_MONTH = re.compile(r"(\d{4}-\d\d)-01")
 _MONTH = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])")
 
 
@@ -57,6 +58,12 @@ def holds_addresses(values: Any) -> bool:
     return any(_EMAIL.search(str(value)) for value in values)
 
 
+def as_months(values: list[Label]) -> list[str] | None:
+    """A month that was written without a day has been read as its first."""
+    found = [_FIRST_OF_A_MONTH.fullmatch(str(value)) for value in values]
+    return [month[1] for month in found if month] if all(found) else None
+
+
 def _periods(values: list[Label]) -> list[str] | None:
     """Each date's period; None unless they are dates, and too many to stand alone, or months."""
     dates = []
@@ -67,10 +74,8 @@ def _periods(values: list[Label]) -> list[str] | None:
             dates.append(date(*map(int, filter(None, found.groups()))))
         except ValueError:
             return None
-    # A month that was written without a day has been read as its first.
-    are_months = all(day.day == 1 for day in dates) and len({*dates}) == len(dates)
-    if are_months and len(dates) <= MOST_SUBGROUPS and all(isinstance(v, str) for v in values):
-        return list(map(UNITS["month"], dates))
+    if len(dates) <= MOST_SUBGROUPS and (months := as_months(values)):
+        return months
     if len(dates) <= _MOST_PLAIN:
         return None
     return name_periods([(day - EPOCH).days for day in dates], AUTOMATIC)[1]

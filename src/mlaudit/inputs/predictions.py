@@ -67,6 +67,7 @@ def _read_table(data: Any, roles: Roles, arguments: Arguments, client: Any) -> S
     from mlaudit.tables import ReadOptions, from_frame, read_table
 
     wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
+    wanted["local_time"] = roles.time if isinstance(roles.time, str) else None
     if (pieces := partitions.split(data, ReadOptions(**wanted), client)) is not None:
         if type(pieces) is Shards or not roles.trained:
             return pieces.drain(_read_piece, roles)

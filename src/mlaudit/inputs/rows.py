@@ -268,7 +268,7 @@ def _are_given(values: Any) -> Flags:
 def _days(rows: Rows, column: Any) -> Labels:
     if isinstance(column, str):
         days = read_days(rows.table_for(column, "time"), column)
-    elif (days := read_days(as_table(column, "time"), "time")) is not None:
+    elif (days := read_days(as_table(column, "time", local_time="time"), "time")) is not None:
         days = Labels(days.classes, rows.kept(days.codes))
     if days is None:
         raise InputError("samples.not_dates", where=rows.where(rows.columns[DAY]))

@@ -16,7 +16,7 @@ from mlaudit.core.study import NamedSample, RowSet, Study
 from mlaudit.core.text import match_label
 from mlaudit.core.types import Flags, Ints, Label, Labels
 from mlaudit.inputs.encodings import ValueCounts, locate
-from mlaudit.inputs.levels import name_people
+from mlaudit.inputs.levels import as_months, name_people
 from mlaudit.inputs.periods import name_periods, period_key
 from mlaudit.inputs.roles import Roles
 from mlaudit.inputs.rows import DAY, SAMPLE, Rows
@@ -61,13 +61,15 @@ def plan_samples(shards: Shards[Rows], counts: ValueCounts, roles: Roles) -> Sam
             values.sort(key=lambda value: period_key(str(value)))
         elif roles.reference is not None:
             values.insert(0, values.pop(find_sample(roles.reference, values)))
-    names, unit, period_of_day = [str(value) for value in values], None, None
+    names, unit, period_of_day = as_months(values) or [str(value) for value in values], None, None
     if roles.period is not None:
         unit, of_days = name_periods(sort_values(counts[DAY]), roles.period)
         periods, codes = np.unique(of_days, return_inverse=True)
         _check_count(shards, DAY, len(periods), least=1 if values else 2, unit=unit)
         names, period_of_day = names + periods.tolist(), len(names) + codes
-    reference = 0 if roles.reference is None else find_sample(roles.reference, values or names)
+    reference = (
+        0 if roles.reference is None else find_sample(roles.reference, names[: len(values) or None])
+    )
     usual = list(filter(sounds_like_development, names))
     findings = []
     if roles.reference is None and usual and names[0] not in usual:
@@ -157,6 +159,8 @@ def find_sample(wanted: Any, values: Sequence[Label]) -> int:
             v for v in values if _is_period(v) and period_key(str(v)) == period_key(str(wanted))
         ]
         found = alike[0] if len(alike) == 1 else None
+    if found is None and (month := as_months([str(wanted)])):
+        found = match_label(month[0], values)
     if found is None:
         raise InputError("samples.unknown", name=wanted, known=list(values))
     return values.index(found)

@@ -189,6 +189,7 @@ def with_models(study: Study, roles: Roles, classes: Mapping[str, list[Label]]) 
             type(model.classifier).__name__,
             complexity=complexity(model.estimator),
             threshold=model.threshold if same else None,
+            inputs=model.columns,
         )
         libraries.add(booster_of(model.classifier) or "sklearn")
         if model.saved_with:

@@ -15,6 +15,7 @@ from mlaudit.messages import InputError, Message
 from mlaudit.report import text
 from mlaudit.report.blocks import FindingText, TableCell
 from mlaudit.report.charts.shapes import Chart, LineStyle, line_styles
+from mlaudit.report.trend import trend
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Part, Record, SampleResult
@@ -85,8 +86,9 @@ class ReportContext:
 
     @property
     def badge(self) -> str:
-        """The status that colours the headline. A model that has fallen gets no green one."""
-        return "fallen" if self.drop and self.status in ("single", "winner", "tie") else self.status
+        """The status, unless the latest samples take the shine off it."""
+        found = trend(self.record) if self.status in ("single", "winner", "tie") else None
+        return self.status if found in (None, "recovered") else str(found)
 
     @cached_property
     def inverted(self) -> list[Finding]:

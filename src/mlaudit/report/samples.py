@@ -33,6 +33,9 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
     yield Paragraph(
         report.join(
             report.say("samples.caption", level=report.level) if page else "",
+            report.say("samples.without_reference", reference=report.reference.name)
+            if report.record.design.period and not report.reference.is_period
+            else "",
             report.say("samples.waiting") if any(s.known < s.rows for s in samples) else "",
             report.say("chart.left_out", shown=len(samples), total=total) * (len(samples) < total),
         ),
@@ -96,7 +99,7 @@ def _cell(report: ReportContext, sample: SampleResult, model: str, key: str) -> 
         own, start = (each.models[model].figure(metric) for each in (sample, report.reference))
         found = separate_difference(own, start) if own and start and own is not start else None
         alarm = "fell" if figures.drop else ""
-    elif key == "psi" and _moved(figures):
+    elif (key == "psi" and _moved(figures)) or (key == "prevalence" and sample.outcomes_moved):
         alarm = "moved"
     if found is None or math.isnan(found.value):
         return NOTHING
@@ -165,7 +168,9 @@ def _band_table(report: ReportContext, bands: Bands) -> TextTable:
         scores = span[0] if low == high else report.span(*span)
         rows.append([str(number), scores, text.count(size), text.count(positives), *figures])
     keys = ("band", "scores", "rows", "positives", "rate", "caught", "alarms", "ks", "lift")
-    return TextTable([report.say(f"samples.bands.{key}") for key in keys], rows, "dense bands")
+    headers = [report.say(f"samples.bands.{key}") for key in keys]
+    headers[2:4] = map(report.as_counted, headers[2:4])
+    return TextTable(headers, rows, "dense bands")
 
 
 def drift(report: ReportContext) -> Iterator[Block]:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from mlaudit.audit.record import Record
     from mlaudit.messages import Message
 
-_STATUS_STYLES = {"untrusted": "red", "winner": "green", "single": "green"}
-_STATUS_STYLES |= dict.fromkeys(["no_skill", "inverted", "fallen"], "yellow")
+_STATUS_STYLES = {"untrusted": "red", "lost": "red", "winner": "green", "single": "green"}
+_STATUS_STYLES |= dict.fromkeys(["no_skill", "inverted", "fallen", "moved"], "yellow")
 _SEVERITY_STYLES = {"blocking": "bold red", "warning": "bold yellow", "note": "bold"}
 _WIDEST = 100
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.context import BinaryCounts, ReportContext
+from mlaudit.report.trend import trend
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
@@ -45,18 +46,24 @@ def _inverted(report: ReportContext) -> VerdictText:
 
 
 def _about_the_samples(report: ReportContext) -> list[str]:
-    design = report.record.design
-    if drop := report.drop:
-        return [report.words(drop, "text")]
-    if design.judged == "others" and report.status != "no_skill":
-        own = [each.models[report.model] for each in report.record.samples]
-        moved = any(figures.scores and figures.scores.moved for figures in own)
-        key = "samples.verdict.moved" if moved else "samples.verdict.steady"
-        if report.model in report.reference.skilled:
-            return [report.say(key, reference=design.reference, metric=report.skill_metric)]
+    record, design, sentences = report.record, report.record.design, []
+    facts = {"model": report.model, "reference": design.reference, "metric": report.skill_metric}
+    if report.drop:
+        sentences.append(report.words(report.drop, "text"))
+        if trend(record) == "recovered":
+            sentences.append(report.say("samples.verdict.recovered"))
     elif design.judged == "reference":
-        return [report.say("samples.verdict.no_outcomes", reference=design.reference)]
-    return []
+        sentences.append(report.say("samples.verdict.no_outcomes", **facts))
+    elif design.judged and report.status != "no_skill" and report.model in report.reference.skilled:
+        own = [each.models[report.model] for each in record.samples]
+        moved = any(figures.scores and figures.scores.moved for figures in own)
+        sentences.append(report.say(f"samples.verdict.{'moved' if moved else 'steady'}", **facts))
+    fell = [
+        f.models[0] for f in record.findings if f.code == "sample_drop" and f is not report.drop
+    ]
+    shifts = (report.words(f, "text") for f in record.findings if f.code == "outcome_drift")
+    others = [report.say("samples.verdict.others_fell", models=fell)] if fell else []
+    return [*sentences, *others, *shifts]
 
 
 def _headline(report: ReportContext) -> str:
@@ -65,10 +72,10 @@ def _headline(report: ReportContext) -> str:
         blocking = sum(finding.severity == "blocking" for finding in report.record.findings)
         return report.say("verdict.headline.untrusted", count=blocking)
     others, unnamed = verdict.tied[1 : _MOST_NAMED + 1], verdict.tied[_MOST_NAMED + 1 :]
-    if kind == "tie" and unnamed:
+    if report.badge != kind:
+        kind = "fallen_winner" if (report.badge, kind) == ("fallen", "winner") else report.badge
+    elif kind == "tie" and unnamed:
         kind = "wide_tie"
-    elif kind in ("single", "winner") and report.drop:
-        kind = f"fallen_{kind}"
     elif kind == "no_skill" and verdict.skilled:
         kind = "unskilled_leader"
     elif kind == "no_skill" and list(report.contenders) == [verdict.best]:
@@ -196,7 +203,7 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
     if threshold.rule == "predict":
         return [report.say("verdict.threshold.predict")]
     aim = threshold_aim(report, threshold)
-    tn, _, fn, _ = BinaryCounts.of(report.quoted[model])
+    tn, fp, fn, tp = BinaryCounts.of(report.quoted[model])
     flags_all = tn + fn == 0
     if math.isnan(threshold.value):
         rule = report.say("verdict.threshold.nothing", aim=aim)
@@ -206,7 +213,11 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
             report.status not in ("untrusted", "inverted")
             and model in report.record.verdict.skilled
         )
-        kind = "threshold" if fit and not (flags_all or threshold.refuted) else "counted_at"
+        kind = (
+            "threshold"
+            if fit and tp + fp and not (flags_all or threshold.refuted)
+            else "counted_at"
+        )
         rule = report.say(f"verdict.{kind}.{threshold_scale(threshold)}", value=value, aim=aim)
     rules = [rule, *[report.say("verdict.threshold.flags_all")] * flags_all]
     if threshold.met:
@@ -268,6 +279,14 @@ def metric_reason(report: ReportContext) -> str:
 
 def task_sentence(report: ReportContext) -> str:
     """The rows and classes, naming the positive one."""
+    samples = report.record.samples
+    apart = [each for each in samples if not each.is_period] or samples
+    if waiting := sum(each.rows - each.known for each in apart):
+        return report.join(_labelled_rows(report), report.say("samples.more_rows", rows=waiting))
+    return _labelled_rows(report)
+
+
+def _labelled_rows(report: ReportContext) -> str:
     task = report.record.task
     if not report.binary:
         return report.say("verdict.task.multiclass", rows=task.rows, classes=len(task.classes))

@@ -141,3 +141,8 @@ def estimate(measurement: Measurement, level: float, *, one_sided: bool = False)
         one_sided=bounds(measurement, 1 - level, strict=True) if one_sided else None,
         pooled=measurement.pooled,
     )
+
+
+def strict_estimate(measurement: Measurement, tail: float) -> Estimate:
+    """With bounds that hold far out in the tails, as one of many tests needs."""
+    return Estimate(measurement.value, *bounds(measurement, tail, strict=True), measurement.method)

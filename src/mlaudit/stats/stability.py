@@ -68,7 +68,7 @@ def stability(reference: Histogram, other: Histogram, bins: Bins, level: float) 
         """PSI over ``noise`` is a noncentral chi-square, whose root is close to normal."""
         root, z = math.sqrt(value / noise), quantile(tail, min(reference.df, other.df))
         low, high = (max(max(root + step, 0) ** 2 - df + 1, 0) * noise for step in (-z, z))
-        return low, max(high, value)
+        return low if p_value < tail else 0.0, max(high, value)
 
     found = Estimate(value, *bounds((1 - level) / 2), "noncentral_chi2")
     found = replace(found, one_sided=bounds(1 - level))

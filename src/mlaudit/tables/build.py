@@ -13,6 +13,7 @@ import polars as pl
 from mlaudit.core.records import Finding, Source
 from mlaudit.messages import InputError, Message
 from mlaudit.tables.cells import TypedColumn, read_column, type_column
+from mlaudit.tables.dates import without_zone
 from mlaudit.tables.limits import LONGEST_CELL, MOST_COLUMNS
 from mlaudit.tables.names import Header, safe_name
 from mlaudit.tables.nested import is_filled, spread, uneven_vectors
@@ -32,6 +33,8 @@ class ReadOptions:
     named: Sequence[str] = ()
     """The columns that the user referred to. They must exist, and help to find the header."""
     only_named: bool = False
+    local_time: str | None = None
+    """A column whose times stay as their clocks showed them, and are not put into UTC."""
     like: Schema | None = None
     """Name and read the columns as the training table's were."""
     keep_blank: bool = False
@@ -118,6 +121,9 @@ def build_table(
     if not options.only_named:
         table = replace(_spread_nested(table, options), stored=stored)
 
+    if options.local_time is not None:
+        name = Header(source.name, table.frame.columns).find(options.local_time)
+        table = replace(table, frame=table.frame.with_columns(without_zone(table.frame[name])))
     if type_columns:
         typed, notation = type_columns(table), raw.notation
     else:

@@ -19,6 +19,7 @@ _DATE_AND_TIME = (
     r"(?::?(?P<second>[0-5][0-9](?:\.[0-9]+)?)秒?)?\s*(?P<after>am|pm)?"
     r"\s*(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
+_ZONE = r"(?i)(:[0-9]{2}(?:\.[0-9]+)?(?:\s*[ap]m)?)\s*(?:utc|gmt)?[+-][0-9]{2}(?::?[0-9]{2})?\s*$"
 _VERSION_OR_NUMBER = r"^([0-9]\.[0-9]+|[0-9]{1,2}\.[0-9])\.[0-9]{2}$|^[0-9]+[., ][0-9]+$"
 _YEAR_FIRST = r"^[0-9]{4}-"
 _YEAR_LAST = r"-[0-9]{4}$"
@@ -87,6 +88,14 @@ def read_dates(text: pl.Series, notation: Notation, *, fixed: bool = False) -> P
     return Parsed("date", values, Notation(None, shown), doubt, differs, notes, two_ways=two_ways)
 
 
+def without_zone(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.Datetime:
+        return cells.dt.replace_time_zone(None)
+    if cells.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
+        return cells.cast(pl.String).str.replace(_ZONE, "${1}")
+    return cells
+
+
 def _serial_dates(text: pl.Series) -> pl.Series:
     days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     days = days.set(~days.is_between(_FIRST_DAY, _LAST_DAY).fill_null(True), None)
@@ -118,10 +127,18 @@ def _certain_dates(dates: pl.Series) -> pl.Series:
 
 
 def _possible_orders(dates: pl.Series) -> list[str]:
-    """In 24/03/01 the year may come first, if the last part varies as a day would."""
-    short = dates.str.extract_groups(r"^([0-9]{2})-[0-9]{1,2}-([0-9]{1,2})$").struct.unnest()
-    firsts, lasts = (part.n_unique() for part in short)
-    return list(_ORDERS) if lasts > firsts else ["dmy", "mdy"]
+    """In 24/03/01 the year may come first, if the last part varies as a day would.
+
+    So it may if the months vary and the first part keeps to a few years in a row.
+    """
+    short = dates.str.extract_groups(r"^([0-9]{2})-([0-9]{1,2})-([0-9]{1,2})$").struct.unnest()
+    firsts, months, lasts = (sorted(map(int, part.drop_nulls().unique())) for part in short)
+    like_years = len(months) > 2 and firsts[-1] - firsts[0] < min(len(firsts), 6) and firsts[0] > 12
+    return (
+        list(_ORDERS)
+        if len(lasts) > len(firsts) or (like_years and firsts[-1] < 30)
+        else ["dmy", "mdy"]
+    )
 
 
 def _with_either_year(dates: pl.Series, form: str) -> pl.Series:

@@ -13,7 +13,7 @@ from mlaudit.core.records import Source
 from mlaudit.core.types import Flags
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, ReadOptions, build_table
-from mlaudit.tables.names import unique_names
+from mlaudit.tables.names import Header, unique_names
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.table import Table
 
@@ -29,12 +29,11 @@ def from_frame(frame: Any, *, name: str = "table", first_row: int = 0, **reading
     is_pandas = comes_from("pandas", frame, "DataFrame")
     frame = frame if is_pandas else _as_polars(frame)
     chosen = options.choose(name, unique_names([str(column) for column in frame.columns]))
+    local = options.local_time and Header(name, [*chosen.values()]).find(options.local_time)
     columns = [
-        (
-            _from_pandas(frame.iloc[:, place], options.only_named)
-            if is_pandas
-            else frame.to_series(place)
-        ).alias(column)
+        _from_pandas(frame.iloc[:, place], options.only_named, column == local).alias(column)
+        if is_pandas
+        else frame.to_series(place).alias(column)
         for place, column in chosen.items()
     ]
     return build_table(RawTable(Source(name, "frame"), columns, first_row), options)
@@ -53,11 +52,11 @@ def _as_polars(frame: Any) -> pl.DataFrame:
     return wrapped.to_polars()
 
 
-def _from_pandas(column: Any, compact: bool = False) -> pl.Series:
+def _from_pandas(column: Any, compact: bool = False, local: bool = False) -> pl.Series:
     """By way of NumPy, since the libraries' own conversions need pyarrow. Nothing is shared."""
     dtype = column.dtype
     if getattr(dtype, "tz", None):
-        return _from_pandas(column.dt.tz_convert(None))
+        return _from_pandas(column.dt.tz_localize(None) if local else column.dt.tz_convert(None))
     if dtype.kind == "m" or (dtype.kind == "M" and isinstance(dtype, np.dtype)):
         return pl.Series(column.astype(f"{dtype.kind}8[us]").to_numpy(copy=True))
     if dtype.kind in "biuf":

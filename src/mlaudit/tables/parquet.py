@@ -18,11 +18,10 @@ import polars as pl
 from mlaudit.core.records import Finding, Source
 from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
-from mlaudit.tables.build import RawTable, ReadOptions, build_table
+from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.names import Header
 from mlaudit.tables.parquet_folder import files_in, partition_keys, refuse_logged_table
 from mlaudit.tables.source import source_name
-from mlaudit.tables.table import Table
 
 # With the first byte of the first page, so that a column called PAR1 is not taken for it.
 MAGIC = b"PAR1\x15"
@@ -122,12 +121,6 @@ def _blocks(scan: pl.LazyFrame, options: ReadOptions) -> Iterator[list[pl.Series
 def count_rows(parts: Sequence[Path], name: str) -> int:
     with _refusing_damage(name):
         return sum(part.count_rows() for part in _open(parts, name)[0])
-
-
-def read_rows(rows: range, parts: Sequence[Path], name: str, named: Sequence[str]) -> Table:
-    """The named columns of a stretch of rows, which errors number as in the whole table."""
-    options = ReadOptions(named, only_named=True)
-    return build_table(read_parquet(parts, name, options, rows), options)
 
 
 @contextmanager

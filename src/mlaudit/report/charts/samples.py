@@ -25,6 +25,7 @@ from mlaudit.report.charts.shapes import (
     LineStyle,
 )
 from mlaudit.report.context import ReportContext
+from mlaudit.report.trend import LARGE_PSI
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Bands, SampleResult
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 _MOST_TICKS, _LONGEST_TICK = 5, 12
 _MOST_WITH_BARS, _MOST_DOTS = 2, 40
 _MOST_COLUMNS = 15
-_LARGE_PSI = 0.25
 _SAMPLE_STYLES = [LineStyle(colour) for colour in ("#332288", "#009e73", "#d55e00", "#cc79a7")]
 
 
@@ -47,7 +47,7 @@ def over_time(report: ReportContext, key: str | None = None) -> CurveChart:
         series[1:] = [replace(each, low=(), high=()) for each in series[1:]]
     guides, start = [], report.reference.models[report.model].metrics.get(key)
     if key == "psi":
-        guides = [(f"{NOTABLE_PSI:g}", NOTABLE_PSI), (f"{_LARGE_PSI:g}", _LARGE_PSI)]
+        guides = [(f"{NOTABLE_PSI:g}", NOTABLE_PSI), (f"{LARGE_PSI:g}", LARGE_PSI)]
     elif key == "observed_over_expected":
         guides = [(report.say("chart.calibration.ideal"), 1.0)]
     elif start and math.isfinite(start.value):
@@ -174,7 +174,7 @@ def drift(report: ReportContext) -> IntervalChart:
         raise InputError("samples.no_columns")
     rows: dict[str, IntervalRow] = {}
     for one, name, sample in sorted(
-        found, key=lambda each: (not each[0].moved, -each[0].psi.value)
+        found, key=lambda each: (not each[0].moved, -each[0].psi.low, each[0].p_value)
     ):
         if name not in rows:
             how = report.say(f"samples.how_briefly.{one.how}") if one.moved else "–"
