@@ -130,7 +130,7 @@ def compact(rows: Shards[Predictions]) -> Shards[Predictions]:
     groups: list[list[int]] = []
     room = 0
     for place, size in enumerate(rows.collect(len)):
-        if size > room:
+        if size > max(room, 0):
             groups.append([])
             room = SHARD_ROWS
         if size:
