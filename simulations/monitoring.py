@@ -91,7 +91,7 @@ STUDIES = {
     "steady-large-months": Study(
         steady_trial,
         grid(rows=(100_000,), dates=("months", "days that differ"), columns=(4,)),
-        30,
+        50,
         _quiet("100,000"),
     ),
     "changed-month": Study(
@@ -127,7 +127,7 @@ STUDIES = {
     "sample-intervals": Study(
         interval_trial,
         grid(rows=(200, 2000), shift=(0, 0.3, 1.0)),
-        300,
+        1000,
         [
             Claim(f"{key}: worst coverage", key, "min", least=0.92)
             for key in ("psi", "observed_over_expected")

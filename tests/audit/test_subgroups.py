@@ -93,7 +93,7 @@ def test_the_finding_names_the_group_the_way_and_the_size(table, tmp_path):
     folder = audit.save(tmp_path, "en").parent
     text = (folder / "report.md").read_text(encoding="utf-8")
     assert "catches {} of the positives, against {} in".format(*rates) in text
-    assert "⅘" in text and "no legal finding" in text
+    assert "under 0.8" in text and "no legal finding" in text
     assert "subgroup_gap" not in codes(audit_scores(table, "y", score="risk", by=["sex", "region"]))
 
 
@@ -274,3 +274,56 @@ def test_the_same_in_shards_and_on_a_cluster(table, monkeypatch, cluster_client)
     for found in audit_scores(rows, "y", **options), far:
         for field in "subgroups", "slices":
             assert_same(found.to_dict()[field], wanted[field])
+
+
+def test_a_code_is_searched_as_levels_and_a_person_never(table, rng):
+    hospital, person = rng.integers(1, 15, len(table)), table.index % 8
+    risk = table.risk.where(hospital != 7, rng.permutation(table.risk))
+    rows = table[["y", "age"]].assign(hospital=hospital, risk=risk)
+    assert audit_scores(rows, "y", score="risk", diagnose=True).slices().rule.tolist() == [
+        "hospital = 7"
+    ]
+    rows = table[["y", "age"]].assign(risk=table.risk.where(person != 3, 1 - table.risk))
+    rows = rows.assign(patient=[f"Ann {n}" for n in person], phone=13_800_000_000 + 1111 * person)
+    assert audit_scores(rows, "y", score="risk", diagnose=True).record.slices == []
+    with pytest.raises(InputError, match="name people"):
+        audit_scores(
+            table.y,
+            table.risk,
+            by={"patient_name": [f"Ann {n % 150}" if n < 450 else "x" for n in table.index]},
+        )
+
+
+def test_a_fallback_score_is_reported_once_and_whole(table, rng):
+    gap = rng.random(len(table)) < 0.15
+    rows = table[["y", "x", "age"]].assign(bmi=np.where(gap, np.nan, 25.0 + table.weight))
+    audit = audit_scores(
+        rows.assign(risk=table.risk.where(~gap, 0.45)), "y", score="risk", diagnose=True
+    )
+    assert audit.slices()[["rule", "rows", "value"]].to_numpy().tolist() == [
+        ["bmi is missing", gap.sum(), 0.5]
+    ]
+
+
+def test_far_more_events_than_the_few_expected_are_a_finding(rng):
+    site = np.repeat([*"ab"], [150, 3000])
+    y = rng.random(len(site)) < np.where(site == "a", 0.3, 0.05)
+    assert ("a", "observed_over_expected") in named(
+        audit_scores(y, rng.uniform(0.02, 0.08, len(y)), by=site)
+    )
+
+
+def test_a_group_that_the_holdout_lacks_cannot_pass(table):
+    rows = table[["y", "x", "region"]]
+    audit = audit_models(
+        rows[:3000],
+        "y",
+        test=rows[3000:].query("region != 'east'"),
+        by="region",
+        models="logistic",
+        cv=2,
+    )
+    gate = audit.gate(require="auc>=0.6", each="region")
+    assert [(c.level, c.reason) for c in gate.checks if c.outcome != "passed"] == [
+        ("east", "absent_group")
+    ]

@@ -14,7 +14,7 @@ from mlaudit.audit.record import FORMAT, Bands, ModelResult, Part, Record, Run, 
 from mlaudit.audit.samples import measure_samples
 from mlaudit.audit.settings import Settings
 from mlaudit.audit.slices import find_slices, fitted_rows
-from mlaudit.audit.subgroups import break_down
+from mlaudit.audit.subgroups import break_down, with_absent
 from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks import run_checks
@@ -47,7 +47,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     for each in evaluations:
         each.forget_rows()
     by_model = break_down(evaluations[-1], study.subgroups, ranking, asked=reason == "asked")
-    subgroups = by_model.pop(ranking[0])
+    subgroups = [with_absent(each, study) for each in by_model.pop(ranking[0])]
     slices = _slices(study, settings, training, evaluations[0], ranking[0])
     samples: list[SampleResult] = []
     bands: list[Bands] = []

@@ -74,7 +74,8 @@ class DemandResult:
             outcome = "too_close"
         elif outcome == "inconclusive" and self.kind == "baseline":
             outcome = "inconclusive_unpaired"
-        demand = Message(f"gate.{self.kind}", **values)
+        unpaired = self.kind == "against" and self.column is not None
+        demand = Message("gate.against_in_group" if unpaired else f"gate.{self.kind}", **values)
         if self.column is not None:
             demand = Message("groups.in_group", demand=demand, **values)
         return Message(f"gate.{outcome}", demand=demand, **values)
@@ -299,7 +300,7 @@ def _no_worse(
     for found in record.comparisons:
         if ({found.a, found.b}, found.metric, found.part) == wanted:
             return _judge(check, found.difference, record, flip=found.a != name)
-    return replace(check, reason="model_failed" if part.rows else "no_outcomes")
+    return replace(check, reason="model_failed" if part.rows else part.metrics[key].reason)
 
 
 def _measured_classes(record: Record) -> set[Label]:

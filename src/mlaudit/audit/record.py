@@ -167,6 +167,8 @@ class Breakdown:
     model: str
     metric: str
     groups: list[Subgroup]
+    absent: list[str | None] = field(default_factory=list, metadata=_OPTIONAL)
+    """The levels that are in the table, and in none of the rows that are quoted."""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,9 @@ class MeasuredSample:
         self.given, self.level = given, level
         self.name, self._classes, self._metric = given.name, len(study.task.classes), metric
         groups, times = map(max, zip(*given.rows.collect(code_counts), strict=True))
-        rows = in_time_blocks(given.rows, times, groups, _TIME_BLOCKS) if times else given.rows
+        rows = given.rows
+        if times:
+            rows = in_time_blocks(rows, times, groups, _TIME_BLOCKS, whole_times=True)
         self._rows = _with_own_groups(rows)
         self.everyone = Sample(self._rows.map(_of_one_class), self._classes)
 

@@ -28,6 +28,7 @@ _MOST_ROUNDS = 4
 # The tests lean on the normal approximation, which is a little bold in small slices.
 _SHARE_OF_ALPHA = 0.8
 _SIMPLICITY = 0.9
+_LEAST_LOSS_OF_AUC, _ONE_SCORE = 0.08, 0.9
 _FEWEST_ROWS_IN_ALL = 200
 # More rows than this would not change which rules come first. All others serve to confirm.
 _MOST_SEARCHED, _MOST_SEARCHED_CELLS = 30_000, 5_000_000
@@ -52,11 +53,15 @@ def find_slices(
     faults: tuple[Fault, ...] = ("ranking", "more", "fewer") if ranks else ("fewer",)
     found: list[Slice] = []
     taken: list[Flags] = []
-    fresh, remaining = searched, unseen
+    fresh, remaining, strata = searched, unseen, None
     # The search ends at the first round that confirms nothing, so only that one can be false.
     for _ in range(_MOST_ROUNDS):
-        for candidate, test in _confirmed(Search(fresh, faults), remaining, 1 - level):
-            if described := _described(rows, unseen, candidate, test, levels, ranks, level):
+        search = Search(fresh, faults)
+        strata = strata or search.strata
+        for candidate, test in _confirmed(search, remaining, 1 - level):
+            candidate = _widened(candidate, searched) if ranks else candidate
+            whole = confirm(unseen, candidate, strata)._replace(p_value=test.p_value)
+            if described := _described(rows, unseen, candidate, whole, levels, ranks, level):
                 break
         else:
             break
@@ -82,6 +87,19 @@ def _confirmed(
     real = [pair for pair, limit in zip(tests, limits, strict=True) if pair[1].p_value < limit]
     # A second condition has to earn its place here too.
     return sorted(real, key=lambda pair: -pair[1].statistic * _SIMPLICITY ** len(pair[0].terms))
+
+
+def _widened(candidate: Candidate, rows: Predictions) -> Candidate:
+    """Where one condition gives all rows one score, the other only shows what that score misses."""
+    for term in candidate.terms:
+        scores = np.asarray(rows.outputs[""].scores)
+        own = scores[inside(rows, [term])]
+        pile = np.median(own)
+        if np.mean(own == pile) > _ONE_SCORE and np.mean(scores == pile) * len(scores) < 2 * len(
+            own
+        ):
+            return candidate._replace(terms=(term,), fault="ranking")
+    return candidate
 
 
 def _overlap(first: Flags, second: Flags) -> bool:
@@ -115,15 +133,21 @@ def _described(
     terms, key = candidate.terms, "roc_auc" if candidate.fault == "ranking" else "prevalence"
     if (count := rows.total(_count_inside, terms)) < FEWEST_ROWS:
         return None
-    own, rest = measure(unseen.where(inside, terms), "", [key]).measurements[key], test.usual_rate
+    own = estimate(measure(unseen.where(inside, terms), "", [key]).measurements[key], level)
     if key == "roc_auc":
         rest = measure(unseen.where(_outside, terms), "", [key]).measurements[key].value
-    if not (own.value > rest if candidate.fault == "more" else own.value < rest):
+        borne_out = own.high < rest and own.value < rest - _LEAST_LOSS_OF_AUC
+    else:  # It has to hold with the rows of earlier slices too, since its sentence is of all rows.
+        rest = test.usual_rate
+        borne_out = test.statistic > 0 and (
+            own.low > rest if candidate.fault == "more" else own.high < rest
+        )
+    if not borne_out:
         return None
     ordered = sorted(terms, key=lambda t: (levels[t.column] is None, t.column, t.operator == "<"))
     conditions = [_condition(term, levels[term.column]) for term in ordered]
     metric = key if ranks else "accuracy"
-    return Slice(conditions, count, metric, estimate(own, level), rest, test.p_value)
+    return Slice(conditions, count, metric, own, rest, test.p_value)
 
 
 def _condition(term: Term, levels: Sequence[Label] | None) -> Condition:

@@ -10,6 +10,7 @@ from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
+from mlaudit.core.study import Study
 from mlaudit.core.types import Values
 from mlaudit.stats.comparisons import mean_estimate, unpaired_test
 from mlaudit.stats.evaluation import Evaluation
@@ -41,7 +42,7 @@ class _Level:
         if sum(self.counts) < _FEWEST_ROWS or not found.defined:
             return False
         if METRICS[key].per:
-            return found.size >= _FEWEST_EXPECTED
+            return found.size * max(found.value, 1) >= _FEWEST_EXPECTED
         return found.denominator is not None or sorted(self.counts)[-2] >= _FEWEST_OF_A_CLASS
 
 
@@ -64,6 +65,20 @@ def break_down(
         for model, level in found.items():
             levels[model][column].append(level)
     return {model: _compare(part, model, levels[model], asked) for model in models}
+
+
+def with_absent(breakdown: Breakdown, study: Study) -> Breakdown:
+    names, rows = study.subgroups[breakdown.column], (study.reference or study.sets[0]).rows
+    present = {group.level for group in breakdown.groups}
+    if len(present) == len(names):
+        return breakdown
+    sizes = rows.total(_level_sizes, breakdown.column, len(names))
+    absent = [name for name, size in zip(names, sizes, strict=True) if size and name not in present]
+    return replace(breakdown, absent=absent)
+
+
+def _level_sizes(rows: Predictions, column: str, levels: int) -> Values:
+    return np.bincount(rows.by[column], minlength=levels)
 
 
 def _measure(inside: Sample, name: str | None, model: str, keys: list[str]) -> _Level:

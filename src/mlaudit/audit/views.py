@@ -54,7 +54,8 @@ def on_groups(record: Record, column: str) -> dict[str | None, Record]:
         ]
         parts = {name: Part(group.rows, group.metrics, []) for name, group in groups.items()}
         views[level] = _quoting(record, parts, pairs, "not_in_groups")
-    return views
+    absent = next(each.absent for each in record.subgroups if each.column == known[0])
+    return views | dict.fromkeys(absent, _quoting(record, {}, [], "absent_group"))
 
 
 def _quoting(

@@ -30,7 +30,9 @@ def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
         if key == "observed_over_expected":
             variant = "understated" if value > 1 else "overstated"
         elif key == "selection_rate":
-            evidence["ratio"] = group.ratios[key].value
+            tested = (each for each in breakdown.groups if key in each.gaps)
+            highest = max(tested, key=lambda each: each.metrics[key].value)
+            evidence |= {"ratio": group.ratios[key].value, "highest": highest.level}
         about = [breakdown.column], [breakdown.model]
         yield Finding("subgroup_gap", "warning", *about, evidence, variant)
 

@@ -27,11 +27,19 @@ _ENTITY_SIGNS = re.compile(
     "|患者|病人|受试|客户|用户|被试|门店|店铺|商品|邮编|医院|学校",
     re.IGNORECASE,
 )
-_CODE_WORDS = re.compile(
-    r"code|hosp|cent(er|re)|region|state|county|district|province|city|ward|dep(ar)?t|team|class|type"
-    r"|group|categor|cluster|segment|plant|line|month|week|year|hour|地区|省|市|科室|类|组|月|周|年份",
-    re.IGNORECASE,
+_CODE_WORDS = frozenset(
+    {"code", "hosp", "hospital", "clinic", "site", "center", "centre", "ward", "school", "store"}
+    | {"shop", "branch", "office", "plant", "dept", "department", "team", "product", "device"}
+    | {"region", "state", "county", "district", "province", "city", "country", "area", "precinct"}
+    | {"zip", "zipcode", "postcode", "fips", "npi", "type", "category", "cluster", "segment"}
 )
+_CODE_ENDINGS = re.compile("(地区|省份?|城市|科室|医院|学校|门店|网点|机构|渠道|类型|类别)$")
+_PERIOD_WORDS = re.compile("month|week|year|hour|月|周|年份", re.IGNORECASE)
+_PERSON_WORDS = frozenset(
+    {"patient", "subject", "customer", "client", "user", "participant", "person", "employee"}
+    | {"student", "applicant", "borrower", "member", "speaker", "household", "account"}
+)
+_PERSON_SIGNS = re.compile("姓名|名字|^(患者|病人|客户|用户|员工|学生)(名称)?$")
 _QUANTITY_WORDS = frozenset(
     {
         "age",
@@ -80,15 +88,31 @@ def sounds_like_quantity(header: str) -> bool:
 
 
 def sounds_like_code(header: str) -> bool:
-    return sounds_like_key(header) or any(s.search(header) for s in (_ENTITY_SIGNS, _CODE_WORDS))
+    """Whole numbers under such a heading have no order."""
+    is_code = _CODE_WORDS.intersection(_words(header)[-1:]) or _CODE_ENDINGS.search(header)
+    return bool(is_code or sounds_like_key(header)) and not sounds_like_quantity(header)
+
+
+def sounds_like_period(header: str) -> bool:
+    return bool(_PERIOD_WORDS.search(header))
+
+
+def sounds_like_person(header: str) -> bool:
+    """``patient`` and ``customer_name`` do; ``patient_age`` and ``clinic_name`` do not."""
+    words = {*_words(header)} - {"name", "id", "first", "last", "full"}
+    bare_name = not words and "name" in _words(header)
+    return bare_name or bool(_PERSON_SIGNS.search(header) or (words and words <= _PERSON_WORDS))
 
 
 def may_name_people(header: str, levels: Sequence[object] | None) -> bool:
     """However often its values repeat."""
     from mlaudit.inputs.levels import holds_addresses
 
-    is_key = sounds_like_key(header) and (levels is None or not _CODE_SIGNS.search(header))
-    return is_key or (levels is not None and (sounds_like_name(header) or holds_addresses(levels)))
+    if levels is not None and {*map(str, levels)} <= {"0", "1", "True", "False", "Yes", "No"}:
+        return False  # It only says whether a row has a phone, or is a member's.
+    is_key = sounds_like_key(header) and not _CODE_SIGNS.search(header)
+    personal = sounds_like_name(header) or sounds_like_person(header)
+    return is_key or personal or holds_addresses(levels or ())
 
 
 def sounds_like_name(header: str) -> bool:

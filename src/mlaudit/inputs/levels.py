@@ -17,7 +17,7 @@ from mlaudit.messages import InputError
 MOST_SUBGROUPS = 200
 _QUANTILES = 4
 _MOST_PLAIN, _MOST_UNNAMED_CODES = 10, 30
-_MOST_RARE_ROWS = 2
+_MOST_RARE_ROWS, _FEWEST_UNNAMED = 2, 30
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
 _MOMENT = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?: [\d:.]+)?|((?:19|20)\d\d)([01]\d)([0-3]\d)")
 _FIRST_OF_A_MONTH = re.compile(r"(\d{4}-\d\d)-01")
@@ -33,7 +33,7 @@ def name_levels(
         named = _quartiles(values, counts) if _are_quantities(column, values) else None
     if named is None and len(values) > MOST_SUBGROUPS:
         raise InputError("rows.many_levels", column=column, count=len(values), most=MOST_SUBGROUPS)
-    if named is None and name_people(values, counts):
+    if named is None and (name_people(values, counts) or _are_persons(column, values, counts)):
         raise InputError("rows.personal_levels", column=column)
     if named is None:
         names: list[str | None] = [str(value) for value in values]
@@ -52,6 +52,14 @@ def name_people(values: list[Label], counts: Counter[Any]) -> bool:
     sizes = [counts[value] for value in values]
     rare = [size for size in sizes if size <= _MOST_RARE_ROWS]
     return (len(rare) > _MOST_PLAIN and sum(rare) > sum(sizes) / 2) or holds_addresses(values)
+
+
+def _are_persons(column: str, values: list[Label], counts: Counter[Any]) -> bool:
+    """Under a heading such as ``patient_name``, a few more rows each make no difference."""
+    from mlaudit.inputs.identifiers import sounds_like_person
+
+    few = sum(counts[value] < _FEWEST_UNNAMED for value in values)
+    return sounds_like_person(column) and few > max(len(values) / 2, _MOST_PLAIN)
 
 
 def holds_addresses(values: Any) -> bool:
@@ -85,15 +93,17 @@ def _are_quantities(column: str, values: list[Label]) -> bool:
     """Ages and amounts are; hospitals 1 to 14, and months such as 202307, are codes."""
     if len(values) <= _MOST_PLAIN or isinstance(values[-1], str):
         return False
-    from mlaudit.inputs.identifiers import sounds_like_code, sounds_like_quantity
+    from mlaudit.inputs.identifiers import (
+        sounds_like_code,
+        sounds_like_period,
+        sounds_like_quantity,
+    )
 
-    if len(values) > MOST_SUBGROUPS or any(float(value) % 1 for value in values):
+    if sounds_like_quantity(column) or any(float(value) % 1 for value in values):
         return True
-    if all(_MONTH.fullmatch(str(value)) for value in values):
+    if sounds_like_code(column) or all(_MONTH.fullmatch(str(value)) for value in values):
         return False
-    if sounds_like_quantity(column):
-        return True
-    return len(values) > _MOST_UNNAMED_CODES and not sounds_like_code(column)
+    return len(values) > (MOST_SUBGROUPS if sounds_like_period(column) else _MOST_UNNAMED_CODES)
 
 
 def _quartiles(values: list[Label], counts: Counter[Any]) -> list[str]:

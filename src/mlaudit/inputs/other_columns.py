@@ -23,7 +23,7 @@ OtherColumn = Floats | Labels | None
 Levels = dict[str, list[Label] | None]
 """For each column, what its codes stand for; None for a column of numbers."""
 
-_FEWEST_KEYS = 100
+_FEWEST_KEYS, _MOST_CODES = 100, 1000
 
 
 def read_other_columns(table: Table, taken: Collection[str]) -> dict[str, OtherColumn]:
@@ -81,7 +81,7 @@ def encode_columns(own: dict[str, OtherColumn], levels: Levels, rows: int) -> di
 
 
 def _read(cells: pl.Series, kind: str) -> OtherColumn:
-    from mlaudit.inputs.identifiers import identifies, is_whole, sounds_like_key
+    from mlaudit.inputs.identifiers import identifies, is_whole, sounds_like_code, sounds_like_key
     from mlaudit.tables.classes import as_codes
 
     if kind in ("text", "date"):
@@ -89,7 +89,9 @@ def _read(cells: pl.Series, kind: str) -> OtherColumn:
     may_be_key = sounds_like_key(cells.name) and (kind != "number" or is_whole(cells))
     if may_be_key and cells.n_unique() > _FEWEST_KEYS:  # even if it repeats from month to month
         return None
-    if kind in ("category", "boolean"):
+    if kind in ("category", "boolean") or (
+        sounds_like_code(cells.name) and is_whole(cells) and cells.n_unique() <= _MOST_CODES
+    ):
         return as_codes(cells)
     if kind == "number" and (identifies(cells, kind) or as_dates(cells, years=False) is not None):
         return None

@@ -82,7 +82,7 @@ def _figures(report: ReportContext, samples: list[SampleResult], model: str) -> 
         for each, *cells in zip(samples, *columns.values(), strict=True)
     )
     return TextTable(
-        [report.say("samples.unit.sample"), report.say("report.size"), *headers], rows, "dense"
+        [report.say("samples.unit.sample"), report.say("report.size"), *headers], rows, "compact"
     )
 
 
@@ -119,7 +119,7 @@ def _counts(report: ReportContext, samples: list[SampleResult]) -> TextTable:
         rows.append([TableCell(text.shorten(each.name)), flagged, *cells, *others])
     names = [text.sentence_case(report.say(f"report.outcome.{key}.plain")) for key in outcomes]
     first, *rest = map(report.metric, rates)
-    return TextTable([report.say("samples.unit.sample"), first, *names, *rest], rows, "dense")
+    return TextTable([report.say("samples.unit.sample"), first, *names, *rest], rows, "compact")
 
 
 def score_bands(report: ReportContext) -> Iterator[Block]:
@@ -170,7 +170,7 @@ def _band_table(report: ReportContext, bands: Bands) -> TextTable:
     keys = ("band", "scores", "rows", "positives", "rate", "caught", "alarms", "ks", "lift")
     headers = [report.say(f"samples.bands.{key}") for key in keys]
     headers[2:4] = map(report.as_counted, headers[2:4])
-    return TextTable(headers, rows, "dense bands")
+    return TextTable(headers, rows, "compact")
 
 
 def drift(report: ReportContext) -> Iterator[Block]:

@@ -62,7 +62,7 @@ def _table(report: ReportContext, breakdown: Breakdown) -> Iterator[Block]:
     )
     yield Heading(report.say("groups.title", model=breakdown.model, column=breakdown.column))
     yield TextTable(
-        [report.say("chart.subgroups.group"), report.say("report.size"), *headers], rows, "dense"
+        [report.say("chart.subgroups.group"), report.say("report.size"), *headers], rows, "compact"
     )
     if len(groups) < len(breakdown.groups):
         yield Paragraph(
@@ -84,7 +84,11 @@ def _cell(report: ReportContext, group: Subgroup, key: str) -> TableCell:
             report.marked(cell, "under") if found.value < FOUR_FIFTHS and not group.small else cell
         )
     cell = report.figure(key, found)
-    return report.marked(cell, "worse") if key in group.worse else cell
+    return (
+        report.marked(cell, "lower" if key == "selection_rate" else "worse")
+        if key in group.worse
+        else cell
+    )
 
 
 def _puzzles(report: ReportContext, breakdown: Breakdown) -> Iterator[str]:
@@ -110,5 +114,5 @@ def slices(report: ReportContext) -> Iterator[Block]:
         figures = report.metric(each.metric), report.figure(each.metric, each.estimate), rest
         rows.append([text.shorten(rule), text.count(each.rows), *figures])
     keys = "slices.where", "report.size", "report.metric", "slices.inside", "slices.rest"
-    yield TextTable(map(report.say, keys), rows, "dense")
+    yield TextTable(map(report.say, keys), rows, "compact")
     yield Paragraph(report.say("slices.caption", model=report.model), "caption")

@@ -39,6 +39,13 @@ def clopper_pearson(share: float, trials: float, tail: float) -> tuple[float, fl
     )
 
 
+def poisson_lower_factor(count: float, tail: float) -> float:
+    """The exact lower bound of a Poisson mean, as a share of the count."""
+    from scipy.special import gammaincinv
+
+    return float(gammaincinv(count, tail)) / count
+
+
 def sign_test(first: float, second: float) -> float:
     """The exact two-sided p-value that two outcomes are equally likely."""
     from scipy.special import betainc

@@ -12,6 +12,7 @@ from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Values
 
 TIME_BLOCKS = 6
+_FEWEST_WHOLE_TIMES = 12
 _MOST_LEVERAGE = 0.9
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
@@ -51,19 +52,28 @@ class GroupShares:
 
 
 def in_time_blocks(
-    rows: Shards[Predictions], times: int, groups: int, blocks: int = TIME_BLOCKS
+    rows: Shards[Predictions],
+    times: int,
+    groups: int,
+    blocks: int = TIME_BLOCKS,
+    whole_times: bool = False,
 ) -> Shards[Predictions]:
     """The rows with stretches of time as their groups, of about equal size.
 
     A group of the user's stays whole, in the stretch where it starts. Rows of one time are in no
-    order, so where a cut falls among them they are shared out evenly.
+    order, so where a cut falls among them they are shared out evenly. With blocks about as long
+    as the times, that would blur what differs between them, which ``whole_times`` prevents.
     """
     if groups:
         rows = rows.map(_at_group_start, reduce(np.minimum, rows.collect(_starts, groups, times)))
     counts = rows.total(_count_times, times)
     if np.count_nonzero(counts) < 2:
         return rows.map(_without_time)
-    return rows.map(_in_blocks, np.append(0, counts.cumsum()) * (blocks / counts.sum()), blocks)
+    ends = counts.cumsum() * (blocks / counts.sum())
+    starts = np.append(0, ends[:-1])
+    if whole_times and np.count_nonzero(counts) >= _FEWEST_WHOLE_TIMES:
+        starts = ends = (starts + ends) / 2
+    return rows.map(_in_blocks, starts, ends, blocks)
 
 
 def _starts(rows: Predictions, groups: int, times: int) -> Ints:
@@ -86,9 +96,9 @@ def _without_time(rows: Predictions) -> Predictions:
     return replace(rows, time=None)
 
 
-def _in_blocks(rows: Predictions, edges: Values, blocks: int) -> Predictions:
+def _in_blocks(rows: Predictions, starts: Values, ends: Values, blocks: int) -> Predictions:
     unit = rows.row if rows.group is None else rows.group
     assert rows.time is not None and unit is not None
-    start, end = edges[rows.time], edges[rows.time + 1]
+    start, end = starts[rows.time], ends[rows.time]
     place = start + (end - start) * ((unit + 0.5) * _GOLDEN_RATIO % 1)
     return replace(rows, time=None, group=place.astype(np.int8).clip(max=blocks - 1))

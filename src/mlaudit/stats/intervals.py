@@ -9,7 +9,12 @@ import numpy as np
 
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Values
-from mlaudit.stats.distributions import clopper_pearson, cost_of_few_groups, quantile
+from mlaudit.stats.distributions import (
+    clopper_pearson,
+    cost_of_few_groups,
+    poisson_lower_factor,
+    quantile,
+)
 
 _SYMMETRIC = ("delong", "unpaired_delong", "wald", "corrected_t", "cv_influence")
 
@@ -100,6 +105,8 @@ def bounds(measurement: Measurement, tail: float, *, strict: bool = False) -> tu
         low, high = value - half, value + half
     elif measurement.method == "log_scale":
         low, high = _log_scale(measurement, z)
+        if strict and measurement.denominator and value and measurement.variance:
+            low = min(low, value * poisson_lower_factor(value**2 / measurement.variance, tail))
     else:
         low, high = _score_interval(measurement, tail, z, strict)
     if measurement.floor is not None:

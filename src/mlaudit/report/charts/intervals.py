@@ -159,7 +159,7 @@ def subgroups(report: ReportContext, breakdowns: list[Breakdown] | None = None) 
 
 def groups_shown(groups: list[Subgroup]) -> list[Subgroup]:
     """In their own order; when there are too many, those served worse and then the largest."""
-    priority = [(bool(group.worse), group.rows) for group in groups]
+    priority = [(max(map(group.harm, group.worse), default=0), group.rows) for group in groups]
     kept = sorted(range(len(groups)), key=priority.__getitem__, reverse=True)[:_MOST_GROUPS]
     return [groups[index] for index in sorted(kept)]
 
