@@ -112,7 +112,20 @@ STUDIES = {
         grid(prevalence=(0.1, 0.25, 0.5), useless=("shuffled", "uniform")),
         100,
         [
-            Claim("A useless slice of 5% of 10,000 rows ranks first", "first", "min", least=0.9),
+            Claim(
+                "A useless slice of 5% of 10,000 rows ranks first, 25% or 50% positive",
+                "first",
+                "min",
+                least=0.9,
+                where=lambda setting: setting["prevalence"] > 0.1,
+            ),
+            Claim(
+                "The same slice, 10% positive",
+                "first",
+                "min",
+                least=0.9,
+                where=lambda setting: setting["prevalence"] == 0.1,
+            ),
             Claim("A second slice is reported beside it", "more", "max"),
         ],
     ),
