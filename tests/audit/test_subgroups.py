@@ -223,6 +223,24 @@ def test_a_slice_that_is_only_harder_is_no_failure(table, rng):
     assert audit_scores(rows, "y", score="risk", diagnose=True).record.slices == []
 
 
+@pytest.mark.parametrize("noise", [0.3, 0.6])
+def test_a_band_of_another_score_is_not_blamed_for_its_low_auc(rng, noise):
+    logit = 1.2 * rng.normal(size=40_000) - 2
+    rows = pd.DataFrame({"points": np.round(560 - 29 * logit)})
+    rows["y"] = rng.random(len(rows)) < expit(logit)
+    rows["risk"] = expit(logit + noise * rng.normal(size=len(rows)))
+    slices = audit_scores(rows, "y", score="risk", diagnose=True).record.slices
+    assert "roc_auc" not in [found.metric for found in slices]
+
+
+def test_a_band_in_which_the_scores_are_useless_is_found(table, rng):
+    inside = table.age.between(35, 49)
+    risk = table.risk.where(~inside, rng.permutation(table.risk))
+    rows = table.drop(columns="biased").assign(risk=risk)
+    found = audit_scores(rows, "y", score="risk", diagnose=True).record.slices[0]
+    assert ({*found.columns}, found.metric) == ({"age"}, "roc_auc")
+
+
 def test_no_rule_uses_an_identifier_or_a_person(table):
     rows = broken(table)
     side = np.where((rows.region == "south") & (rows.age < 40), 0, 1 + rows.index % 9)

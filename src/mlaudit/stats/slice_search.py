@@ -33,6 +33,9 @@ _CLEAR, _CLEAR_DIP = 16, 3.5
 # What a second condition has to add to the chi-square, since there are so many more of them.
 _PAIR_FACTOR, _PAIR_COST = 1.1, 8
 _LEAST_SHIFT, _LEAST_GAP, _LEAST_LOSS = 0.7, 0.03, 0.5
+# Rows picked for their like scores have a low AUC whatever the model. Two cuts of one column,
+# such as another model's score, do that most readily.
+_LEAST_SPREAD, _LEAST_SPREAD_IN_A_BAND = 0.6, 0.85
 
 
 class Term(NamedTuple):
@@ -121,6 +124,8 @@ class Search:
         self._weight = None if weight is None else weight * (weight.sum() / np.square(weight).sum())
         table = np.bincount(self._cells, self._weight, self._width).reshape(-1, 2)
         self._terms, self._total = _row_terms(table, self.strata.position), float(table.sum())
+        variance, first, second = table.ravel() @ self._terms[:, 3:] + 1e-9
+        self._score_variance = second / variance - (first / variance) ** 2
 
     def candidates(self) -> list[Candidate]:
         """The best few rules, each on other columns."""
@@ -154,6 +159,9 @@ class Search:
         wanted = np.where(excess > 0, "more" in self._faults, "fewer" in self._faults)
         of_shift *= wanted & shift_matters(excess, variance, rows)
         of_loss *= ("ranking" in self._faults) & loss_matters(trend, information, self.strata)
+        band = len({own[0].column for own in terms}) < len(terms)
+        least = _LEAST_SPREAD_IN_A_BAND if band else _LEAST_SPREAD
+        of_loss *= information >= least**2 * self._score_variance * variance
         merits = of_shift + of_loss
         at = np.unravel_index(merits.argmax(), merits.shape)
         merit = merits[at] if len(terms) == 1 else merits[at] / _PAIR_FACTOR - _PAIR_COST
