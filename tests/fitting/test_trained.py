@@ -133,6 +133,7 @@ def test_columns_without_names_go_by_order_and_must_be_as_many():
 
 
 def test_a_model_of_polars_frames_gets_one(file):
+    pytest.importorskip("sklearn", "1.9")  # Before it, the names of a polars 2 frame go unrecorded.
     frame = pl.read_csv(file, null_values="NA").select("debt ratio", " job", "y")
     halve = FunctionTransformer(lambda rows: rows.with_columns(pl.col("debt ratio") / 2))
     words = make_column_transformer((OneHotEncoder(), [" job"]))
