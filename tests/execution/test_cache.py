@@ -109,7 +109,9 @@ def test_damaged_entries_are_refitted(fitted, numbers, entries):
     cut, flipped, empty, swapped, other, *_ = entries()
     cut.write_bytes(cut.read_bytes()[:-40])
     content = bytearray(flipped.read_bytes())
-    content[len(content) // 2] ^= 1
+    # In the data, since some bytes of an archive's headers are never read.
+    with np.load(flipped) as stored:
+        content[content.index(stored["test.probabilities"].tobytes())] ^= 1
     flipped.write_bytes(content)
     empty.write_bytes(b"")
     swapped.write_bytes(other.read_bytes())
