@@ -214,7 +214,7 @@ class Audit(Generic[Frame]):
         return self._table(partial(frames.subgroups, model=self._working(model)))
 
     def slices(self) -> Frame:
-        """List the rows on which the best model fails, as rules, the most harmful first.
+        """List the rows on which the best model fails, as rules, the clearest first.
 
         Returns:
             The ``rule``, its ``columns`` and its number of ``rows``. Then come a ``metric`` with

@@ -37,7 +37,7 @@ _MOST_SEARCHED, _MOST_SEARCHED_CELLS = 30_000, 5_000_000
 def find_slices(
     rows: Shards[Predictions], levels: Levels, model: str, classes: int, level: float, seed: int
 ) -> list[Slice] | None:
-    """The most harmful first. None if there is too little to search."""
+    """The clearest first. None if there is too little to search."""
     from mlaudit.inputs.identifiers import may_name_people
 
     names = [name for name, own in levels.items() if not may_name_people(name, own)]
