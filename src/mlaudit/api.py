@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from mlaudit.audit.evaluate import evaluate
 from mlaudit.audit.options import chosen_options
@@ -35,8 +35,10 @@ def audit_models(
     *,
     models: Models | None = None,
     positive: Label | None = None,
+    labels: Sequence[Label] | Column | None = None,
     metric: str | None = None,
     threshold: float | str | None = None,
+    prevalence: float | None = None,
     cv: Folds | None = None,
     repeats: int = 1,
     test_size: float = 0.3,
@@ -72,8 +74,10 @@ def audit_models(
         models: Estimators, built-in names or ``"module:attr"`` strings: one, a list, or a dict by
             name. The default is baseline, logistic, splines, forest, boosting and blend.
         positive: The positive class of a binary task, where it is not evident.
+        labels: The classes in order, for the confusion matrix and for ordinal metrics.
         metric: What ranks the models. By default it is chosen to suit the task.
         threshold: A number, or a rule such as ``"recall>=0.9"``. By default ``predict`` decides.
+        prevalence: Also give PPV and NPV where this share of cases is positive.
         cv: A number of folds, a scikit-learn splitter, or pairs of row indexes. The default is
             10 folds, or fewer when the table is long or a class has too few rows.
         repeats: How many times to cross-validate, each time on other folds.
@@ -201,9 +205,15 @@ def audit_scores(
     low_score: Columns | None = None,
     pred: Columns | None = None,
     proba: Columns | None = None,
+    confidence: Columns | None = None,
     fitted: Any = None,
     labels: Sequence[Label] | Column | None = None,
+    join: Data | Sequence[Data] | Mapping[str, Data] | None = None,
+    id: Column | Sequence[str] | None = None,
     fold: Column | None = None,
+    repeat: Column | None = None,
+    count: Column | None = None,
+    missing: Literal["drop"] | None = None,
     sample: Column | None = None,
     time: Column | None = None,
     period: str | None = None,
@@ -212,6 +222,7 @@ def audit_scores(
     positive: Label | None = None,
     metric: str | None = None,
     threshold: float | str | None = None,
+    prevalence: float | None = None,
     groups: Column | None = None,
     group_pattern: str | None = None,
     weight: Column | None = None,
@@ -240,14 +251,22 @@ def audit_scores(
             Thresholds and bands stay in their units.
         pred: Predicted classes, likewise. What shares a name is one model.
         proba: Class probabilities, likewise; a model's columns are ``"NAME=COL,COL,..."``.
+        confidence: The probability of the class that ``pred`` gives under the same name, likewise.
         fitted: A trained model, which predicts the table's rows as it is: the object, a pickle or
             joblib file's path, or ``"module:attr"``; or a list of them, or a dict by name. Opening
             a file runs its code, so give only files that you trust.
-        labels: The class of each column of a matrix. By default named columns match classes by
-            name, and others follow the sorted classes. Likewise for each of a trained model's
-            classes, where the table calls them something else.
+        labels: The classes in order, with any that these rows lack. They are the classes of a
+            matrix's columns, or of a trained model, where those go by other names. By default named
+            columns match classes by name, and others follow the sorted classes.
+        join: More tables, such as submissions: a path, a list of paths, or paths and frames in a
+            dict by name. Their columns are ``"NAME.COL"``, or ``"COL"`` where no other has it.
+        id: The column, or columns, that identify a case. Joined tables are matched by it, or else
+            line by line. A case that appears several times counts once.
         fold: The fold that each row was predicted in; the figures are then cross-validated ones.
             Like ``groups``, ``weight`` and ``by``, it is a column's name or the values themselves.
+        repeat: The repeat of the cross-validation that each row was predicted in.
+        count: How many cases each row stands for, in a table of counts.
+        missing: ``"drop"`` leaves out the rows that lack a score, for all models alike.
         sample: The sample that each row belongs to, such as development or out-of-time.
         time: Each row's date, which puts it in a period.
         period: ``"day"``, ``"week"``, ``"month"``, ``"quarter"`` or ``"year"``. The default suits
@@ -258,6 +277,7 @@ def audit_scores(
         positive: The positive class of a binary task, where it is not evident.
         metric: What ranks the models. By default it is chosen to suit the task.
         threshold: A number, or a rule such as ``"recall>=0.9"``. The default suits the scores.
+        prevalence: Also give PPV and NPV where this share of cases is positive.
         groups: Rows of one group are not independent, so intervals and tests count groups.
         group_pattern: A regular expression that takes the group from part of a value.
         weight: Sampling weights, for every metric.

@@ -15,8 +15,8 @@ from mlaudit.inputs.trained import model_specs
 
 # These change how a run goes, never its result.
 _MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
-_REPEATABLE = {"models", "drop", "allow", "by", "score", "low_score", "pred", "proba"}
-_ROW_BY_ROW = {"by", "score", "low_score", "pred", "proba"}
+_ROW_BY_ROW = {"by", "score", "low_score", "pred", "proba", "confidence", "id"}
+_REPEATABLE = {"models", "drop", "allow", "threshold", *_ROW_BY_ROW}
 _FILES = {"data", "test"}
 
 

@@ -32,6 +32,7 @@ class Settings:
 
 def parse_settings(arguments: Arguments) -> Settings:
     metric, threshold = arguments["metric"], arguments["threshold"]
+    threshold = threshold[0] if isinstance(threshold, list) else threshold
     deciding = [key for key in audit_keys(binary=True) if METRICS[key].can_rank]
     level = check_level(arguments["level"])
     return Settings(

@@ -33,8 +33,10 @@ def _many(metavar: str) -> dict[str, Any]:
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 _SHARED = {
     "--positive": _one("CLASS"),
-    "--metric": _one("KEY"),
-    "--threshold": _one("RULE"),
+    "--labels": _one("A,B,C"),
+    "--metric": _one("KEY|module:attr"),
+    "--threshold": _many("[NAME=]RULE"),
+    "--prevalence": _one("P", float),
     "--groups": _one("COL"),
     "--group-pattern": _one("REGEX"),
     "--by": _many("COL"),
@@ -87,9 +89,16 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "--low-score": _many("[NAME=]COL"),
             "--pred": _many("[NAME=]COL"),
             "--proba": _many("NAME=COL,COL,..."),
+            "--confidence": _many("NAME=COL"),
             "--fitted": _many("[NAME=]FILE|module:attr"),
-            "--labels": _one("A,B,C"),
+        },
+        "layout": {
+            "--join": _one("FILE", str, action="append"),
+            "--id": _many("COL"),
             "--fold": _one("COL"),
+            "--repeat": _one("COL"),
+            "--count": _one("COL"),
+            "--missing": {"choices": ["drop"]},
         },
         "samples": {
             "--sample": _one("COL"),

@@ -15,7 +15,8 @@ class Output:
     """One model's answers. Binary: vectors for the positive class. Otherwise a column a class."""
 
     predicted: Ints | None = None
-    """Class codes; None when a threshold has yet to be applied."""
+    """Class codes, with the number of classes for a blank or an answer that is no class. None when
+    a threshold has yet to be applied."""
     scores: Floats | None = None
     """What ranks the rows. The same array as ``probabilities`` when there is nothing finer."""
     probabilities: Floats | None = None
@@ -64,6 +65,8 @@ class Predictions:
     """Codes into ``Study.sample_names``."""
     columns: dict[str, Values] = field(default_factory=dict)
     """Those of ``Study.columns``: floats with NaN for missing, or codes with -1."""
+    amounts: dict[str, Floats] = field(default_factory=dict)
+    """The columns that a cost rule names."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -83,6 +86,7 @@ class Predictions:
             _take(self.time, rows),
             _take(self.sample, rows),
             {name: column[rows] for name, column in self.columns.items()},
+            {name: column[rows] for name, column in self.amounts.items()},
         )
 
 

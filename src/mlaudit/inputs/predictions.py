@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from mlaudit.core.labels import sort_values
-from mlaudit.core.options import Arguments, options_for
+from mlaudit.core.options import Arguments
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.records import Design, Finding, Source
 from mlaudit.core.shards import Shards, read_jobs, shard
@@ -32,8 +31,9 @@ from mlaudit.inputs.encodings import (
     make_task,
     stray_class,
 )
-from mlaudit.inputs.frames import has_columns, is_frame, is_pandas
+from mlaudit.inputs.frames import has_columns, is_frame
 from mlaudit.inputs.other_columns import Levels, common_levels, encode_columns
+from mlaudit.inputs.reading import read_shards
 from mlaudit.inputs.roles import Roles, assign_roles
 from mlaudit.inputs.rows import DAY, FOLD, GROUPS, SAMPLE, TARGET, Rows, read_rows
 from mlaudit.inputs.samples import Sampling, plan_samples, split_samples, without_columns
@@ -53,7 +53,7 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
         data, label = arguments["data"], arguments["label"]
     roles = assign_roles({**arguments, "target": label if is_table else data}, is_table)
     if is_table:
-        shards = _read_table(data, roles, arguments, client)
+        shards, roles = read_shards(data, roles, arguments, client)
     else:
         shards = Shards[Rows]([read_rows(None, roles)])
     return make_study(shards, roles, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
@@ -61,36 +61,6 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
 
 def _is_table(data: Any, label: Any) -> bool:
     return has_columns(data) or (is_frame(data) and label is not None)
-
-
-def _read_table(data: Any, roles: Roles, arguments: Arguments, client: Any) -> Shards[Rows]:
-    from mlaudit.tables import ReadOptions, from_frame, read_table
-
-    wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
-    wanted["local_time"] = roles.time if isinstance(roles.time, str) else None
-    if (pieces := partitions.split(data, ReadOptions(**wanted), client)) is not None:
-        if type(pieces) is Shards or not roles.trained:
-            return pieces.drain(_read_piece, roles)
-        return pieces.drain(_read_on_worker, trained.for_workers(roles))
-    if not isinstance(data, str | os.PathLike):
-        return Shards([_read_piece((from_frame(data, name="data", **wanted), data), roles)])
-    wanted |= options_for(ReadOptions, arguments)
-    table = read_table(data, **wanted)
-    if roles.trained and data != "-" and (more := trained.row_names(table, roles)):
-        table = read_table(data, **wanted | {"named": roles.named + more})
-    return Shards([_read_piece((table, None), roles)])
-
-
-def _read_on_worker(piece: partitions.Piece, roles: Roles) -> Rows:
-    return _read_piece(piece, trained.on_worker(roles))
-
-
-def _read_piece(piece: partitions.Piece, roles: Roles) -> Rows:
-    table, frame = piece
-    rows = read_rows(table, roles, frame if is_pandas(frame) else None)
-    if roles.trained:
-        trained.add_features(rows, table, roles, frame)
-    return rows
 
 
 def _cut_if_whole(rows: Shards[Predictions], jobs: int | None) -> Shards[Predictions]:
