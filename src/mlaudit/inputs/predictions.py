@@ -210,6 +210,7 @@ def _encode(
         row=rows.row,
         by={name: encodings.crossed(name, codes) for name in encodings.breakdowns},
         columns=encode_columns(rows.others, levels, len(rows)),
+        amounts=rows.amounts,
     )
     if sampling is None:
         return replace(coded, row=start + rows.position) if levels else coded

@@ -55,6 +55,8 @@ class Roles:
     by: dict[str, Any] = field(default_factory=dict)
     drop: list[str] = field(default_factory=list)
     allow: list[str] = field(default_factory=list)
+    amounts: list[str] = field(default_factory=list)
+    """The columns that a cost rule names. They keep any other role, such as being a feature."""
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For predictions made elsewhere, each model's columns by the argument that gave them."""
     trained: dict[str, Trained] = field(default_factory=dict)
@@ -68,6 +70,7 @@ class Roles:
         for model, kinds in self.outputs.items():
             columns |= {f"{kind}[{model}]": column for kind, column in kinds.items()}
         columns |= {role: getattr(self, role) for role in SINGLE_ROLES}
+        columns |= {f"cost[{name}]": name for name in self.amounts}
         for name, column in self.by.items():
             columns |= {f"by[{own}]": part for own, part in parts_of(name, column).items()}
         return {what: column for what, column in columns.items() if column is not None}
@@ -96,7 +99,7 @@ def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
         for name, value in options_for(Roles, arguments).items()
     }
     options["by"] = _subgroup_columns(options.get("by"), has_table)
-    for name in ("drop", "allow"):
+    for name in ("drop", "allow", "amounts"):
         given = options.get(name)
         options[name] = [given] if isinstance(given, str) else list(map(str, _or_empty(given)))
     if "predictions" in arguments:

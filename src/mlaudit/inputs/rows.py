@@ -65,6 +65,7 @@ class Rows:
     """What to call each: the column's name, else the argument's."""
     weight: Floats | None = None
     time: Values = None
+    amounts: dict[str, Floats] = field(default_factory=dict)
     outputs: dict[str, Output] = field(default_factory=dict)
     """Each model's scores and probabilities, with a matrix's columns as they were given."""
     headings: dict[str, list[Any]] = field(default_factory=dict)
@@ -159,6 +160,7 @@ def read_rows(
         rows.time = rows.table_for(roles.time, "time").times(roles.time)
     elif roles.time is not None:
         rows.time = rows.kept(as_table(roles.time, "time").times("time"))
+    rows.amounts = {name: _amounts(rows, name) for name in roles.amounts}
     for model, kinds in roles.outputs.items():
         for kind, column in kinds.items():
             _read_output(rows, model, kind, column, roles.positive)
@@ -288,6 +290,19 @@ def _keep_weighted(rows: Rows, column: Any) -> None:
         rows.table = None if rows.table is None else rows.table.keep(counted, "zero_weight")
         rows.row = np.flatnonzero(counted) if rows.row is None else rows.row[counted]
     rows.weight = weight[counted]
+
+
+def _amounts(rows: Rows, name: str) -> Floats:
+    """A row whose outcome is not yet known costs nothing so far, and may lack its amount."""
+    if rows.table is None:
+        raise InputError("rows.amount_without_table", column=name)
+    known = rows.labels[TARGET].codes >= 0
+    amounts = np.zeros(len(rows))
+    amounts[known] = rows.table.keep(known, "no_target").numbers(name)
+    if amounts.min(initial=0) < 0:
+        at = (amounts < 0).argmax()
+        raise InputError("rows.negative_amount", where=rows.where(name, at), value=amounts[at])
+    return amounts
 
 
 def _classes(rows: Rows, column: Any, what: str, like: tuple[Label, ...]) -> Labels:
