@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.datasets import load_iris
 from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
 
 import mlaudit
 from mlaudit.cli import main
@@ -107,3 +109,15 @@ def test_fold_scores_average_to_the_leaderboard(records):
     board = pl.DataFrame(frames.leaderboard(record)).filter(model="bayes")
     assert scores["fold"].to_list() == [1, 2, 3, 4, 5]
     assert scores["value"].mean() == pytest.approx(board["value"].item())
+
+
+def test_only_built_in_models_get_chinese_names():
+    X, y = load_iris(return_X_y=True)
+    quick = {"cv": 2, "jobs": 1}
+    built_in = ReportContext(mlaudit.audit_models(X, y, models="tree", **quick).record, "zh")
+    assert [*map(built_in.model_name, ["baseline", "tree"])] == ["基线", "决策树"]
+    assert "“决策树”" in verdict_sentences(built_in.record, "zh")[0]
+    assert '"tree"' in verdict_sentences(built_in.record, "en")[0]
+    own = mlaudit.audit_models(X, y, models={"tree": DecisionTreeClassifier()}, **quick)
+    for audit in own, mlaudit.audit_scores(y, pred={"tree": y}):
+        assert ReportContext(audit.record, "zh").model_name("tree") == "tree"

@@ -22,7 +22,7 @@ import re
 import string
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ _MOST_LISTED = 12
 _LONGEST_QUOTED = 80
 _FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
 _FLAG_AND_VALUE = re.compile(r"(--[a-z-]+) \{(\w+):arg\}")
+_MODEL_FIELD = re.compile(r"\{(models?|rival|others|members|skilled):q\}")
 
 
 class Message:
@@ -45,14 +46,19 @@ class Message:
         self.key = key
         self.values = values
 
-    def render(self, lang: str = "en", *, keywords: bool = False) -> str:
-        """Put into words. With ``keywords``, flags are spelt as Python's keyword arguments."""
-        template = catalog(lang)[self.key]
+    def render(
+        self, lang: str = "en", *, keywords: bool = False, names: Mapping[str, str] | None = None
+    ) -> str:
+        """Put into words. With ``keywords``, flags are spelt as Python's keyword arguments.
+
+        ``names`` says what to call models in prose. The value of a flag stays as it is typed.
+        """
+        template = _MODEL_FIELD.sub(r"{\1:model}", catalog(lang)[self.key])
         if keywords:
             template = _FLAG.sub(_as_keyword, template.replace(":arg} --", ":arg}, --"))
         else:
             template = _FLAG_AND_VALUE.sub(r"{\2:\1}", template)
-        return _Formatter(lang, keywords).vformat(template, (), self.values)
+        return _Formatter(lang, keywords, names or {}).vformat(template, (), self.values)
 
     def __repr__(self) -> str:
         return f"Message({self.key!r}, **{self.values!r})"
@@ -123,8 +129,9 @@ def _as_keyword(flag: re.Match[str]) -> str:
 
 
 class _Formatter(string.Formatter):
-    def __init__(self, lang: str, keywords: bool) -> None:
+    def __init__(self, lang: str, keywords: bool, names: Mapping[str, str]) -> None:
         self.lang = lang
+        self.names = names
         self.keywords = keywords
         self.words = catalog(lang)
 
@@ -157,7 +164,9 @@ class _Formatter(string.Formatter):
         if is_list:
             return self._join([self.format_field(item, format_spec) for item in value])
         if isinstance(value, Message):
-            return value.render(self.lang, keywords=self.keywords)
+            return value.render(self.lang, keywords=self.keywords, names=self.names)
+        if format_spec == "model":
+            return self.format_field(self.names.get(value, value), "q")
         if format_spec == "q":
             text = str(value)
             short = text if len(text) <= _LONGEST_QUOTED else text[:_LONGEST_QUOTED] + "…"

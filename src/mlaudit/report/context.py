@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from mlaudit.core.formulas import METRICS
-from mlaudit.messages import InputError, Message
+from mlaudit.messages import InputError, Message, catalog
 from mlaudit.report import text
 from mlaudit.report.blocks import FindingText, TableCell
 from mlaudit.report.charts.shapes import Chart, LineStyle, line_styles
@@ -49,13 +49,30 @@ class ReportContext:
     """The one model to draw, when the caller names it."""
 
     def say(self, key: str, /, **values: Any) -> str:
-        return self._render(Message(key, **values))
+        return self.render(Message(key, **values))
 
     def words(self, finding: Finding, part: Literal["title", "text", "remedy"]) -> str:
-        return self._render(finding.words(part))
+        return self.render(finding.words(part))
 
-    def _render(self, message: Message) -> str:
-        return message.render(self.lang, keywords=self.from_python)
+    def render(self, message: Message) -> str:
+        return message.render(self.lang, keywords=self.from_python, names=self._built_in_names)
+
+    def model_name(self, name: str) -> str:
+        """What the reader calls a model. ``say`` does this itself for fields such as ``model``."""
+        return self._built_in_names.get(name, name)
+
+    @cached_property
+    def _built_in_names(self) -> dict[str, str]:
+        """Of the models that were asked for by a built-in name. The user's own names stay."""
+        options, words = self.record.run.options, catalog(self.lang)
+        asked = options.get("model", list(self.record.models))
+        if self.record.design.kind == "scores" or "models" in options.get("objects", ()):
+            asked = []
+        return {
+            name: words.get(f"built_in.{name}", name)
+            for name, model in self.record.models.items()
+            if model.baseline or name in ([asked] if isinstance(asked, str) else asked)
+        }
 
     def join(self, *sentences: str) -> str:
         """Sentences as a paragraph, without the empty ones."""

@@ -184,10 +184,16 @@ def provenance(report: ReportContext) -> list[tuple[str, str]]:
     return [(report.say(f"methods.fact.{key}"), value) for key, value in facts]
 
 
+def _with_key(report: ReportContext, name: str) -> str:
+    """A model's name, and the one to type where that is another."""
+    shown = report.model_name(name)
+    return name if shown == name else report.say("report.aside", text=shown, detail=name)
+
+
 def descriptions(report: ReportContext) -> list[tuple[str, str]]:
     """What each model is, where the audit knows."""
     return [
-        (text.shorten(name), text.shorten(model.description, 400))
+        (text.shorten(_with_key(report, name)), text.shorten(model.description, 400))
         for name, model in list(report.record.models.items())[:_MOST_DESCRIBED]
         if model.description
     ]

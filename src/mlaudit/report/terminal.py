@@ -38,7 +38,7 @@ def print_summary(
     if files:
         printer.console.line()
     for message in files:
-        printer.write(message.render(lang), whole=True)
+        printer.write(report.render(message), whole=True)
 
 
 class _Printer:
