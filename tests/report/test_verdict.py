@@ -121,3 +121,12 @@ def test_only_built_in_models_get_chinese_names():
     own = mlaudit.audit_models(X, y, models={"tree": DecisionTreeClassifier()}, **quick)
     for audit in own, mlaudit.audit_scores(y, pred={"tree": y}):
         assert ReportContext(audit.record, "zh").model_name("tree") == "tree"
+
+
+def test_the_printed_threshold_has_counts_of_its_own(records, binary_data):
+    y, (new, _) = binary_data
+    record = mlaudit.audit_scores(y, {"new": new}, threshold="f1").record
+    flagged = new >= record.models["new"].threshold.value
+    found = ReportContext(record, "en").counts_at_threshold("new")
+    assert list(found) == confusion_matrix(y, flagged).ravel().tolist()
+    assert ReportContext(records("winner"), "en").counts_at_threshold("new") is None

@@ -172,6 +172,18 @@ class ReportContext:
     def part(self) -> Part:
         return self.quoted[self.model]
 
+    def counts_at_threshold(self, model: str) -> BinaryCounts | None:
+        """What the printed threshold gives on the quoted rows, if they also chose it.
+
+        The part's own ``confusion`` is then cross-fitted, and is what to expect on new rows.
+        """
+        threshold, cuts = self.record.models[model].threshold, self.quoted[model].cuts
+        cross_fitted = threshold is not None and threshold.chosen_on == "cross_fitted"
+        if not cross_fitted or cuts is None or cuts.chosen is None:
+            return None
+        tp, fp = cuts.tp[cuts.chosen], cuts.fp[cuts.chosen]
+        return BinaryCounts(cuts.fp[-1] - fp, fp, cuts.tp[-1] - tp, tp)
+
     @property
     def on_folds(self) -> bool:
         """The quoted figures come from the folds."""
