@@ -15,6 +15,7 @@ from mlaudit.core.labels import MOST_CLASSES, choose_positive, sort_values
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label
+from mlaudit.inputs.columns import spelt_labels
 from mlaudit.inputs.levels import name_levels
 from mlaudit.inputs.rows import FOLD, TARGET, Key, Rows
 from mlaudit.messages import InputError, Message
@@ -72,40 +73,65 @@ def count_values(shards: Shards[Rows]) -> ValueCounts:
     return dict(total)
 
 
+def listed_classes(shards: Shards[Rows], true: list[Label], listed: Any) -> list[Label] | None:
+    """The classes in the user's own order. They have to include every true class."""
+    if (labels := spelt_labels(listed, true)) is None:
+        return None
+    times = Counter(labels)
+    for label in (label for label in true if label not in times):
+        where = locate(shards, TARGET, label)
+        raise InputError("rows.unlisted_class", where=where, label=label, classes=labels)
+    mixed = len({isinstance(label, str) for label in labels}) > 1
+    if mixed or "" in times or len(times) < len(labels) or not 2 <= len(labels) <= MOST_CLASSES:
+        raise InputError("rows.bad_labels", classes=labels, most=MOST_CLASSES)
+    return labels
+
+
 def make_task(
-    shards: Shards[Rows], counts: Counter[Label], wanted: Any, binary: bool, also: Iterable[Label]
+    shards: Shards[Rows],
+    counts: Counter[Label],
+    wanted: Any,
+    binary: bool,
+    also: Iterable[Label],
+    labels: list[Label] | None,
 ) -> Task:
-    """``binary`` demands two classes; ``also`` adds classes that are predicted but never true."""
+    """``binary`` demands two classes; ``also`` adds the classes that only the models know of."""
 
     def refusal(key: str, at: Label | None = None, **values: Any) -> InputError:
-        sizes = [Message("rows.class_rows", label=c, rows=counts[c]) for c in sort_values(counts)]
+        named = labels or sort_values(counts)
+        sizes = [Message("rows.class_rows", label=c, rows=counts[c]) for c in named]
         return InputError(key, where=locate(shards, TARGET, at), classes=sizes, label=at, **values)
 
     if len({isinstance(label, str) for label in counts}) > 1:
         raise refusal("rows.mixed_classes")
-    if len(counts) < 2:
+    if labels is None and len(counts) < 2:
         raise refusal("rows.one_class")
     if len(counts) > MOST_CLASSES:
         raise refusal("rows.many_classes", count=len(counts), most=MOST_CLASSES)
-    largest, second, *others = _by_size(counts)
-    few = sum(counts[label] for label in others) <= _MOST_STRAY_ROWS < counts[second]
-    evident = few and choose_positive([largest, second], None, typed=True) is not None
-    if others and (binary or evident or wanted is not None):
-        pairs = itertools.combinations([largest, second, *others][:_MOST_PAIRED], 2)
-        usual = next((p for p in pairs if choose_positive(p, None, typed=True) is not None), None)
-        odd = [
-            label
-            for label in (largest, second, *others)
-            if label not in (usual or (largest, second))
-        ]
-        raise refusal("rows.third_class", odd[-1])
-    classes, positive = sort_values({*counts, *also}), None
+    demands_two = binary or wanted is not None
+    if labels is None and (odd := _third_class(counts, demands_two)) is not None:
+        raise refusal("rows.third_class", odd)
+    if labels and len(labels) > 2 and demands_two:
+        raise InputError("rows.labels_not_binary", classes=labels)
+    classes, positive = [*labels] if labels else sort_values({*counts, *also}), None
     if len(classes) == 2:
         if (positive := choose_positive(classes, wanted, typed=True)) is None:
             key = "rows.positive_needed" if wanted is None else "rows.positive_unknown"
             raise refusal(key, wanted=wanted, example=str(min(classes, key=counts.__getitem__)))
         classes.sort(key=lambda label: label == positive)
     return Task(classes, positive, counts.total(), [counts[label] for label in classes])
+
+
+def _third_class(counts: Counter[Label], demands_two: bool) -> Label | None:
+    """The class that does not belong, if the task is evidently binary and yet has more."""
+    largest, second, *others = by_size = _by_size(counts)
+    few = sum(counts[label] for label in others) <= _MOST_STRAY_ROWS < counts[second]
+    evident = few and choose_positive([largest, second], None, typed=True) is not None
+    if not others or not (demands_two or evident):
+        return None
+    pairs = itertools.combinations(by_size[:_MOST_PAIRED], 2)
+    usual = next((p for p in pairs if choose_positive(p, None, typed=True) is not None), None)
+    return [label for label in by_size if label not in (usual or (largest, second))][-1]
 
 
 def make_encodings(

@@ -21,11 +21,12 @@ from mlaudit.core.study import Candidate, Fold, RowSet, Study
 from mlaudit.core.types import Label, Values
 from mlaudit.execution.cluster import partitions
 from mlaudit.inputs import trained
-from mlaudit.inputs.columns import column_classes, column_index, spelt_labels
+from mlaudit.inputs.columns import column_classes, column_index
 from mlaudit.inputs.encodings import (
     Encodings,
     ValueCounts,
     count_values,
+    listed_classes,
     locate,
     make_encodings,
     make_task,
@@ -78,17 +79,19 @@ def make_study(
     if not (true := sort_values(counts[TARGET])):
         raise InputError("rows.no_rows", where=locate(shards, TARGET))
     columns, headings = shards.collect(attrgetter("columns", "headings"))[0]
-    labels = spelt_labels(roles.labels, true)
+    labels = listed_classes(shards, true, roles.labels)
+    if len(true) == 1 and not roles.outputs:  # There is nothing to learn from one class.
+        labels = None
     orders = {name: column_classes(name, own, true, labels) for name, own in headings.items()}
     known, positive = {}, roles.positive
     if roles.trained:
         known = trained.table_classes(roles.trained, true, labels, locate(shards, TARGET))
         positive = trained.saved_positive(roles.trained, known) if positive is None else positive
-    listed = {label for order in (*orders.values(), *known.values()) for label in order}
+    listed = {label for own in (*orders.values(), *known.values(), labels or ()) for label in own}
     also = listed | _predicted_only(shards, counts, listed)
     binary = any(len(own) == 1 for own in headings.values())
     binary |= any(len(own) == 2 for own in known.values())
-    task = make_task(shards, counts[TARGET], positive, binary, also)
+    task = make_task(shards, counts[TARGET], positive, binary, also, labels)
     task = replace(task, target=columns[TARGET] if isinstance(roles.target, str) else None)
     encodings = make_encodings(
         task, counts, shards.collect(attrgetter("breakdowns"))[0], unknown > 0
@@ -103,10 +106,11 @@ def make_study(
     probable = {
         name
         for name in orders
-        if all(shards.collect(_like_probabilities, name)) and not like_labels(shards, name, true)
+        if all(shards.collect(_like_probabilities, name))
+        and not like_labels(shards, name, labels or true)
     }
     sources, findings = _how_it_was_read(shards)
-    findings += stray_class(shards, counts[TARGET], task.target)
+    findings += [] if labels else stray_class(shards, counts[TARGET], task.target)
     sizes = [counts[FOLD][value] for value in encodings.codes.get(FOLD, ())]
     folds = [Fold(0, task.rows - size, size) for size in sizes]
     named = {role: columns.get((role, "")) for role in ("groups", "time", "weight", "sample")}

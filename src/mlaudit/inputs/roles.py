@@ -41,7 +41,7 @@ class Roles:
     target: Any
     positive: Any = None
     labels: Any = None
-    """The classes, in the order of a matrix's columns."""
+    """The classes in order, which is also that of a matrix's columns unless those name theirs."""
     groups: Any = None
     group_pattern: str | None = None
     weight: Any = None
@@ -102,13 +102,13 @@ def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
     for name in ("drop", "allow", "amounts"):
         given = options.get(name)
         options[name] = [given] if isinstance(given, str) else list(map(str, _or_empty(given)))
+    if isinstance(options.get("labels"), str):
+        options["labels"] = re.split("[,，]", options["labels"])
     if "predictions" in arguments:
         _check_samples(options, has_table)
         options["trained"] = trained = _trained_models(arguments, has_table)
         options["outputs"] = _model_columns(arguments, has_table, trained)
         options["diagnose"] = options["diagnose"] or bool(trained)
-        if isinstance(options["labels"], str):
-            options["labels"] = re.split("[,，]", options["labels"])
         if options["time"] is not None:
             options["period"] = parse_unit(options["period"])
     return Roles(**options)

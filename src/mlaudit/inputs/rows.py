@@ -21,6 +21,7 @@ from mlaudit.core.labels import choose_positive, drop_absent, encode
 from mlaudit.core.predictions import Output
 from mlaudit.core.records import Finding, Source
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
+from mlaudit.inputs.columns import spelt_labels
 from mlaudit.inputs.frames import as_table
 from mlaudit.inputs.other_columns import OtherColumn, read_other_columns
 from mlaudit.inputs.periods import read_days
@@ -163,7 +164,7 @@ def read_rows(
     rows.amounts = {name: _amounts(rows, name) for name in roles.amounts}
     for model, kinds in roles.outputs.items():
         for kind, column in kinds.items():
-            _read_output(rows, model, kind, column, roles.positive)
+            _read_output(rows, model, kind, column, roles)
     if rows.table is not None:
         known = like and like.source and {c.name: c.role for c in like.source.columns}
         rows.source = rows.table.record(known or column_roles(rows.table, roles))
@@ -222,6 +223,7 @@ def _keep_labelled(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None
     outputs = [column for kinds in roles.outputs.values() for column in kinds.values()]
     names = [table.column(name) for column in outputs for name in names_in(column)]
     hints = {*map(str, classes), str(roles.positive)}
+    hints |= {*map(str, spelt_labels(roles.labels, ()) or ())}
     hints |= {str(label) for model in roles.trained.values() for label in model.classes or ()}
     for name in names:
         hints |= {*table.markers.get(name, ()), *re.split("[_ .()]", name)}
@@ -344,14 +346,15 @@ def _stems(rows: Rows, pattern: str) -> Labels:
     return Labels(tuple(stems), codes[group.codes])
 
 
-def _read_output(rows: Rows, model: str, kind: str, column: Any, positive: Any) -> None:
+def _read_output(rows: Rows, model: str, kind: str, column: Any, roles: Roles) -> None:
     names, classes = names_in(column), rows.labels[TARGET].classes
+    classes = tuple(spelt_labels(roles.labels, classes) or classes)
     what = ", ".join(names) or f"{kind}[{model}]"
     table = rows.table_for(names[0], kind) if names else None
     if kind == "predictions" and table is not None:
         kind = "score" if table.types[table.column(what)] == "number" else "pred"
     elif kind == "predictions":
-        kind = "pred" if _are_classes(as_array(column, what), classes, positive) else "score"
+        kind = "pred" if _are_classes(as_array(column, what), classes, roles.positive) else "score"
     output = rows.outputs.setdefault(model, Output())
     if kind == "pred":
         rows.columns["pred", model] = what

@@ -136,7 +136,9 @@ def table_classes(
     classes = {}
     for name, model in models.items():
         # A lone class is an error of its own.
-        found = _matched(model, true, labels) if len(true) > 1 else true
+        found = _matched(model, true, labels) if len(labels or true) > 1 else true
+        if found is not None and labels and not {*found} <= {*labels}:
+            found = None
         if found is None:
             key = "trained.no_classes" if model.classes is None else "trained.other_classes"
             listed = {"own": model.classes, "classes": true, "example": ",".join(map(str, true))}
@@ -202,10 +204,10 @@ def with_models(study: Study, roles: Roles, classes: Mapping[str, list[Label]]) 
 
 def _matched(model: Trained, true: list[Label], labels: list[Label] | None) -> list[Label] | None:
     own = model.classes
-    if labels and (own is None or any(match_label(label, true) is None for label in own)):
-        return match_classes(labels, true) if len(labels) == len(own or labels) else None
+    if labels and (own is None or any(match_label(label, labels) is None for label in own)):
+        return labels if len(labels) == len(own or labels) else None
     if own is not None:
-        return match_classes(own, true)
+        return match_classes(own, labels or true)
     if len(true) == 2 and (positive := choose_positive(true, None, typed=True)) is not None:
         return sorted(true, key=lambda label: label == positive)
     return true if not model.has_probabilities or true == [*range(len(true))] else None
