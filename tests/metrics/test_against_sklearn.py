@@ -80,7 +80,9 @@ def test_signatures_match(name):
     if name in ("log_loss", "cohen_kappa_score"):
         pytest.importorskip("sklearn", minversion="1.9", reason="these two changed in 1.9")
     ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (metrics, sklearn))
-    added = {"pos_label"} if name in ("roc_auc_score", "log_loss") else set()
+    added = (
+        {"pos_label"} if name in ("roc_auc_score", "log_loss", "top_k_accuracy_score") else set()
+    )
     assert [(key, p.kind) for key, p in ours.items() if key not in added] == [
         (key, p.kind) for key, p in theirs.items()
     ]
@@ -106,6 +108,14 @@ def test_agreement(sample, flag, weights):
     assert_agrees(
         "cohen_kappa_score", truth, predicted, sample_weight=weight, labels=labels, weights=weights
     )
+    assert_agrees("zero_one_loss", truth, predicted, sample_weight=weight, normalize=flag)
+    assert_agrees("hamming_loss", truth, predicted, sample_weight=weight)
+    options = {"sample_weight": weight, "labels": labels}
+    assert_agrees("multilabel_confusion_matrix", truth, predicted, **options)
+    for average in (None, "micro", "macro", "weighted"):
+        assert_agrees(
+            "jaccard_score", truth, predicted, average=average, zero_division=int(flag), **options
+        )
     assume(len(set(predicted)) > 1)
     assert_agrees("matthews_corrcoef", truth, predicted, sample_weight=weight)
 
@@ -127,6 +137,7 @@ def test_binary_precision_and_recall(sample, zero_division):
     for name in ("precision_score", "recall_score", "f1_score"):
         assert_agrees(name, truth, predicted, **options)
     assert_agrees("fbeta_score", truth, predicted, beta=0.3, **options)
+    assert_agrees("jaccard_score", truth, predicted, **options | {"zero_division": 0})
 
 
 @given(decisions(), ZERO_DIVISION, st.booleans())
@@ -194,6 +205,15 @@ def test_multiclass_areas(sample, average):
         assert_agrees("roc_auc_score", truth, chances, multi_class="ovo", average=average)
     if len(truth) < 20:
         assert_agrees("average_precision_score", truth, chances, **options | {"average": "samples"})
+
+
+@given(forecasts(), st.integers(1, 4), st.booleans(), st.sampled_from([0, 0.5]))
+def test_top_k_accuracy(sample, k, normalize, shift):
+    truth, scores, weight = sample
+    if scores.shape[1] == 2:
+        truth, scores = truth == truth[0], scores[:, 1] - shift
+    options = {"k": k, "normalize": normalize, "sample_weight": weight}
+    assert_agrees("top_k_accuracy_score", truth, scores, **options)
 
 
 @given(forecasts(), st.booleans(), st.sampled_from(["auto", True, False]))

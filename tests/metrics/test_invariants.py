@@ -37,7 +37,7 @@ class Problem:
         self.answers = scores if takes_scores(name) else chances.argmax(axis=1)
 
     def __call__(self, truth, answers, **options):
-        wanted = {"beta": 2, "output_dict": True, "multi_class": "ovr"}
+        wanted = {"beta": 2, "output_dict": True, "multi_class": "ovr", "k": self.classes - 1}
         if self.classes > 2:
             wanted["average"] = "weighted"
         wanted |= options
@@ -144,7 +144,7 @@ def test_dirty_input_is_refused(problem):
         ("missing .* position 3", (truth, holed), None),
         ("mix text", (["a", *truth[1:]], answers), None),
         ("continuous", (truth + 0.5, answers), None),
-        ("Multilabel", (np.eye(3)[truth], answers), None),
+        ("Multilabel", (np.eye(4)[truth], answers), None),
         ("same length", (truth[1:], answers), None),
         ("same length", (truth, answers), weight[1:]),
         ("is empty", ([], []), None),

@@ -51,6 +51,8 @@ def _convert(values: Any, what: str) -> Values:
             return np.asarray(values)
         except ValueError:
             raise InputError("values.ragged", what=what) from None
+    if hasattr(type(values), "tocsr"):
+        raise InputError("values.sparse", what=what)
     if hasattr(values, "mask") and comes_from("numpy.ma", values, "MaskedArray"):
         refuse_any(np.ma.getmaskarray(values), "values.missing_number", what)
     if comes_from("pandas", values, "Series"):
@@ -169,10 +171,15 @@ def _count_rows(column: Any, what: str) -> int:
     return int(shape[0]) if shape else len(as_array(column, what))
 
 
-def check_probabilities(array: Values, what: str) -> None:
-    """Refuse finite numbers outside [0, 1], and rows of a matrix that do not sum to 1."""
+def check_shares(array: Values, what: str) -> None:
+    """Refuse finite numbers outside [0, 1]."""
     if array.size and (smallest(array) < 0 or largest(array) > 1):
         refuse_any((array < 0) | (array > 1), "values.not_probabilities", what, array)
+
+
+def check_probabilities(array: Values, what: str) -> None:
+    """Refuse finite numbers outside [0, 1], and rows of a matrix that do not sum to 1."""
+    check_shares(array, what)
     if array.ndim == 2:
         sums = np.einsum("ij->i", array, dtype=np.float64)
         slack = min(array.shape[1] * _ROUNDING, _MOST_ROUNDING_IN_A_ROW)

@@ -7,6 +7,7 @@ scores is therefore a run of negatives and then a run of positives.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,12 @@ class Keys(NamedTuple):
         if self.scale != 1:
             scores /= self.scale
         return scores
+
+
+def row_blocks(values: Values) -> Iterator[slice]:
+    """Slices of a vector or of a matrix's rows, with about ``BLOCK_ROWS`` values in each."""
+    step = max(BLOCK_ROWS * len(values) // values.size, 1)
+    return (slice(start, start + step) for start in range(0, len(values), step))
 
 
 def sorted_keys(is_positive: Flags, scores: Values) -> Keys | None:

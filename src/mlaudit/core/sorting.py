@@ -180,6 +180,25 @@ def _count_cells(is_positive: Flags, ordered: Values) -> Ranking:
     return Ranking(pos, neg, tp, fp, tp[-1], fp[-1], ordered)
 
 
+def tally_each_row(is_positive: Flags, scores: Values) -> Ranking:
+    """A ranking of the columns in each row of a matrix.
+
+    There is a cell for each column. Those that tie are counted in their last, and the others are
+    empty, so that all rows have as many cells.
+    """
+    rows, width = scores.shape
+    order = scores.argsort()[:, ::-1] + np.arange(0, rows * width, width)[:, None]
+    ordered, ends = scores.take(order), np.ones(scores.shape, bool)
+    np.not_equal(ordered[:, 1:], ordered[:, :-1], ends[:, :-1])
+    pos = is_positive.take(order).astype(np.int64)
+    tp = pos.cumsum(axis=1)
+    fp = np.arange(1, width + 1) - tp
+    if ends.all():
+        return Ranking(pos, 1 - pos, tp, fp, tp[:, -1], fp[:, -1])
+    tp, fp = (np.maximum.accumulate(total * ends, axis=1) for total in (tp, fp))
+    return Ranking(np.diff(tp, prepend=0), np.diff(fp, prepend=0), tp, fp, tp[:, -1], fp[:, -1])
+
+
 def tally_pairs(
     truth: Ints, classes: int, positive: int, scores: Values, weight: Floats | None = None
 ) -> Ranking:

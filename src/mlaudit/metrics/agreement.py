@@ -15,7 +15,9 @@ from mlaudit.core.labels import recode
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Labels, Values
 from mlaudit.messages import InputError, warn
+from mlaudit.metrics.indicators import Targets
 from mlaudit.metrics.inputs import PredictedRows, reprs, validate_labels, validate_predicted
+from mlaudit.metrics.multilabel import tally_decisions
 from mlaudit.metrics.notices import check_choice, warn_undefined
 
 # A matrix of this many classes takes 7 GB.
@@ -63,17 +65,17 @@ def confusion_matrix(
 
 
 def accuracy_score(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
+    y_true: Targets,
+    y_pred: Targets,
     *,
     normalize: bool = True,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """The share of rows classified rightly.
+    """The share of rows classified rightly. A multilabel row is right if all its labels are.
 
     Args:
-        y_true: The true classes.
-        y_pred: The predicted classes.
+        y_true: The true classes, or a 0/1 column for each label.
+        y_pred: The predicted ones, in the same form.
         normalize: False gives their number, or their total weight, in place of their share.
         sample_weight: A weight for each row. Rows of weight zero are left out.
 
@@ -84,7 +86,7 @@ def accuracy_score(
         >>> accuracy_score([0, 1, 2, 2], [0, 1, 2, 1])
         0.75
     """
-    counts = validate_predicted(y_true, y_pred, sample_weight, rescale=normalize).tally()
+    counts = tally_decisions(y_true, y_pred, sample_weight, whole_rows=True, rescale=normalize)
     return float(formulas.accuracy(counts) if normalize else counts.tp.sum())
 
 

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Iterable
 from itertools import compress
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mlaudit.core import formulas
 from mlaudit.core.arrays import check_probabilities
-from mlaudit.core.sorting import tally_pairs, tally_ranking, tally_score_ranges
+from mlaudit.core.counts import Ranking
+from mlaudit.core.keys import row_blocks
+from mlaudit.core.sorting import tally_each_row, tally_pairs, tally_ranking, tally_score_ranges
 from mlaudit.core.types import Flags, Floats, Label, Labels, Values
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, warn
 from mlaudit.metrics.averages import counted, mean_over_classes
+from mlaudit.metrics.indicators import Targets, columns_of, is_multilabel
 from mlaudit.metrics.inputs import (
     ScoredRows,
     check_binary,
@@ -24,7 +28,8 @@ from mlaudit.metrics.inputs import (
     reprs,
     validate_scores,
 )
-from mlaudit.metrics.notices import check_choice, warn_undefined
+from mlaudit.metrics.multilabel import MultilabelScores, validate_multilabel_scores
+from mlaudit.metrics.notices import check_choice, rows_cause, warn_undefined
 
 AreaMean: TypeAlias = Literal["micro", "macro", "weighted", "samples"]
 
@@ -44,7 +49,7 @@ class _RocOptions(_AreaOptions, total=False):
 
 @overload
 def roc_auc_score(
-    y_true: ArrayLike,
+    y_true: Targets,
     y_score: ArrayLike,
     *,
     average: AreaMean = ...,
@@ -52,10 +57,10 @@ def roc_auc_score(
 ) -> float: ...
 @overload
 def roc_auc_score(
-    y_true: ArrayLike, y_score: ArrayLike, *, average: None, **options: Unpack[_RocOptions]
+    y_true: Targets, y_score: ArrayLike, *, average: None, **options: Unpack[_RocOptions]
 ) -> Floats: ...
 def roc_auc_score(
-    y_true: ArrayLike,
+    y_true: Targets,
     y_score: ArrayLike,
     *,
     average: AreaMean | None = "macro",
@@ -68,11 +73,12 @@ def roc_auc_score(
     """The chance that a positive scores above a negative; a tie counts one half.
 
     Args:
-        y_true: The true classes.
+        y_true: The true classes, or a 0/1 column for each label.
         y_score: With two classes, a score in which higher means ``pos_label``. With more, a column
-            of probabilities for each class.
-        average: With more than two classes: ``"macro"`` for their mean, ``"weighted"`` for their
-            mean by size, ``"micro"`` to pool the columns, or None for each class.
+            of probabilities for each class. With several labels, a column of scores for each.
+        average: With columns: ``"macro"`` for their mean, ``"weighted"`` for their mean by size,
+            ``"micro"`` to pool them, ``"samples"`` for the mean over multilabel rows, or None for
+            each column.
         sample_weight: A weight for each row. Rows of weight zero are left out.
         max_fpr: Gives the standardized partial area up to this false positive rate.
         multi_class: Needed with more than two classes: ``"ovr"`` sets each against the rest, and
@@ -101,9 +107,12 @@ def roc_auc_score(
         max_fpr = None
     if max_fpr is not None and not (isinstance(max_fpr, numbers.Real) and 0 < max_fpr < 1):
         raise InputError("metrics.max_fpr", value=repr(max_fpr))
+    if is_multilabel(y_true):
+        matrices = validate_multilabel_scores(y_true, y_score, sample_weight, pos_label, labels)
+        return _multilabel(_Area("roc_auc", max_fpr), matrices, average)
     rows = validate_scores(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
-        return _binary("roc_auc", rows, pos_label, max_fpr)
+        return _binary(_Area("roc_auc", max_fpr), rows, pos_label)
     truth = _validate_columns(rows, labels, pos_label)
     if multi_class == "raise":
         raise InputError("metrics.multi_class_needed")
@@ -114,12 +123,12 @@ def roc_auc_score(
         check_choice("average", average, ("macro", "weighted"))
         return _one_against_one(rows, truth, average)
     check_choice("average", average, ("micro", "macro", "weighted", None))
-    return _one_against_rest("roc_auc", rows, truth, average)
+    return _one_against_rest(_Area("roc_auc"), rows, truth, average)
 
 
 @overload
 def average_precision_score(
-    y_true: ArrayLike,
+    y_true: Targets,
     y_score: ArrayLike,
     *,
     average: AreaMean = ...,
@@ -127,10 +136,10 @@ def average_precision_score(
 ) -> float: ...
 @overload
 def average_precision_score(
-    y_true: ArrayLike, y_score: ArrayLike, *, average: None, **options: Unpack[_AreaOptions]
+    y_true: Targets, y_score: ArrayLike, *, average: None, **options: Unpack[_AreaOptions]
 ) -> Floats: ...
 def average_precision_score(
-    y_true: ArrayLike,
+    y_true: Targets,
     y_score: ArrayLike,
     *,
     average: AreaMean | None = "macro",
@@ -140,12 +149,11 @@ def average_precision_score(
     """The mean of the precision at each positive's score, with no interpolation.
 
     Args:
-        y_true: The true classes.
+        y_true: The true classes, or a 0/1 column for each label.
         y_score: With two classes, a score in which higher means ``pos_label``. With more, a column
-            for each class, in sorted order.
-        average: With more than two classes: ``"macro"`` for their mean, ``"weighted"`` for their
-            mean by size, ``"micro"`` to pool the columns, ``"samples"`` for the mean over rows, or
-            None for each class.
+            for each class, in sorted order. With several labels, a column for each.
+        average: With columns: ``"macro"`` for their mean, ``"weighted"`` for their mean by size,
+            ``"micro"`` to pool them, ``"samples"`` for the mean over rows, or None for each column.
         pos_label: The positive class. It may be left out for 0 and 1, -1 and 1, or booleans.
         sample_weight: A weight for each row. Rows of weight zero are left out.
 
@@ -161,13 +169,17 @@ def average_precision_score(
         Manning, Raghavan and Schütze (2008). Introduction to Information Retrieval, section 8.4.
     """
     check_choice("average", average, _AVERAGES)
+    area = _Area("average_precision")
+    if is_multilabel(y_true):
+        matrices = validate_multilabel_scores(y_true, y_score, sample_weight, pos_label)
+        return _multilabel(area, matrices, average)
     rows = validate_scores(y_true, y_score, sample_weight, columns_allowed=True)
     if rows.scores.ndim == 1:
-        return _binary("average_precision", rows, pos_label)
+        return _binary(area, rows, pos_label)
     truth = _validate_columns(rows, None, pos_label)
     if average == "samples":
         return _mean_over_rows(rows, truth)
-    return _one_against_rest("average_precision", rows, truth, average)
+    return _one_against_rest(area, rows, truth, average)
 
 
 def _clip(area: float) -> float:
@@ -175,21 +187,27 @@ def _clip(area: float) -> float:
     return min(max(area, 0.0), 1.0)
 
 
-def _area(key: str, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
-    ranges = tally_score_ranges(is_positive, scores, weight)
-    return _clip(math.fsum(map(formulas.METRICS[key].formula, ranges)))
+class _Area(NamedTuple):
+    key: str
+    max_fpr: float | None = None
+
+    def formula(self, ranks: Ranking) -> Values:
+        if self.max_fpr is None:
+            return formulas.METRICS[self.key].formula(ranks)
+        return formulas.partial_auc(ranks, max_fpr=float(self.max_fpr))
+
+    def of(self, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
+        if self.max_fpr is not None:  # standardized areas of score ranges do not add up
+            return _clip(float(self.formula(tally_ranking(is_positive, scores, weight))))
+        return _clip(math.fsum(map(self.formula, tally_score_ranges(is_positive, scores, weight))))
 
 
-def _binary(key: str, rows: ScoredRows, pos_label: Any, max_fpr: float | None = None) -> float:
+def _binary(area: _Area, rows: ScoredRows, pos_label: Any) -> float:
     check_binary(rows.truth.classes, "metrics.remedy.columns")
     is_positive = flag_positives(rows.truth, pos_label)
-    if max_fpr is None:
-        value = _area(key, is_positive, rows.scores, rows.weight)
-    else:
-        ranks = tally_ranking(is_positive, rows.scores, rows.weight)
-        value = min(float(formulas.partial_auc(ranks, max_fpr=float(max_fpr))), 1.0)
+    value = area.of(is_positive, rows.scores, rows.weight)
     if math.isnan(value):
-        warn_undefined(key, "no_negatives" if is_positive[0] else "no_positives")
+        warn_undefined(area.key, "no_negatives" if is_positive[0] else "no_positives")
     return value
 
 
@@ -202,23 +220,72 @@ def _validate_columns(rows: ScoredRows, labels: Any, pos_label: Any) -> Labels:
     return code_by_column(rows, labels, width)
 
 
+def _pooled(area: _Area, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
+    weight = None if weight is None else weight.repeat(scores.shape[1])
+    return area.of(is_positive.ravel(), scores.ravel(), weight)
+
+
+def _by_column(
+    area: _Area, flags: Iterable[Flags], scores: Values, weight: Floats | None
+) -> Floats:
+    pairs = zip(flags, columns_of(scores), strict=True)
+    return np.array([area.of(is_positive, column, weight) for is_positive, column in pairs])
+
+
 def _one_against_rest(
-    key: str, rows: ScoredRows, truth: Labels, average: AreaMean | None
+    area: _Area, rows: ScoredRows, truth: Labels, average: AreaMean | None
 ) -> float | Floats:
     classes = len(truth.classes)
     if average == "micro":
-        is_positive = truth.codes[:, None] == np.arange(classes)
-        weight = None if rows.weight is None else rows.weight.repeat(classes)
-        return _area(key, is_positive.ravel(), rows.scores.ravel(), weight)
-    values, support = np.empty(classes), np.bincount(truth.codes, rows.weight, classes)
-    for code, column in enumerate(rows.scores.T):
-        values[code] = _area(key, truth.codes == code, np.ascontiguousarray(column), rows.weight)
+        return _pooled(area, truth.codes[:, None] == np.arange(classes), rows.scores, rows.weight)
+    flags = (truth.codes == code for code in range(classes))
+    values = _by_column(area, flags, rows.scores, rows.weight)
+    support = np.bincount(truth.codes, rows.weight, classes)
     if np.count_nonzero(gaps := np.isnan(values) & counted(support, average)):
-        if np.count_nonzero(support) == 1 and key == "roc_auc":
-            warn_undefined(key, "one_true_class")
+        if np.count_nonzero(support) == 1 and area.key == "roc_auc":
+            warn_undefined(area.key, "one_true_class")
         else:
-            warn_undefined(key, "never_true", classes=reprs(compress(truth.classes, gaps)))
+            warn_undefined(area.key, "never_true", classes=reprs(compress(truth.classes, gaps)))
     return values if average is None else mean_over_classes(values, support, average)
+
+
+def _multilabel(area: _Area, rows: MultilabelScores, average: AreaMean | None) -> float | Floats:
+    truth, scores, weight = rows
+    if average == "samples":
+        return _mean_over_multilabel_rows(area, rows)
+    if average == "micro":
+        value = _pooled(area, truth.flags(slice(None)), scores, weight)
+        if math.isnan(value):
+            any_positive = truth.count_by_label(weight).any()
+            warn_undefined(area.key, "no_negatives" if any_positive else "no_positives")
+        return value
+    values, support = (
+        _by_column(area, truth.columns(), scores, weight),
+        truth.count_by_label(weight),
+    )
+    gaps = np.isnan(values)
+    if support.any():  # or else a weighted mean has nothing to go on
+        gaps &= counted(support, average)
+    for cause, blamed in _causes(gaps, support):
+        warn_undefined(area.key, cause, classes=reprs(blamed.nonzero()[0].tolist()))
+    return values if average is None else mean_over_classes(values, support, average)
+
+
+def _mean_over_multilabel_rows(area: _Area, rows: MultilabelScores) -> float:
+    truth, scores, weight = rows
+    values = np.empty(len(scores))
+    for block in row_blocks(scores):
+        values[block] = area.formula(tally_each_row(truth.flags(block), scores[block]))
+    weight = np.ones(len(values)) if weight is None else weight
+    for cause, blamed in _causes(np.isnan(values) & (weight > 0), truth.count_by_row()):
+        warn("metrics.undefined", metric=area.key, cause=rows_cause(cause, blamed))
+    return _clip(mean_over_classes(values, weight, "weighted"))
+
+
+def _causes(gaps: Flags, positives: Values) -> list[tuple[str, Flags]]:
+    """Undefined areas, split into those without a positive and those without a negative."""
+    causes = {"never_true": gaps & (positives == 0), "always_true": gaps & (positives > 0)}
+    return [(cause, blamed) for cause, blamed in causes.items() if blamed.any()]
 
 
 def _one_against_one(rows: ScoredRows, truth: Labels, average: AreaMean | None) -> float:

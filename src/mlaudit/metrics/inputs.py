@@ -30,7 +30,7 @@ class Weights(NamedTuple):
     values: Floats | None = None
     """Of the rows that are kept."""
     kept: Flags | None = None
-    """None when no weight is zero."""
+    """None when every row is."""
     integers: bool = True
     """They were given as integers, so their sums are counts."""
 
@@ -60,7 +60,7 @@ class ScoredRows(NamedTuple):
 _UNWEIGHTED = Weights()
 
 
-def validate_weights(sample_weight: Any, *, rescale: bool) -> Weights:
+def read_weights(sample_weight: Any, *, rescale: bool) -> Weights:
     """With ``rescale``, which suits any ratio, extreme weights are brought near 1."""
     if sample_weight is None:
         return _UNWEIGHTED
@@ -71,11 +71,16 @@ def validate_weights(sample_weight: Any, *, rescale: bool) -> Weights:
         raise InputError("metrics.zero_weights")
     if rescale and not _SAFE_WEIGHTS[0] < heaviest < _SAFE_WEIGHTS[1]:
         values = np.ldexp(values, -math.frexp(heaviest)[1])
-    integers = given.dtype.kind != "f"
-    if smallest(values):
-        return Weights(values, None, integers)
-    kept = values > 0
-    return Weights(values.compress(kept), kept, integers)
+    return Weights(values, None, given.dtype.kind != "f")
+
+
+def validate_weights(sample_weight: Any, *, rescale: bool) -> Weights:
+    """The weights without those of zero, whose rows the caller removes."""
+    weights = read_weights(sample_weight, rescale=rescale)
+    if weights.values is None or smallest(weights.values):
+        return weights
+    kept = weights.values > 0
+    return Weights(weights.values.compress(kept), kept, weights.integers)
 
 
 def validate_predicted(
@@ -115,10 +120,14 @@ def validate_scores(
     given = truth.classes
     if kept is not None:
         truth, scores = take_rows(truth, kept), scores.compress(kept, axis=0)
-    if _are_hard_labels(scores, given):
-        warn("metrics.hard_labels", what=what)
+    check_soft(scores, given, what)
     headings = getattr(y_score, "columns", None) if scores.ndim > 1 else None
     return ScoredRows(truth, scores, weight, given, headings)
+
+
+def check_soft(scores: Values, classes: tuple[Label, ...], what: str) -> None:
+    if _are_hard_labels(scores, classes):
+        warn("metrics.hard_labels", what=what)
 
 
 def _are_hard_labels(scores: Values, classes: tuple[Label, ...]) -> bool:
@@ -133,14 +142,20 @@ def _are_hard_labels(scores: Values, classes: tuple[Label, ...]) -> bool:
     return False
 
 
-def validate_labels(labels: Any, found: tuple[Label, ...]) -> tuple[Label, ...]:
-    """The ``labels`` argument in its own order. ``found`` are the classes in the data."""
+def distinct_labels(labels: Any) -> tuple[Label, ...]:
+    """The ``labels`` argument in its own order."""
     listed = encode(labels, "labels")
     if not listed.classes or len(listed.classes) < len(listed.codes):
         raise InputError("metrics.labels_not_distinct")
-    if isinstance(listed.classes[0], str) != isinstance(found[0], str):
-        raise InputError("metrics.labels_type", labels=reprs(listed.classes), found=reprs(found))
     return decode(listed)
+
+
+def validate_labels(labels: Any, found: tuple[Label, ...]) -> tuple[Label, ...]:
+    """The same, where ``found`` are the classes in the data."""
+    listed = distinct_labels(labels)
+    if isinstance(listed[0], str) != isinstance(found[0], str):
+        raise InputError("metrics.labels_type", labels=reprs(listed), found=reprs(found))
+    return listed
 
 
 def find_positive(truth: Labels, pos_label: Any) -> Label:
@@ -167,6 +182,19 @@ def flag_positives(truth: Labels, pos_label: Any) -> Flags:
     if len(classes) == 2 and positive == classes[1]:
         return codes.astype(np.uint8, copy=False).view(bool)
     return codes == classes.index(positive) if positive in classes else np.zeros(len(codes), bool)
+
+
+def flag_second_class(rows: ScoredRows, labels: Any, pos_label: Any) -> Flags:
+    """The rows of the class that a vector describes, where it stands for two columns."""
+    truth = rows.truth
+    check_binary(truth.classes, "metrics.remedy.columns")
+    if labels is not None:
+        truth = code_by_column(rows, labels, 2)
+        # A vector is the second column, and a scorer passes the class that sorts last. Only when
+        # those are the same class do the labels say which one is meant.
+        if pos_label is None and truth.classes[1] == max(truth.classes):
+            pos_label = truth.classes[1]
+    return flag_positives(truth, pos_label)
 
 
 def check_binary(classes: tuple[Label, ...], remedy: str) -> None:

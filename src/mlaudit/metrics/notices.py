@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from mlaudit.core.types import Flags
 from mlaudit.messages import InputError, Message, warn
 
 
@@ -12,6 +15,12 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
         raise InputError(
             "metrics.choice", name=name, value=repr(value), choices=list(map(repr, choices))
         )
+
+
+def rows_cause(cause: str, rows: Flags) -> Message:
+    """Why the flagged rows of multilabel input have no value of their own."""
+    count, first = int(np.count_nonzero(rows)), int(rows.argmax())
+    return Message(f"metrics.row_cause.{cause}", count=count, position=first)
 
 
 def warn_undefined(metric: str, cause: str, **values: Any) -> None:

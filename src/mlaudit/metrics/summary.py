@@ -11,14 +11,16 @@ from numpy.typing import ArrayLike
 from mlaudit.core.arrays import as_array
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError
-from mlaudit.metrics.inputs import validate_predicted
-from mlaudit.metrics.precision_recall import (
+from mlaudit.metrics.class_counts import (
     MEASURES,
     Average,
     ZeroDivision,
     check_zero_division,
     count_classes,
+    count_rows,
 )
+from mlaudit.metrics.indicators import Targets
+from mlaudit.metrics.multilabel import MultilabelRows, validate_targets
 
 # Programs read these headings, so they are scikit-learn's in every language.
 _COLUMNS = ("precision", "recall", "f1-score", "support")
@@ -38,27 +40,27 @@ class _ReportOptions(TypedDict, total=False):
 
 @overload
 def classification_report(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
+    y_true: Targets,
+    y_pred: Targets,
     *,
     output_dict: Literal[False] = ...,
     **options: Unpack[_ReportOptions],
 ) -> str: ...
 @overload
 def classification_report(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
+    y_true: Targets,
+    y_pred: Targets,
     *,
     output_dict: Literal[True],
     **options: Unpack[_ReportOptions],
 ) -> Report: ...
 @overload
 def classification_report(
-    y_true: ArrayLike, y_pred: ArrayLike, *, output_dict: bool, **options: Unpack[_ReportOptions]
+    y_true: Targets, y_pred: Targets, *, output_dict: bool, **options: Unpack[_ReportOptions]
 ) -> str | Report: ...
 def classification_report(
-    y_true: ArrayLike,
-    y_pred: ArrayLike,
+    y_true: Targets,
+    y_pred: Targets,
     *,
     labels: ArrayLike | None = None,
     target_names: Sequence[str] | None = None,
@@ -70,9 +72,9 @@ def classification_report(
     """Each class's precision, recall, F1 and size, with their averages.
 
     Args:
-        y_true: The true classes.
-        y_pred: The predicted classes.
-        labels: The classes to list, in order. By default all of them, sorted.
+        y_true: The true classes, or a 0/1 column for each label.
+        y_pred: The predicted ones, in the same form.
+        labels: The classes, or the numbers of the columns, to list in order; all by default.
         target_names: A name to show for each of those classes.
         sample_weight: A weight for each row. Rows of weight zero are left out.
         digits: Decimals in the text.
@@ -98,12 +100,15 @@ def classification_report(
     check_zero_division(zero_division)
     if not isinstance(digits, numbers.Integral) or digits < 0:
         raise InputError("metrics.digits", value=repr(digits))
-    rows = validate_predicted(y_true, y_pred, sample_weight)
+    rows = validate_targets(y_true, y_pred, sample_weight, labels)
+    multilabel = isinstance(rows, MultilabelRows)
     chosen = count_classes(rows, labels, zero_division)
-    if target_names is None:
-        names = _class_names(chosen.classes, [y_true, y_pred] if labels is None else [labels])
-    else:
+    if target_names is not None:
         names = [str(name) for name in target_names]
+    elif multilabel:
+        names = [str(column) for column in chosen.classes]
+    else:
+        names = _class_names(chosen.classes, [y_true, y_pred] if labels is None else [labels])
     if len(names) != len(chosen.classes):
         raise InputError("metrics.target_names", names=len(names), count=len(chosen.classes))
 
@@ -115,12 +120,16 @@ def classification_report(
     figures = zip(*(column.tolist() for column in (*measure(None), support)), strict=True)
     by_class = list(zip(names, figures, strict=True))
     total = support.sum().item()
-    is_accuracy = set(chosen.classes) >= set(rows.classes)
+    is_accuracy = not multilabel and set(chosen.classes) >= set(rows.classes)
     averages: list[_Line] = [
         ("accuracy" if is_accuracy else "micro avg", [*measure("micro"), total]),
         ("macro avg", [*measure("macro"), total]),
         ("weighted avg", [*measure("weighted"), total]),
     ]
+    if isinstance(rows, MultilabelRows):
+        by_row = count_rows(rows, zero_division)
+        means: list[Any] = [by_row.measure(name, "samples") for name in MEASURES]
+        averages.append(("samples avg", [*means, total]))
     return _as_dict(by_class, averages) if output_dict else _as_text(by_class, averages, digits)
 
 

@@ -1,0 +1,252 @@
+"""Matrices that say which labels each row has. A sparse one costs only what its entries do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mlaudit.core.arrays import as_array, as_numbers, comes_from
+from mlaudit.core.formulas import weighted_sum
+from mlaudit.core.types import Flags, Floats, Ints, Values
+from mlaudit.messages import InputError
+
+# A table of this many flags stays in the processor's cache.
+_BLOCK_CELLS = 1 << 19
+# With more cells than this for each entry, a search is quicker than clearing tables.
+_MOST_CELLS_AN_ENTRY = 256
+
+
+class SparseMatrix(Protocol):
+    """Any of SciPy's sparse matrices and arrays."""
+
+    def tocsr(self) -> object: ...
+
+
+Targets: TypeAlias = ArrayLike | SparseMatrix
+
+
+@dataclass
+class Dense:
+    cells: Flags
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.cells.shape
+
+    def count_by_row(self) -> Ints:
+        return _count(self.cells, axis=1)
+
+    def count_by_label(self, weight: Floats | None) -> Values:
+        if weight is None:
+            return _count(self.cells, axis=0)
+        return weighted_sum(weight, self.cells.T)
+
+    def take_labels(self, labels: Ints) -> Dense:
+        return Dense(self.cells[:, labels])
+
+    def flags(self, rows: slice) -> Flags:
+        return self.cells[rows]
+
+    def columns(self) -> Iterator[Flags]:
+        return columns_of(self.cells)
+
+    def sparse(self) -> Sparse:
+        labels = np.flatnonzero(self.cells) % self.shape[1]
+        return Sparse(self.shape, _running_totals(self.count_by_row()), labels)
+
+
+@dataclass
+class Sparse:
+    """Row ``i`` has the labels ``labels[starts[i]:starts[i + 1]]``, in any order."""
+
+    shape: tuple[int, ...]
+    starts: Ints
+    labels: Ints
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The row of each entry. ``np.repeat`` is slower on runs of uneven length."""
+        steps = np.bincount(self.starts[1:-1], minlength=len(self.labels) + 1)[:-1]
+        return np.add.accumulate(steps, out=steps)
+
+    def count_by_row(self) -> Ints:
+        counts: Ints = np.subtract(self.starts[1:], self.starts[:-1], dtype=np.int64)
+        return counts
+
+    def count_by_label(self, weight: Floats | None) -> Values:
+        if weight is None:
+            return np.bincount(self.labels, minlength=self.shape[1])
+        sums = np.bincount(self.labels, weight.take(self.rows), self.shape[1])
+        return sums.astype(float, copy=False)  # with no entries, they come as integers
+
+    def take_entries(self, kept: Flags) -> Sparse:
+        starts = _running_totals(kept, self.starts.dtype).take(self.starts)
+        return Sparse(self.shape, starts, self.labels.compress(kept))
+
+    def take_labels(self, labels: Ints) -> Sparse:
+        places = np.full(self.shape[1], -1)
+        places[labels] = np.arange(len(labels))
+        moved = Sparse((self.shape[0], len(labels)), self.starts, places.take(self.labels))
+        return moved.take_entries(moved.labels >= 0)
+
+    def cell_numbers(self) -> Ints:
+        cells = self.rows * self.shape[1]
+        cells += self.labels
+        return cells
+
+    def flags(self, rows: slice) -> Flags:
+        """Some rows in full, to go with their scores."""
+        first, last, _ = rows.indices(self.shape[0])
+        entries = slice(self.starts[first], self.starts[last])
+        flags = np.zeros((last - first, self.shape[1]), bool)
+        flags[self.rows[entries] - first, self.labels[entries]] = True
+        return flags
+
+    def columns(self) -> Iterator[Flags]:
+        narrow = self.labels.astype(np.min_scalar_type(self.shape[1]))  # for a radix sort
+        rows = self.rows.take(narrow.argsort(kind="stable"))
+        for positives in np.split(rows, self.count_by_label(None).cumsum()[:-1]):
+            flags = np.zeros(self.shape[0], bool)
+            flags[positives] = True
+            yield flags
+
+    def sparse(self) -> Sparse:
+        return self
+
+
+Indicators: TypeAlias = Dense | Sparse
+
+
+def _count(cells: Flags, axis: int) -> Ints:
+    narrow = np.min_scalar_type(cells.shape[axis])  # several times quicker to add
+    counts: Ints = cells.view(np.uint8).sum(axis, narrow).astype(np.int64)
+    return counts
+
+
+def _running_totals(counts: Values, dtype: Any = np.int64) -> Ints:
+    totals = np.zeros(len(counts) + 1, dtype)
+    totals[1:] = counts
+    np.add.accumulate(totals, dtype=dtype, out=totals)
+    return totals
+
+
+def columns_of(matrix: Values) -> Iterator[Values]:
+    """Each column, contiguous. They are copied several at a time, as they share cache lines."""
+    if matrix.flags.f_contiguous:
+        yield from matrix.T
+        return
+    for first in range(0, matrix.shape[1], 16):
+        part = matrix[:, first : first + 16]
+        columns = np.empty(part.shape[::-1], part.dtype)
+        for start in range(0, len(part), 1024):
+            columns[:, start : start + 1024] = part[start : start + 1024].T
+        yield from columns
+
+
+def intersect(first: Indicators, second: Indicators) -> Indicators:
+    """The labels that a row has in both."""
+    if isinstance(first, Dense) and isinstance(second, Dense):
+        return Dense(first.cells & second.cells)
+    first, second = first.sparse(), second.sparse()
+    return first.take_entries(_found_in(first, second))
+
+
+def _found_in(wanted: Sparse, held: Sparse) -> Flags:
+    """Whether each entry of one matrix is in the other."""
+    rows, width = held.shape
+    sought, cells = wanted.cell_numbers(), held.cell_numbers()
+    if rows * width > _MOST_CELLS_AN_ENTRY * (len(sought) + len(cells)):
+        cells = np.append(cells, rows * width)
+        cells.sort(kind="stable")  # they are in order already, unless labels were picked
+        return np.equal(cells.take(cells.searchsorted(sought)), sought)
+    found, step = np.empty(len(sought), bool), max(_BLOCK_CELLS // width, 1)
+    for first in range(0, rows, step):
+        last = min(first + step, rows)
+        table = np.zeros((last - first) * width, bool)
+        table[cells[held.starts[first] : held.starts[last]] - first * width] = True
+        entries = slice(wanted.starts[first], wanted.starts[last])
+        found[entries] = table.take(sought[entries] - first * width)
+    return found
+
+
+def is_multilabel(values: Any) -> bool:
+    """Whether there are two columns or more. A single column holds classes."""
+    if isinstance(values, list | tuple):
+        first: Any = values[0] if values else ()
+        return len(first) > 1 if isinstance(first, list | tuple) else getattr(first, "size", 1) > 1
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    return len(shape) > 1 and shape[1] > 1
+
+
+def as_indicators(values: Any, what: str) -> Indicators:
+    """A matrix of nothing but 0 and 1, or booleans."""
+    if comes_from("pandas", values, "DataFrame") and all(map(_omits_zeros, values.dtypes)):
+        values = values.sparse.to_coo()
+    if hasattr(type(values), "tocsr"):
+        return _from_sparse(values, what)
+    array = (
+        _from_lists(values, what) if isinstance(values, list | tuple) else as_array(values, what)
+    )
+    if array.ndim != 2:
+        raise InputError("metrics.not_indicators", what=what, shape=str(array.shape))
+    if array.dtype.kind == "b":
+        return Dense(array)
+    if array.dtype.kind not in "iuf":
+        try:
+            array = as_numbers(array, what, columns_allowed=True)
+        except InputError as error:
+            if error.message.key == "values.missing_number":
+                raise
+            found = error.message.values
+            raise _not_zero_or_one(what, found["position"], found["value"]) from None
+    ones = array == 1
+    if np.count_nonzero(ones) + np.count_nonzero(array == 0) < array.size:
+        row, column = divmod(int(np.argmax(~ones & (array != 0))), array.shape[1])
+        raise _not_zero_or_one(what, row, array.item(row, column))
+    return Dense(ones)
+
+
+def _omits_zeros(dtype: Any) -> bool:
+    return isinstance(fill := getattr(dtype, "fill_value", None), int | float) and fill == 0
+
+
+def _from_lists(rows: Any, what: str) -> Values:
+    if set(map(type, rows)) <= {list, tuple}:
+        if len(set(map(len, rows))) > 1:
+            raise InputError("metrics.label_lists", what=what)
+        with suppress(TypeError, ValueError):  # only integers from 0 to 255 make bytes
+            return np.frombuffer(b"".join(map(bytearray, rows)), np.uint8).reshape(len(rows), -1)
+    array = as_array(rows, what)
+    # NumPy turns every item into text if one is text.
+    return np.array(rows, object) if array.dtype.kind == "U" else array
+
+
+def _from_sparse(matrix: Any, what: str) -> Sparse:
+    if len(matrix.shape) != 2:
+        raise InputError("metrics.not_indicators", what=what, shape=str(matrix.shape))
+    matrix = matrix.tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    stored = Sparse(matrix.shape, matrix.indptr, matrix.indices[: matrix.nnz])
+    values = matrix.data[: matrix.nnz]
+    ones = values == 1
+    if ones.all():
+        return stored
+    if len(faults := np.flatnonzero(~ones & (values != 0))):
+        raise _not_zero_or_one(what, stored.rows.item(faults[0]), values.item(faults[0]))
+    return stored.take_entries(ones)
+
+
+def _not_zero_or_one(what: str, row: int, value: Any) -> InputError:
+    if value != value:
+        return InputError("values.missing_number", what=what, position=row)
+    continuous = isinstance(value, float) and not value.is_integer()
+    key = "metrics.continuous_indicators" if continuous else "metrics.not_zero_or_one"
+    return InputError(key, what=what, position=row, value=value)
