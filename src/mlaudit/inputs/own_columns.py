@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Collection, Mapping
+from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mlaudit.core.options import Arguments, options_for
 from mlaudit.core.records import Source
 from mlaudit.core.types import Ints
 from mlaudit.inputs.frames import is_pandas
+from mlaudit.inputs.joins import joined_tables, key_names, read_joined
 from mlaudit.messages import InputError, warn
 
 if TYPE_CHECKING:
@@ -35,13 +37,18 @@ _PARQUET_ROWS = 500_000
 
 def of_scored(arguments: Arguments, source: Source) -> OwnColumns | None:
     """For an audit of scores, which may have read only the columns that have a role."""
-    data = arguments["data"]
-    if not isinstance(data, str | os.PathLike):
+    data, joined = arguments["data"], joined_tables(arguments["join"])
+    if not (joined or isinstance(data, str | os.PathLike)):
         return of_frame(data, already_shown(source))
     from mlaudit.tables import ReadOptions
 
     named = [column.name for column in source.columns if column.role not in ("unused", "feature")]
-    return _of_file(data, {"named": named, **options_for(ReadOptions, arguments)})
+    reading = {"named": named, "keys": key_names(arguments), **options_for(ReadOptions, arguments)}
+    tables = [data, *joined.values()]
+    if any(isinstance(table, str) and table == "-" for table in tables):
+        return None
+    read = partial(_joined_cells, [*joined], reading) if joined else partial(_read_cells, reading)
+    return partial(_cells_of_kept, [*map(_keep, tables)], read)
 
 
 def already_shown(source: Source) -> set[str]:
@@ -86,14 +93,21 @@ def of_frame(frame: Any, without: Collection[str]) -> OwnColumns | None:
     return partial(_frame_cells, frame.copy(deep=False))
 
 
-def _of_file(source: Any, reading: Mapping[str, Any]) -> OwnColumns | None:
+class _KeptFile(NamedTuple):
+    path: Path
+    stamps: list[Any]
+    content: bytes | None
+    """Of a short file."""
+
+
+def _keep(table: Any) -> Any:
     """Nothing is parsed until it is asked for. A short file's bytes are kept for then."""
-    if source == "-":
-        return None
-    path = Path(source).expanduser().absolute()
+    if not isinstance(table, str | os.PathLike):
+        return table.copy() if is_pandas(table) else copy(table)
+    path = Path(table).expanduser().absolute()
     if os.path.isfile(path) and path.stat().st_size <= _FEW_BYTES:  # noqa: PTH113
-        return partial(_copied_cells, path.read_bytes(), reading)
-    return partial(_file_cells, path, _stamps(path), reading)
+        return _KeptFile(path, [], path.read_bytes())
+    return _KeptFile(path, _stamps(path), None)
 
 
 def _frame_cells(frame: Any, rows: Any) -> Cells:
@@ -130,26 +144,38 @@ def _stamps(path: Path) -> list[tuple[Any, ...]]:
     return [(file, (s := file.stat()).st_size, s.st_mtime_ns, s.st_ino) for file in files]
 
 
-def _copied_cells(content: bytes, reading: Mapping[str, Any], rows: Ints) -> Cells:
+def _cells_of_kept(kept: list[Any], read: Callable[..., Cells], rows: Ints) -> Cells:
     import tempfile
 
+    tables = []
     with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "table")).write_bytes(content)
-        return _file_cells(path, _stamps(path), reading, rows)
+        for place, table in enumerate(kept):
+            if not isinstance(table, _KeptFile):
+                tables.append(table)
+            elif table.content is not None:
+                (path := Path(folder, str(place), table.path.name)).parent.mkdir()
+                path.write_bytes(table.content)
+                tables.append(path)
+            elif table.stamps and _stamps(table.path) == table.stamps:
+                tables.append(table.path)
+            else:
+                warn("trained.file_changed", source=table.path.name)
+                return {}
+        try:
+            return read(rows, *tables)
+        except InputError as error:  # The audit read only some of the columns.
+            warn("trained.file_unreadable", cause=error.message)
+            return {}
 
 
-def _file_cells(path: Path, stamps: list[Any], reading: Mapping[str, Any], rows: Ints) -> Cells:
-    if not stamps or _stamps(path) != stamps:
-        warn("trained.file_changed", source=path.name)
-        return {}
-    try:
-        return _read_cells(path, reading, rows)
-    except InputError as error:  # The audit read only some of its columns.
-        warn("trained.file_unreadable", cause=error.message)
-        return {}
+def _joined_cells(
+    names: list[str], reading: Mapping[str, Any], rows: Ints, main: Any, *others: Any
+) -> Cells:
+    table = read_joined(main, dict(zip(names, others, strict=True)), reading)
+    return of_table(table, table.positions)(rows)
 
 
-def _read_cells(path: Path, reading: Mapping[str, Any], rows: Ints) -> Cells:
+def _read_cells(reading: Mapping[str, Any], rows: Ints, path: Path) -> Cells:
     import polars as pl
 
     from mlaudit.tables import ReadOptions, parquet_files, read_table

@@ -3,39 +3,64 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mlaudit.core.options import Arguments, options_for
 from mlaudit.core.shards import Shards
 from mlaudit.execution.cluster import partitions
 from mlaudit.inputs import trained
 from mlaudit.inputs.frames import is_pandas
+from mlaudit.inputs.joins import joined_tables, key_names, read_joined
+from mlaudit.inputs.patterns import expand_patterns
 from mlaudit.inputs.roles import Roles
 from mlaudit.inputs.rows import Rows, read_rows
+
+if TYPE_CHECKING:
+    from mlaudit.tables import Table
+    from mlaudit.tables.names import Header
 
 
 def read_shards(
     data: Any, roles: Roles, arguments: Arguments, client: Any
 ) -> tuple[Shards[Rows], Roles]:
-    return _read_table(data, roles, arguments, client), roles
-
-
-def _read_table(data: Any, roles: Roles, arguments: Arguments, client: Any) -> Shards[Rows]:
-    from mlaudit.tables import ReadOptions, from_frame, read_table
+    """The rows, and the roles with each pattern replaced by its columns."""
+    from mlaudit.tables import ReadOptions
 
     wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
     wanted["local_time"] = roles.time if isinstance(roles.time, str) else None
-    if (pieces := partitions.split(data, ReadOptions(**wanted), client)) is not None:
-        if type(pieces) is Shards or not roles.trained:
-            return pieces.drain(_read_piece, roles)
-        return pieces.drain(_read_on_worker, trained.for_workers(roles))
-    if not isinstance(data, str | os.PathLike):
-        return Shards([_read_piece((from_frame(data, name="data", **wanted), data), roles)])
-    wanted |= options_for(ReadOptions, arguments)
-    table = read_table(data, **wanted)
-    if roles.trained and data != "-" and (more := trained.row_names(table, roles)):
-        table = read_table(data, **wanted | {"named": roles.named + more})
-    return Shards([_read_piece((table, None), roles)])
+    joined = joined_tables(arguments["join"])
+    pieces = None if joined else partitions.split(data, ReadOptions(**wanted), client)
+    if pieces is None:
+        table = read_whole(data, arguments, **wanted)
+        is_file = isinstance(data, str | os.PathLike)
+        if roles.trained and is_file and data != "-" and (more := trained.row_names(table, roles)):
+            table = read_whole(data, arguments, **wanted | {"named": roles.named + more})
+        # A model takes the user's own frame only if that has all of the columns.
+        pieces = Shards([(table, None if is_file or (joined and roles.trained) else data)])
+    if any("*" in name for name in roles.named):
+        roles = expand_patterns(roles, pieces.collect(_header)[0], key_names(arguments))
+    if type(pieces) is Shards or not roles.trained:
+        return pieces.drain(_read_piece, roles), roles
+    return pieces.drain(_read_on_worker, trained.for_workers(roles)), roles
+
+
+def read_whole(data: Any, arguments: Arguments, **wanted: Any) -> Table:
+    """A file or a frame, with any tables that are joined to it. All rows are in this process.
+
+    The keywords are fields of ``ReadOptions``. Without ``only_named``, it has every column.
+    """
+    from mlaudit.tables import ReadOptions, from_frame, read_table
+
+    wanted = options_for(ReadOptions, arguments) | wanted | {"keys": key_names(arguments)}
+    if joined := joined_tables(arguments["join"]):
+        return read_joined(data, joined, wanted)
+    if isinstance(data, str | os.PathLike):
+        return read_table(data, **wanted)
+    return from_frame(data, name="data", **wanted)
+
+
+def _header(piece: partitions.Piece) -> Header:
+    return piece[0].header
 
 
 def _read_on_worker(piece: partitions.Piece, roles: Roles) -> Rows:

@@ -33,6 +33,8 @@ class ReadOptions:
     named: Sequence[str] = ()
     """The columns that the user referred to. They must exist, and help to find the header."""
     only_named: bool = False
+    keys: Sequence[str] = ()
+    """The columns that identify a case."""
     local_time: str | None = None
     """A column whose times stay as their clocks showed them, and are not put into UTC."""
     like: Schema | None = None
@@ -45,6 +47,16 @@ class ReadOptions:
     no_header: bool = False
     in_blocks: ClassVar[bool] = False
     """Whether the rows are read a block at a time."""
+
+    @property
+    def every_line(self) -> bool:
+        """Whether rows pair up with something else by their order, so that blank ones count."""
+        return self.in_blocks
+
+    @property
+    def one_column(self) -> bool:
+        """Whether the user speaks of the file as a single column, which has a cell on each line."""
+        return False
 
     @property
     def usual(self) -> Schema | None:
@@ -69,11 +81,15 @@ class ReadOptions:
         """Names for the numbered columns of a file without a header; none if they are unknown."""
         return self.known_columns if len(self.known_columns) == len(numbers) else []
 
+    def wanted(self, header: Header) -> set[str]:
+        """The columns that the named ones need."""
+        return {found for name in self.named for found in header.require(name)}
+
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         """The places of the columns to read, and the name that each will have."""
         _check_width(source, len(names))
         header = Header(source, names)
-        wanted = {found for name in self.named for found in header.find_all(name)}
+        wanted = self.wanted(header)
         renamed: dict[str, str] = {}
         for name in self.known_columns:
             if len(found := header.matches(name)) == 1 and renamed.get(found[0]) != found[0]:
@@ -120,9 +136,10 @@ def build_table(
         _check_cell_lengths(table)
     if not options.only_named:
         table = replace(_spread_nested(table, options), stored=stored)
+    else:
+        table = _with_named_fields(table, options)
 
-    if options.local_time is not None:
-        name = Header(source.name, table.frame.columns).find(options.local_time)
+    for name in Header(source.name, table.frame.columns).matches(options.local_time or ""):
         table = replace(table, frame=table.frame.with_columns(without_zone(table.frame[name])))
     if type_columns:
         typed, notation = type_columns(table), raw.notation
@@ -184,6 +201,20 @@ def _spread_nested(table: Table, options: ReadOptions) -> Table:
     if (twice := Counter(cells.name for cells in columns).most_common(1)[0])[1] > 1:
         raise InputError("tables.nested_name_taken", source=table.name, column=twice[0])
     return replace(table, frame=pl.DataFrame(columns), parts=parts, doubts=doubts)
+
+
+def _with_named_fields(table: Table, options: ReadOptions) -> Table:
+    """With the fields that were named, in place of the records and lists that hold them."""
+    header = Header(table.name, table.frame.columns)
+    fields = [part for n in options.named if not header.matches(n) for part in (n, *n.split("+"))]
+    if not (holders := {column for name in fields for column in header.holders(name)}):
+        return table
+    columns = {cells.name: cells for cells in table.frame}
+    for name in filter(holders.__contains__, header.names):
+        columns |= {p.name: p for p in spread(columns[name], True) or () if p.name not in columns}
+    header = Header(table.name, [*columns])
+    wanted = options.wanted(header)
+    return replace(table, frame=pl.DataFrame([c for n, c in columns.items() if n in wanted]))
 
 
 def _in_known_parts(

@@ -16,7 +16,7 @@ from mlaudit.messages import InputError
 from mlaudit.tables.blocks import BLOCK_CHARACTERS, Blocks, lines_of, split_rows
 from mlaudit.tables.build import ReadOptions
 from mlaudit.tables.decoding import open_text
-from mlaudit.tables.delimiter import find_delimiter
+from mlaudit.tables.delimiter import find_delimiter, is_prose
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Places, Row
 from mlaudit.tables.numbers import is_finite, plain_numbers
 
@@ -43,6 +43,12 @@ class DelimitedText:
         try:
             usual = options.usual.delimiter if options.usual else None
             self.delimiter = delimiter or find_delimiter(lines, name, options.named, usual)
+            if (
+                options.one_column
+                and not delimiter
+                and is_prose(lines, self.delimiter, options.named)
+            ):
+                self.delimiter = "\t"
             rows = list(split_rows(lines, self.delimiter))
         except csv.Error:
             raise InputError("tables.not_text", source=name) from None

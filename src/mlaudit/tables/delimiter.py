@@ -58,6 +58,15 @@ def find_delimiter(
     return _break_tie({mark: rows[mark] for mark in best}, source, usual)
 
 
+def is_prose(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> bool:
+    """Whether what looks like a delimiter is only the spaces or commas within lines of words."""
+    rows = [row for row in split_rows(lines, delimiter) if row]
+    if count_named(rows[:1], [name for name in named if not is_figure(name)]):
+        return False
+    has_words = not all(is_figure(cell) for row in rows for cell in row if cell)
+    return (delimiter == " " and has_words) or 2 * _agreeing_rows(rows) < len(rows)
+
+
 def _break_tie(rows: dict[str, list[Row]], source: str, usual: str | None) -> str:
     first, *others = rows
     if not others or first == "\t":  # cells seldom hold tabs

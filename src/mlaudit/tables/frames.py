@@ -26,17 +26,23 @@ def from_frame(frame: Any, *, name: str = "table", first_row: int = 0, **reading
     Errors count rows from ``first_row``. The other keywords are the fields of ``ReadOptions``.
     """
     options = ReadOptions(**reading)
+    return build_table(read_frame(frame, name, options, first_row), options)
+
+
+def read_frame(frame: Any, name: str, options: ReadOptions, first_row: int = 0) -> RawTable:
     is_pandas = comes_from("pandas", frame, "DataFrame")
+    if is_pandas and (levels := [n for n in frame.index.names if n in options.keys]):
+        frame = frame.reset_index([name for name in levels if name not in frame.columns])
     frame = frame if is_pandas else _as_polars(frame)
     chosen = options.choose(name, unique_names([str(column) for column in frame.columns]))
-    local = options.local_time and Header(name, [*chosen.values()]).find(options.local_time)
+    local = Header(name, [*chosen.values()]).matches(options.local_time or "")
     columns = [
-        _from_pandas(frame.iloc[:, place], options.only_named, column == local).alias(column)
+        _from_pandas(frame.iloc[:, place], options.only_named, column in local).alias(column)
         if is_pandas
         else frame.to_series(place).alias(column)
         for place, column in chosen.items()
     ]
-    return build_table(RawTable(Source(name, "frame"), columns, first_row), options)
+    return RawTable(Source(name, "frame"), columns, first_row)
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

@@ -130,7 +130,13 @@ class Head:
     def _wide_rows(self) -> list[int]:
         """Titles and export details fill few of the table's columns."""
         least = min(self.usual_filled, max(2, self.usual_filled // 2 + 1))
-        wide = [at for at in self.used if len(filled(self.rows[at])) >= least]
+        wide = [
+            at
+            for at in self.used
+            if len(filled(row := self.rows[at])) >= least
+            # pandas saves a series under an empty title and its name.
+            or (at == 0 and len(row) == self.width == 2 and not row[0])
+        ]
         return wide[:_MOST_ROWS_ABOVE]
 
     def _is_data(self, at: int, named: Sequence[str]) -> bool:

@@ -31,6 +31,8 @@ def extract_table(grid: Grid, options: ReadOptions) -> Iterator[RawTable]:
     head = Head(grid.head)
     header, titles, findings = _titles(grid, head, options)
     start = head.first_data_row() if header is None else header + 1
+    if header is None and options.one_column and head.width == 1:
+        start = 0  # An empty first line is a missing cell.
     if header is not None and (units := head.rows_of_units(header)):
         start = units[-1] + 1
         findings.append(_rows_skipped(source, "units", [at + 1 for at in units]))
@@ -62,7 +64,7 @@ def extract_table(grid: Grid, options: ReadOptions) -> Iterator[RawTable]:
             or options.in_blocks
             or not _is_filler(cells, place, titles)
         ]
-        empty_lines = _no_cases(body, extent, footer) if options.in_blocks else body.empty_lines
+        empty_lines = _no_cases(body, extent, footer) if options.every_line else body.empty_lines
         footer, empty_lines = ([at - body.start for at in each] for each in (footer, empty_lines))
         first_row = start + body.start + 1
         yield RawTable(found, columns, first_row, findings, footer, notation, empty_lines)

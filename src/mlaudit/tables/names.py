@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from mlaudit.core.text import fold_text
@@ -36,17 +37,64 @@ def unique_names(names: Sequence[str]) -> list[str]:
 class Header:
     """A table's column names, looked up as forgivingly as is safe."""
 
-    def __init__(self, source: str, names: Sequence[str]) -> None:
+    def __init__(
+        self, source: str, names: Sequence[str], aliases: Mapping[str, str] | None = None
+    ) -> None:
         self.source = source
         self.names = names
-        self._exact = set(names)
+        self._exact = {name: name for name in names}
+        self._exact |= {a: name for a, name in (aliases or {}).items() if a not in self._exact}
 
     def matches(self, name: str) -> list[str]:
         if name in self._exact:
-            return [name]
+            return [self._exact[name]]
         alike = self._loose.get(_loosen(name), [])
         same = [other for other in alike if fold_text(other) == fold_text(name)]
-        return same or alike
+        return list(dict.fromkeys(self._exact[other] for other in same or alike))
+
+    def is_pattern(self, name: str) -> bool:
+        return "*" in name and not self.matches(name)
+
+    def expand(self, pattern: str) -> dict[str, str]:
+        """The columns that fit, in the table's order, each with the name by which it fits."""
+        for spelt in str, fold_text:
+            fitting: dict[str, str] = {}
+            for other in sorted(self._exact, key=len):
+                if _fits(spelt(other), spelt(pattern)):
+                    fitting.setdefault(self._exact[other], other)
+            if fitting:
+                break
+        return {name: fitting[name] for name in self.names if name in fitting}
+
+    def holders(self, name: str) -> list[str]:
+        """The columns of which ``name`` could be a field, as ``out.label`` is of ``out``."""
+        starts = [name[:place] for place, sign in enumerate(name) if sign == "."]
+        return [column for start in starts for column in self._meant(start)]
+
+    def behind(self, name: str) -> list[str]:
+        """The columns to read for a name, a pattern, a field or ``A+B``. There may be none."""
+        if found := self.matches(name):
+            return found
+        first, plus, rest = name.partition("+")
+        crossed = [*self.behind(first), *self.behind(rest)] if plus else []
+        return [*self._meant(name), *self.holders(name), *crossed]
+
+    def require(self, name: str) -> list[str]:
+        """Like ``behind``, but what the header already rules out is an error."""
+        if self.is_pattern(name):
+            if found := self.behind(name):
+                return found
+            raise self.unmatched(name)
+        if self.matches(name) or not any(map(self.holders, [name, *name.split("+")])):
+            return self.find_all(name)
+        return self.behind(name)
+
+    def unmatched(self, pattern: str) -> InputError:
+        listed = {"pattern": pattern, "columns": list(self.names)}
+        return InputError("tables.unmatched_pattern", source=self.source, **listed)
+
+    def _meant(self, name: str) -> list[str]:
+        return [*self.expand(name)] if self.is_pattern(name) else self.matches(name)
 
     def find_all(self, name: str) -> list[str]:
         """Like ``find``, but ``A+B`` stands for two columns, unless one has that name."""
@@ -76,9 +124,14 @@ class Header:
     @cached_property
     def _loose(self) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = {}
-        for name in self.names:
+        for name in self._exact:
             alike.setdefault(_loosen(name), []).append(name)
         return alike
+
+
+def _fits(name: str, pattern: str) -> bool:
+    """Only the star is special, since names often hold brackets and question marks."""
+    return fnmatchcase(name, re.sub(r"[?[]", r"[\g<0>]", pattern))
 
 
 def _loosen(name: str) -> str:

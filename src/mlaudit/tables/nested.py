@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from mlaudit.tables.limits import MOST_COLUMNS
 from mlaudit.tables.words import MISSING
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+|nan|NaN|null|None|inf)"
@@ -22,20 +23,28 @@ _RECORD = re.compile(r"""\s*\{\s*["']""")
 _NESTED = (pl.List, pl.Array)
 
 
-def spread(cells: pl.Series) -> list[pl.Series] | None:
+def spread(cells: pl.Series, ragged: bool = False) -> list[pl.Series] | None:
     """The columns ``name.0``, ``name.1``... or ``name.field``; None if the column is plain.
 
-    Lists that differ in length, such as tags, stay whole.
+    Lists that differ in length, such as tags, and lists of words or records stay whole, unless
+    they may be ``ragged``.
     """
     cells = _parsed(cells) if cells.dtype == pl.String else cells
     if cells.dtype == pl.Struct:
         parts = [part.alias(f"{cells.name}.{part.name}") for part in cells.struct.unnest()]
     elif (lists := _number_lists(cells)) is not None and len(lengths := _lengths(lists)) == 1:
-        places = [pl.first().list.get(at).alias(f"{cells.name}.{at}") for at in range(lengths[0])]
-        parts = lists.to_frame().select(places).get_columns()
+        parts = _by_place(lists, lengths[0])
+    elif ragged and cells.dtype == pl.List:
+        parts = _by_place(cells, min(max(_lengths(cells), default=0), MOST_COLUMNS))
     else:
         return None
-    return [column for part in parts for column in spread(part) or [part]]
+    return [column for part in parts for column in spread(part, ragged) or [part]]
+
+
+def _by_place(lists: pl.Series, count: int) -> list[pl.Series]:
+    cells = pl.first().list
+    places = [cells.get(at, null_on_oob=True).alias(f"{lists.name}.{at}") for at in range(count)]
+    return lists.to_frame().select(places).get_columns()
 
 
 def uneven_vectors(cells: pl.Series) -> pl.Series | None:

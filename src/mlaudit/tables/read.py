@@ -38,9 +38,9 @@ def read_table(source: str | PathLike[str], **reading: Any) -> Table:
 
 
 @contextmanager
-def open_table(source: str | PathLike[str]) -> Iterator[Reader]:
+def open_table(source: str | PathLike[str], name: str | None = None) -> Iterator[Reader]:
     """Gives a function that reads the table from its start, each time that it is called."""
-    name = source_name(source)
+    name = name or source_name(source)
     if source != STANDARD_INPUT and (parts := parquet_files(source)):
         yield lambda options: parquet_blocks(parts, name, _checked(options))
         return

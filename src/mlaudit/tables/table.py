@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,16 @@ from mlaudit.tables.names import Header
 from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import ColumnType, Schema
 from mlaudit.tables.words import MISSING
+
+
+class Origin(NamedTuple):
+    """Where the cells of a joined column are in their own file."""
+
+    source: str
+    column: str
+    first_row: int
+    positions: Ints | None
+    """By the position of each of the main table's rows; None where they are the same."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +56,12 @@ class Table:
     """For each column of lists or records, the columns of ``frame`` that it was spread over."""
     stored: pl.DataFrame = field(default_factory=pl.DataFrame)
     """All rows as the source holds them, before typing; not kept with ``only_named``."""
+    joined: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By each joined table's name, its own name for each column and the name that it has here."""
+    joined_sources: list[Source] = field(default_factory=list)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Other names of the columns, such as ``STEM.COL``."""
 
     @property
     def name(self) -> str:
@@ -61,16 +77,20 @@ class Table:
 
     def column(self, name: str) -> str:
         """The table's own spelling of the column that the user typed."""
-        return self._header.find(name)
+        return self.header.find(name)
 
     def crossed_columns(self, name: str) -> list[str]:
         """Those of ``A+B``, or else the one column."""
-        return self._header.find_all(name)
+        return self.header.find_all(name)
 
     def columns(self, name: str) -> list[str]:
-        """Like ``column``, but a column of lists or records stands for all of its parts."""
-        found = Header(self.name, [*self.frame.columns, *self.parts]).find(name)
-        return self.parts.get(found, [found])
+        """Like ``column``, but a column of lists or records stands for all of its parts, and a
+        pattern for all that fit it."""
+        header = Header(self.name, [*self.frame.columns, *self.parts], self.aliases)
+        found = header.expand(name) if header.is_pattern(name) else [header.find(name)]
+        if not found:
+            raise header.unmatched(name)
+        return list(dict.fromkeys(part for own in found for part in self.parts.get(own, [own])))
 
     @cached_property
     def schema(self) -> Schema:
@@ -86,6 +106,16 @@ class Table:
         """The number that the user's editor shows beside a kept row."""
         position = index if self.positions is None else self.positions[index]
         return self.first_row + int(position)
+
+    def locate(self, name: str, index: int | None = None) -> dict[str, Any]:
+        """The source, column and row at which the user finds a cell, also in a joined table."""
+        origin = next(map(self.origins.get, self.header.matches(name)), None)
+        source, column, first, own = origin or Origin(self.name, name, self.first_row, None)
+        if index is None:
+            return {"source": source, "column": column, "row": None}
+        position = self.row_number(index) - self.first_row
+        row = first + (position if own is None else int(own[position]))
+        return {"source": source, "column": column, "row": row}
 
     def keep(self, mask: Flags, cause: str) -> Table:
         """The rows where ``mask`` holds. The others are counted under ``cause``."""
@@ -138,7 +168,8 @@ class Table:
         if not (missing := cells.null_count()):
             return self
         labelled = cells.is_not_null().to_numpy()
-        evidence = {"source": self.name, "rows": missing, "row": self._first_row(~labelled)}
+        first = self.locate(target, int(labelled.argmin()))
+        evidence = {"source": first["source"], "rows": missing, "row": first["row"]}
         findings = [*self.findings, Finding("no_target", "note", [target], evidence=evidence)]
         return replace(self, findings=findings).keep(labelled, "no_target")
 
@@ -152,7 +183,7 @@ class Table:
             raise self._error("tables.missing_cell", name, cells.is_null().to_numpy())
         if (measured := fractions(cells)) is not None:
             raise self._error("tables.continuous", name, measured)
-        return as_classes(cells, self.name, like)
+        return as_classes(cells, self.locate(name)["source"], like)
 
     def keys(self, name: str) -> Labels:
         """Any column as codes, with -1 for a missing cell."""
@@ -198,8 +229,8 @@ class Table:
         return replace(self.source, rows=len(self), columns=columns)
 
     @cached_property
-    def _header(self) -> Header:
-        return Header(self.name, self.frame.columns)
+    def header(self) -> Header:
+        return Header(self.name, self.frame.columns, self.aliases)
 
     def _cells(self, name: str) -> pl.Series:
         return self.written[name] if name in self.written else self.frame.get_column(name)
@@ -214,9 +245,6 @@ class Table:
         """The first of those cells."""
         return self.verbatim.get(name, self._cells(name))[int(rows.argmax())]
 
-    def _first_row(self, rows: Flags) -> int:
-        return self.row_number(int(rows.argmax()))
-
     def _require_complete(self, name: str, values: pl.Series, key: str) -> None:
         self.require_readable([name])
         if values.null_count():
@@ -225,6 +253,6 @@ class Table:
             raise self._error("tables.missing_cell" if is_blank else key, name, bad)
 
     def _error(self, key: str, name: str, rows: Flags) -> InputError:
-        cell = Message("tables.cell", source=self.name, row=self._first_row(rows), column=name)
+        cell = Message("tables.cell", **self.locate(name, int(rows.argmax())))
         value = self._as_written(name, rows)
         return InputError(key, cell=cell, value=value, rows=int(np.count_nonzero(rows)))

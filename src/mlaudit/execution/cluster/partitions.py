@@ -101,7 +101,7 @@ def _split_frame(frame: Any, wanted: ReadOptions, client: Any) -> Shards[Piece]:
     from mlaudit.tables.names import Header
 
     header = Header("data", [str(column) for column in frame.columns])
-    named = {found for name in wanted.named for found in header.find_all(name)}
+    named = wanted.wanted(header)
     columns = [column for column in frame.columns if str(column) in named or not wanted.only_named]
     parts = frame[columns].to_delayed()
     pieces: Shards[Any]
