@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -18,7 +19,7 @@ from mlaudit.core.records import Finding, Task
 from mlaudit.core.study import Study
 from mlaudit.core.types import Label
 from mlaudit.inputs.frames import as_frame
-from mlaudit.messages import InputError, default_language
+from mlaudit.messages import InputError, checked_language
 from mlaudit.report import frames
 from mlaudit.report.outputs import AUDIT_FILE, DEFAULT_FOLDER
 
@@ -42,7 +43,8 @@ class Audit(Generic[Frame]):
     """The result of ``audit_models``, ``audit_scores`` or ``load``. Printed, it gives the verdict.
 
     Its tables are pandas frames if pandas came in, and polars frames otherwise. In them, ``low``
-    and ``high`` are the ends of a confidence interval, and an undefined figure is NaN.
+    and ``high`` are the ends of a confidence interval, and an undefined figure is NaN. Its words
+    are in the ``lang`` that it was run or loaded with, or else in the locale's language.
 
     Attributes:
         record: Everything that ``audit.json`` holds, as dataclasses.
@@ -63,6 +65,7 @@ class Audit(Generic[Frame]):
         build_model: Callable[[str, float | None, bool], AuditedClassifier] | None = None,
         as_pandas: bool = False,
         file: Path | None = None,
+        lang: str | None = None,
     ) -> None:
         self.record = record
         self._study = study
@@ -70,6 +73,7 @@ class Audit(Generic[Frame]):
         self._build_model = build_model
         self._as_pandas = as_pandas
         self._file = file
+        self._asked_lang = lang and checked_language(lang)
 
     @property
     def verdict(self) -> Verdict:
@@ -91,7 +95,7 @@ class Audit(Generic[Frame]):
         """The reasons to doubt the numbers, the most severe first.
 
         Each has a ``code``, a ``severity``, the ``columns`` and ``models`` that it concerns, and
-        its ``evidence``.
+        its ``evidence``. Printed, it says what was found and what to do.
 
         Examples:
             >>> from mlaudit import audit_scores
@@ -99,7 +103,14 @@ class Audit(Generic[Frame]):
             >>> [(finding.code, finding.models) for finding in audit.findings]
             [('inverted_scores', ['marker'])]
         """
-        return deepcopy(self.record.findings)
+        from mlaudit.report.context import ReportContext
+        from mlaudit.report.text import printable
+
+        render = ReportContext(self.record, self._lang, keywords=True).render
+        return [
+            replace(finding, sentences=printable(render(finding.explanation())))
+            for finding in deepcopy(self.record.findings)
+        ]
 
     @property
     def task(self) -> Task:
@@ -423,7 +434,7 @@ class Audit(Generic[Frame]):
                 ``calibration``, ``gains``, ``lift``, ``ks``, ``decision``, ``samples``, ``psi``,
                 ``drift``, ``subgroups``, ``importance`` or ``learning_curve``.
             ax: Where to draw. The default is a new figure.
-            lang: ``"en"`` or ``"zh"``. The default follows the locale.
+            lang: ``"en"`` or ``"zh"``. The default is the audit's language.
             model: The one model to draw. By default curves overlay the models, and the confusion
                 matrix is the best one's.
 
@@ -439,7 +450,7 @@ class Audit(Generic[Frame]):
         from mlaudit.report.charts.plot import plot
 
         with errors_as_bad_input(self._file):
-            return plot(self.record, kind, ax=ax, lang=lang or default_language(), model=model)
+            return plot(self.record, kind, ax=ax, lang=lang or self._lang, model=model)
 
     def gate(
         self,
@@ -511,7 +522,7 @@ class Audit(Generic[Frame]):
 
         Args:
             out: The folder, which is made if need be.
-            lang: ``"en"`` or ``"zh"``. The default follows the locale.
+            lang: ``"en"`` or ``"zh"``. The default is the audit's language.
 
         Returns:
             The path of ``report.html``.
@@ -523,20 +534,24 @@ class Audit(Generic[Frame]):
         """
         from mlaudit.report.saving import save_report
 
-        return save_report(self.record, expand_user(out), lang or default_language(), self._file)
+        return save_report(self.record, expand_user(out), lang or self._lang, self._file)
 
     def __repr__(self) -> str:
         from mlaudit.report.text import printable
         from mlaudit.report.verdict import verdict_sentences
 
         with errors_as_bad_input(self._file):
-            return "\n".join(map(printable, verdict_sentences(self.record, default_language())))
+            return "\n".join(map(printable, verdict_sentences(self.record, self._lang)))
 
     def _repr_html_(self) -> str:
         from mlaudit.report.html import render_notebook
 
         with errors_as_bad_input(self._file):
-            return render_notebook(self.record, default_language())
+            return render_notebook(self.record, self._lang)
+
+    @property
+    def _lang(self) -> str:
+        return checked_language(self._asked_lang)
 
     @cached_property
     def _predictions(self) -> Mapping[str, object]:
@@ -568,11 +583,12 @@ class Audit(Generic[Frame]):
         return self._study
 
 
-def load(path: Location) -> Audit[pl.DataFrame]:
+def load(path: Location, *, lang: str | None = None) -> Audit[pl.DataFrame]:
     """Open a saved audit.
 
     Args:
         path: An ``audit.json``, or the folder that holds one.
+        lang: ``"en"`` or ``"zh"``, whichever the audit was run in. The default follows the locale.
 
     Returns:
         The audit, without its rows and its fitted models, which are never saved in it.
@@ -585,7 +601,7 @@ def load(path: Location) -> Audit[pl.DataFrame]:
     """
     file = expand_user(path)
     file = file / AUDIT_FILE if os.path.isdir(file) else file  # noqa: PTH112
-    return Audit(storage.read_record(file), file=real_path(file))
+    return Audit(storage.read_record(file), file=real_path(file), lang=lang)
 
 
 def gate(

@@ -117,7 +117,7 @@ def test_the_corrected_score_is_that_of_resampling_the_rows():
     found, own = audit.verdict.corrected, audit.models[audit.verdict.best].test.metrics["roc_auc"]
     assert found.value == pytest.approx(np.mean(left_out), abs=0.004)
     assert found.value < own.value - 0.01 and found.low < own.low and found.high == own.high
-    assert f"Corrected for that, it is {found.value:.3f}" in str(audit)
+    assert f"corrected, it is {found.value:.3f}" in str(audit)
     floor = f"roc_auc>={own.one_sided[0] - 0.001}"
     assert audit.gate(require=floor, model=audit.verdict.best) and not audit.gate(require=floor)
 

@@ -95,10 +95,14 @@ def shown_verdicts(audit, folder, lang):
     print_summary(audit.record, lang, file=(screen := io.StringIO()))
     page = audit.save(folder, lang).read_text(encoding="utf-8")
     blocks = (folder / "report.md").read_text(encoding="utf-8").split("\n\n")
-    terminal = screen.getvalue().split("\n\n")[0].splitlines()
-    markdown = [re.sub(r"\\(.)", r"\1", block.removeprefix("## ")) for block in blocks]
-    tags = re.findall(r'<(?:h1|p class="(?:lede|advice)")>(.*?)</', page)
-    return terminal, markdown[: len(terminal)], [html.unescape(tag) for tag in tags]
+    alerts = sum(finding.comes_first for finding in audit.findings)
+    headline, *rest = screen.getvalue().splitlines()
+    terminal = [headline, *rest[3 * alerts + bool(alerts) :][:2]]
+    markdown = [re.sub(r"\\(.)", r"\1", b.removeprefix("## ")) for b in blocks if b[0] != ">"]
+    tags = re.findall(r'<(?:h1|p class="(?:lede|advice|checks|standing)[^"]*")>(.*?)</[ph]', page)
+    shown = [html.unescape(re.sub("<.*?>", "", tag)) for tag in tags]
+    gap = catalog(lang)["report.sentence_gap"]
+    return gap.join(terminal), gap.join(markdown[:3]), gap.join(shown)
 
 
 def expected(plain):
@@ -138,14 +142,20 @@ def expected(plain):
     part = models[best].get("test") or models[best]["cv"]
     matrix, weighted = np.array(part["confusion"]), "weight" in plain["design"]
     figures.append(part["rows"])
+    threshold = models[best].get("threshold", {})
     if classes > 2:
         figures += [classes, matrix.trace() / matrix.sum(), *([] if weighted else [matrix.trace()])]
     elif matrix[:, 1].any():
         (_, fp), (fn, tp) = matrix
-        figures += [tp / (tp + fp), *([tp / (tp + fn)] if weighted else [tp, tp + fn, fp])]
-    threshold = models[best].get("threshold", {})
-    if "demand" in threshold and status in ("winner", "tie", "single"):
-        figures += [threshold["value"], *map(float, re.findall(r"0\.\d+", threshold["demand"]))]
+        positives = tp + fn
+        if threshold.get("chosen_on") == "cross_fitted":
+            printed = [part["cuts"][key][part["cuts"]["chosen"]] for key in ("tp", "fp")]
+            figures += [threshold["value"], tp, fp] if printed != [tp, fp] else []
+            tp, fp = printed
+        figures += [tp / (tp + fp), tp / positives, *([] if weighted else [tp, positives, fp])]
+    if "chosen_on" in threshold and status in ("winner", "tie", "single"):
+        demand = threshold.get("demand", "")
+        figures += [threshold["value"], *map(float, re.findall(r"0\.\d+", demand))]
         figures += [plain["run"]["level"]] if "assured" in threshold else []
     return names, figures
 
@@ -162,7 +172,9 @@ def test_the_verdict_says_what_the_record_holds(case, lang, tmp_path):
     terminal, markdown, page = shown_verdicts(audit, tmp_path, lang)
     assert terminal == markdown == page
     verdict, (names, figures) = audit.verdict, expected(mlaudit.load(tmp_path).to_dict())
-    words, quoted = " ".join(terminal), r'["“]([^"”]*)["”]'
+    words, quoted = terminal, r'["“]([^"”]*)["”]'
+    for name in audit.models:
+        words = words.replace(f"“{catalog(lang).get(f'built_in.{name}')}”", f"“{name}”")
 
     named = [name for name in re.findall(quoted, words) if name in audit.models]
     assert (named[0], {*named}) == (verdict.best, names)

@@ -26,7 +26,9 @@ def test_a_winner_is_told_in_counts(records, binary_data):
     words = said(records("winner"))
     assert words.startswith('Use "new". It is the best model.')
     assert f"{roc_auc_score(y, new):.3f}" in words
-    assert f'caught {tp} of the {tp + fn} "1" cases and raised {fp} false alarms' in words
+    caught = f'caught {tp} of the {tp + fn} "1" cases (sensitivity {tp / (tp + fn):.0%})'
+    assert f"{caught} and raised {fp} false alarms; {tp / (tp + fp):.0%} of its flags" in words
+    assert words.index(caught) < words.index("The checks") < words.index("ROC AUC")
 
 
 @pytest.mark.parametrize(

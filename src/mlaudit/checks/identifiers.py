@@ -31,8 +31,8 @@ def id_column(training: Training) -> Iterator[Finding]:
     """Identifiers may also give the answer away to the models that get the table as given."""
     if not (identifiers := training.repairs.identifiers):
         return
-    yield Finding("id_column", "note", identifiers)
     seeing = [name for name, model in training.results.fitted.items() if model.as_given]
+    yield Finding("id_column", "note", identifiers, variant=None if seeing else "unseen")
     if not seeing:
         return
     data, table = training.data, training.features.columns[identifiers]

@@ -37,7 +37,11 @@ def hard_labels(context: CheckContext) -> Iterator[Finding]:
     scored = (name for name, has in kinds.items() if has.finer_scores or not has.probabilities)
     rows, classes = study.sets[0].rows, study.task.classes
     if context.training is None and (names := [n for n in scored if like_labels(rows, n, classes)]):
-        yield Finding("hard_labels", "warning", [], names)
+        given = [study.models[name].score_column for name in names]
+        if all(given):
+            yield Finding("hard_labels", "warning", [], names, {"given": given}, "named")
+        else:
+            yield Finding("hard_labels", "warning", [], names)
 
 
 @check
@@ -56,7 +60,8 @@ def inverted_scores(context: CheckContext) -> Iterator[Finding]:
         auc = estimate(context.reported.measurements[name]["roc_auc"], _SURE)
         # Pooling alone pulls a model without skill under one half.
         if auc.high < 0.5 and not auc.pooled:
-            column, variant = context.study.models[name].score_column, None
+            column = context.study.models[name].score_column
+            variant = "trained_here" if context.training else None
             evidence: dict[str, Any] = {"auc": auc.value}
             if column is not None and context.reported.sample.binary:
                 variant = "low" if context.reported.output_kinds[name].low else "high"
@@ -107,7 +112,7 @@ def rare_class(context: CheckContext) -> Iterator[Finding]:
     task, judged = context.study.task, context.reported.sample.counts
     for variant, rare in (
         ("absent", judged == 0),
-        (None, (judged > 0) & (judged < _FEWEST_TO_JUDGE)),
+        (_way_to_more_rows(context), (judged > 0) & (judged < _FEWEST_TO_JUDGE)),
     ):
         codes = sorted(np.flatnonzero(rare), key=task.class_counts.__getitem__)
         if codes:
@@ -118,6 +123,14 @@ def rare_class(context: CheckContext) -> Iterator[Finding]:
             }
             columns = [] if task.target is None else [task.target]
             yield Finding("rare_class", "warning", columns, [], evidence, variant)
+
+
+def _way_to_more_rows(context: CheckContext) -> str | None:
+    """Only one of several classes can be merged, and only our own hold-out given up."""
+    if not context.reported.sample.binary:
+        return None
+    spare = context.study.design.holdout in ("stratified", "grouped", "latest")
+    return "held_out" if spare else "binary"
 
 
 @check

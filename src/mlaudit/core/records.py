@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mlaudit.core.types import Label
-from mlaudit.messages import Message
+from mlaudit.messages import Message, default_language
 
 Severity = Literal["blocking", "warning", "note"]
+_LEAKS = (
+    "target_leak", "dominant_column", "synthetic_rows", "repeated_entity", "groups_cross_folds",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,20 @@ class Finding:
     models: list[str] = field(default_factory=list)
     evidence: dict[str, Any] = field(default_factory=dict)
     variant: str | None = None
+    sentences: str | None = field(default=None, compare=False, repr=False)
+    """What it prints, once an ``Audit`` has put it in that audit's language. Never saved."""
+
+    def __str__(self) -> str:
+        return self.sentences or self.explanation().render(default_language(), keywords=True)
+
+    @property
+    def comes_first(self) -> bool:
+        """It blocks, or warns of a leak, and so is to be read before any figure."""
+        return self.severity == "blocking" or (self.severity == "warning" and self.code in _LEAKS)
+
+    def explanation(self) -> Message:
+        text, remedy = self.words("text"), self.words("remedy")
+        return Message("word.finding", title=self.words("title"), text=text, remedy=remedy)
 
     def words(self, part: Literal["title", "text", "remedy"]) -> Message:
         variant = f".{self.variant}" if self.variant and part != "title" else ""

@@ -99,16 +99,22 @@ def default_language() -> str:
     return "zh" if name.lower().startswith(("zh", "chinese")) else "en"
 
 
+def checked_language(lang: str | None) -> str:
+    """The language that was asked for, or else the locale's."""
+    if lang is not None and lang not in LANGUAGES:
+        raise InputError("error.language", lang=lang, known=LANGUAGES)
+    return lang or default_language()
+
+
 @cache
 def catalog(lang: str) -> dict[str, str]:
     """All templates of one language."""
     import tomllib
 
-    if lang not in LANGUAGES:
-        raise InputError("error.language", lang=lang, known=LANGUAGES)
+    folder = Path(__file__).with_name(checked_language(lang))
     return {
         key: template
-        for file in sorted(Path(__file__).with_name(lang).glob("*.toml"))
+        for file in sorted(folder.glob("*.toml"))
         for key, template in _flatten(tomllib.loads(file.read_text(encoding="utf-8")))
     }
 

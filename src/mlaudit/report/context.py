@@ -20,11 +20,14 @@ from mlaudit.report.trend import trend
 if TYPE_CHECKING:
     from mlaudit.audit.record import Part, Record, SampleResult
     from mlaudit.core.records import Estimate, Finding
+    from mlaudit.stats.results import Comparison
 
 SomeChart = TypeVar("SomeChart", bound=Chart)
 NOTHING = TableCell("–")
 Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
+# A clear lead has a p-value well under the limit, and takes away this share of the rival's error.
+_CLEAR_SHARE_OF_ALPHA, _CLEAR_GAIN = 0.2, 0.03
 
 
 class BinaryCounts(NamedTuple):
@@ -47,6 +50,8 @@ class ReportContext:
     medium: Medium = "html"
     only: str | None = None
     """The one model to draw, when the caller names it."""
+    keywords: bool = False
+    """The reader is in Python, whatever the run took, so flags are spelt as keywords."""
 
     def say(self, key: str, /, **values: Any) -> str:
         return self.render(Message(key, **values))
@@ -55,7 +60,8 @@ class ReportContext:
         return self.render(finding.words(part))
 
     def render(self, message: Message) -> str:
-        return message.render(self.lang, keywords=self.from_python, names=self._built_in_names)
+        keywords = self.keywords or self.from_python
+        return message.render(self.lang, keywords=keywords, names=self._built_in_names)
 
     def model_name(self, name: str) -> str:
         """What the reader calls a model. ``say`` does this itself for fields such as ``model``."""
@@ -103,9 +109,33 @@ class ReportContext:
 
     @property
     def badge(self) -> str:
-        """The status, unless the latest samples take the shine off it."""
-        found = trend(self.record) if self.status in ("single", "winner", "tie") else None
-        return self.status if found in (None, "recovered") else str(found)
+        """The status, unless the latest samples, a leak or a slim lead take the shine off it."""
+        if self.status not in ("single", "winner", "tie"):
+            return self.status
+        if (found := trend(self.record)) not in (None, "recovered"):
+            return str(found)
+        if self.alerts:
+            return "possible_leak"
+        rivals = (lead for name, lead in self.leads.items() if name in self.contenders)
+        return "slim" if any(map(self.doubt_of, rivals)) else self.status
+
+    @cached_property
+    def leads(self) -> dict[str, Comparison]:
+        """The comparisons that the verdict rests on, by rival."""
+        verdict = self.record.verdict
+        deciding = verdict.best, verdict.basis, verdict.metric
+        return {c.b: c for c in self.record.comparisons if (c.a, c.part, c.metric) == deciding}
+
+    def doubt_of(self, lead: Comparison) -> Literal["marginal", "small"] | None:
+        """Why a winner's lead is not a clear one."""
+        if self.status != "winner":
+            return None
+        if lead.p_value > _CLEAR_SHARE_OF_ALPHA * (1 - self.record.run.level):
+            return "marginal"
+        metric, rival = METRICS[lead.metric], self.ranked[lead.b].metrics[lead.metric].value
+        error = metric.highest - rival if metric.higher_is_better else rival
+        error = error if math.isfinite(error) else rival
+        return "small" if abs(lead.difference.value) < _CLEAR_GAIN * abs(error) else None
 
     @cached_property
     def inverted(self) -> list[Finding]:
@@ -277,6 +307,17 @@ class ReportContext:
             )
             for finding in self.record.findings
         ]
+
+    @cached_property
+    def alerts(self) -> list[FindingText]:
+        """The findings to read before any figure."""
+        pairs = zip(self.record.findings, self.findings, strict=True)
+        return [words for finding, words in pairs if finding.comes_first]
+
+    @property
+    def warnings(self) -> list[FindingText]:
+        """Those that are not among the alerts."""
+        return [f for f in self.findings if f.severity == "warning" and f not in self.alerts]
 
 
 def available(

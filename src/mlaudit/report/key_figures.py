@@ -11,6 +11,7 @@ from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.context import BinaryCounts, ReportContext
+from mlaudit.report.counts import differing_counts
 
 
 class KeyFigure(NamedTuple):
@@ -28,29 +29,34 @@ def rates(report: ReportContext, *keys: str) -> dict[str, float]:
 
 
 def key_figures(report: ReportContext) -> list[KeyFigure]:
-    metric = report.record.verdict.metric
-    estimate = report.ranked[report.model].metrics[metric]
-    traits = METRICS[metric]
-    scaled = traits.higher_is_better and traits.highest == 1 and estimate.value >= 0
-    label = report.metric(metric)
-    if report.ranked[report.model].folds:
+    """The plain rates, and then the metric that ranked the models."""
+    details = _details(report) if report.binary else {"accuracy": "", "balanced_accuracy": ""}
+    plain = [
+        KeyFigure(report.say(f"report.key_figure.{key}"), text.percent(value), details[key], value)
+        for key, value in rates(report, *details).items()
+        if not math.isnan(value)
+    ]
+    return [*plain, _deciding(report)]
+
+
+def _deciding(report: ReportContext) -> KeyFigure:
+    metric, part = report.record.verdict.metric, report.ranked[report.model]
+    estimate, traits, label = part.metrics[metric], METRICS[metric], report.metric(metric)
+    if part.folds:
         label = report.say("report.key_figure.cross_validated", metric=label)
-    figures = [KeyFigure(label, *report.cell(estimate)[:2], estimate.value if scaled else None)]
-    details = _counts(report) if report.binary else {"accuracy": "", "balanced_accuracy": ""}
-    for key, value in rates(report, *details).items():
-        if not math.isnan(value):
-            label = report.say(f"report.key_figure.{key}")
-            figures.append(KeyFigure(label, text.percent(value), details[key], value))
-    return figures
+    if not traits.higher_is_better:
+        label = report.say("report.aside", text=label, detail=report.say("verdict.lower_is_better"))
+    scaled = traits.higher_is_better and traits.highest == 1 and estimate.value >= 0
+    return KeyFigure(label, *report.cell(estimate)[:2], estimate.value if scaled else None)
 
 
-def _counts(report: ReportContext) -> dict[str, str]:
+def _details(report: ReportContext) -> dict[str, str]:
     """Each rate as a part of its whole."""
-    tn, fp, fn, tp = BinaryCounts.of(report.part)
+    printed = differing_counts(report)
+    tn, fp, fn, tp = printed or BinaryCounts.of(report.part)
     shares = {"recall": (tp, tp + fn), "precision": (tp, tp + fp), "specificity": (tn, tn + fp)}
+    key = "report.key_figure.expected" if printed else "report.key_figure.of"
     return {
-        key: report.as_counted(
-            report.say("report.key_figure.of", part=text.count(part), whole=text.count(whole))
-        )
-        for key, (part, whole) in shares.items()
+        metric: report.as_counted(report.say(key, part=text.count(part), whole=text.count(whole)))
+        for metric, (part, whole) in shares.items()
     }

@@ -10,6 +10,7 @@ from mlaudit.report.charts.shapes import IntervalChart
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
 from mlaudit.report.text import printable, split_code
+from mlaudit.report.verdict import with_alerts_first
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
@@ -25,7 +26,7 @@ def render_markdown(record: Record, lang: str) -> str:
     report = ReportContext(record, lang, "markdown")
     pieces = []
     for section, content in sorted(contents(report), key=lambda each: each[0].folded):
-        drawn = [_draw(report, block) for block in content]
+        drawn = [_draw(report, block) for block in with_alerts_first(report, content)]
         if section.folded:
             title = report.say(f"report.section.{section.name}")
             drawn = [f"<details><summary>{title}</summary>", *drawn, "</details>"]

@@ -21,7 +21,7 @@ def methods_paragraph(report: ReportContext) -> str:
     run = report.record.run
     software = report.say("methods.software", version=run.versions["mlaudit"], seed=run.seed)
     steps = [*_design(report), *about_the_models(report), *_repairs(report)]
-    steps += [*_intervals(report), *_decision(report)]
+    steps += [*_intervals(report), *_decision(report), *_unresolved(report)]
     return report.join(_data(report), *steps, software)
 
 
@@ -95,10 +95,31 @@ def _predictions(report: ReportContext) -> Iterator[str]:
 
 
 def _repairs(report: ReportContext) -> Iterator[str]:
-    """What the checks changed about the run."""
+    """What the user and the checks left out or changed."""
+    if rows := sum(source.left_out.get("no_target", 0) for source in report.record.sources):
+        yield report.say("methods.unlabelled", rows=rows)
+    for option in ("drop", "allow"):
+        if columns := report.record.run.options.get(option):
+            listed = [columns] if isinstance(columns, str) else columns
+            yield report.say(f"methods.{option}", columns=listed)
     for finding in report.record.findings:
         if finding.code in ("id_column", "duplicate_rows") and finding.severity != "blocking":
             yield report.say(f"methods.{finding.code}", columns=finding.columns)
+
+
+def _unresolved(report: ReportContext) -> Iterator[str]:
+    """A reader of the paper must learn what a reader of the report learns first."""
+    for severity in ("blocking", "warning"):
+        found = [f for f in report.record.findings if f.comes_first and f.severity == severity]
+        problems = [
+            report.say("methods.about", title=f.words("title"), columns=f.columns)
+            if f.columns
+            else report.words(f, "title")
+            for f in found
+        ]
+        if problems:
+            listed = report.say("report.clause_gap").join(problems)
+            yield report.say(f"methods.{severity}", count=len(problems), problems=listed)
 
 
 def _intervals(report: ReportContext) -> Iterator[str]:
@@ -119,7 +140,7 @@ def _intervals(report: ReportContext) -> Iterator[str]:
 
 def _decision(report: ReportContext) -> Iterator[str]:
     record = report.record
-    if leads := verdict.against_best(report):
+    if leads := report.leads:
         tests = [*dict.fromkeys(report.say(f"method.{lead.method}") for lead in leads.values())]
         alpha = f"{1 - record.run.level:.3g}"
         yield report.say(

@@ -9,6 +9,7 @@ from mlaudit.report.charts.shapes import IntervalChart
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
 from mlaudit.report.text import printable
+from mlaudit.report.verdict import with_alerts_first
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
     from mlaudit.messages import Message
 
 _STATUS_STYLES = {"untrusted": "red", "lost": "red", "winner": "green", "single": "green"}
-_STATUS_STYLES |= dict.fromkeys(["no_skill", "inverted", "fallen", "moved"], "yellow")
+_STATUS_STYLES |= dict.fromkeys(
+    ["no_skill", "inverted", "fallen", "moved", "possible_leak"], "yellow"
+)
 _SEVERITY_STYLES = {"blocking": "bold red", "warning": "bold yellow", "note": "bold"}
 _WIDEST = 100
 
@@ -29,12 +32,15 @@ def print_summary(
     report = ReportContext(record, lang, "terminal")
     printer = _Printer(report, file)
     for place, (_, content) in enumerate(contents(report)):
-        for index, block in enumerate(content):
+        for index, block in enumerate(with_alerts_first(report, content)):
             starts_section = index == 0 and place > 0
             is_caption = isinstance(block, blocks.Paragraph) and block.role == "caption"
-            if starts_section or is_caption or isinstance(block, blocks.FindingText):
+            is_finding = isinstance(block, blocks.FindingText) and place > 0
+            if starts_section or is_caption or is_finding:
                 printer.console.line()
             printer.draw(block)
+            if report.alerts and block is report.alerts[-1]:
+                printer.console.line()
     if files:
         printer.console.line()
     for message in files:

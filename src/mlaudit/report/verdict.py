@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
+from mlaudit.report.blocks import Block, Paragraph
 from mlaudit.report.context import BinaryCounts, ReportContext
+from mlaudit.report.counts import count_sentences
 from mlaudit.report.trend import trend
 
 if TYPE_CHECKING:
@@ -20,21 +23,55 @@ _MOST_NAMED = 4
 
 
 class VerdictText(NamedTuple):
+    """The first screen's sentences, in the order in which they are read."""
+
     headline: str
-    evidence: list[str]
-    advice: list[str]
+    alerts: list[str]
+    """The findings that come before any figure. Empty in a medium that draws them as blocks."""
+    counts: list[str]
+    actions: list[str]
+    checks: str
+    standing: list[str]
+
+    @property
+    def evidence(self) -> list[str]:
+        return [*self.alerts, *self.counts]
+
+    @property
+    def advice(self) -> list[str]:
+        return [*self.actions, *filter(None, [self.checks]), *self.standing]
 
 
 def verdict_sentences(record: Record, lang: str) -> list[str]:
     """What was decided, on what evidence, and what to do about it."""
-    headline, evidence, advice = verdict_text(ReportContext(record, lang))
-    return [headline, *evidence, *advice]
+    said = verdict_text(ReportContext(record, lang, keywords=True))
+    return [said.headline, *said.evidence, *said.advice]
 
 
 def verdict_text(report: ReportContext) -> VerdictText:
     if report.status == "inverted":
         return _inverted(report)
-    return VerdictText(_headline(report), [_standing(report), _in_counts(report)], _advice(report))
+    first = [found for found in report.record.findings if found.comes_first]
+    doubt = [report.say("verdict.doubtful")] * (report.status == "untrusted")
+    return VerdictText(
+        _headline(report),
+        [report.render(found.explanation()) for found in first if report.medium == "html"],
+        [*doubt, *count_sentences(report)],
+        _threshold_advice(report),
+        _checks(report),
+        [*_about_the_samples(report), _standing(report), *_caveats(report)],
+    )
+
+
+def with_alerts_first(report: ReportContext, blocks: Iterable[Block]) -> list[Block]:
+    """A section's blocks, with the findings that cannot wait moved up to the headline."""
+    kept: list[Block] = []
+    for block in blocks:
+        if isinstance(block, Paragraph) and block.role == "headline":
+            kept += [block, *report.alerts]
+        elif block not in report.alerts:
+            kept.append(block)
+    return kept
 
 
 def _inverted(report: ReportContext) -> VerdictText:
@@ -42,7 +79,7 @@ def _inverted(report: ReportContext) -> VerdictText:
     auc, headline = first.evidence["auc"], report.say("verdict.headline.inverted", models=models)
     evidence = report.say("verdict.standing.inverted", model=models[0], auc=auc, turned=1 - auc)
     remedies = dict.fromkeys(report.words(finding, "remedy") for finding in report.inverted)
-    return VerdictText(headline, [evidence], list(remedies))
+    return VerdictText(headline, [], [evidence], list(remedies), "", [])
 
 
 def _about_the_samples(report: ReportContext) -> list[str]:
@@ -99,7 +136,7 @@ def _standing(report: ReportContext) -> str:
     score = report.say(f"part.{verdict.basis}.score", metric=verdict.metric, value=value)
     if report.status in ("winner", "tie") and (lead := _lead(report)):
         gap = report.cell(lead.difference).text.removeprefix("-")
-        key = f"verdict.standing.{report.status}"
+        key = f"verdict.standing.{report.doubt_of(lead) or report.status}"
         return report.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
     kind = {"winner": "single", "tie": "leader"}.get(report.status, report.status)
     return report.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
@@ -107,64 +144,43 @@ def _standing(report: ReportContext) -> str:
 
 def _lead(report: ReportContext) -> Comparison | None:
     """The best model against the nearest rival that the verdict is about."""
-    leads = against_best(report)
+    leads = report.leads
     rivals = [name for name in report.record.verdict.tied or report.contenders if name in leads]
+    rivals.sort(key=lambda name: not report.doubt_of(leads[name]))
     return next((leads[n] for n in rivals if not math.isnan(leads[n].difference.value)), None)
 
 
 def against_best(report: ReportContext) -> dict[str, Comparison]:
-    """The comparisons that the verdict rests on, by rival."""
-    verdict = report.record.verdict
-    deciding = verdict.best, verdict.basis, verdict.metric
-    return {c.b: c for c in report.record.comparisons if (c.a, c.part, c.metric) == deciding}
+    return report.leads
 
 
-def _in_counts(report: ReportContext) -> str:
-    confusion = report.part.confusion
-    tally = "weights" if report.weighted else "counts"
-    if not report.binary:
-        right = sum(row[index] for index, row in enumerate(confusion))
-        return report.say(
-            f"verdict.{tally}.multiclass",
-            rows=report.rows,
-            right=text.count(right),
-            share=text.percent(right / sum(map(sum, confusion))),
-            classes=len(confusion),
-        )
-    _, fp, fn, tp = BinaryCounts.of(report.part)
-    if tp + fn == 0:
-        return report.say("verdict.no_positives", rows=report.rows, positive=report.positive)
-    if tp + fp == 0:
-        return report.say("verdict.no_flags", rows=report.rows, positive=report.positive)
-    return report.say(
-        f"verdict.{tally}.binary",
-        rows=report.rows,
-        positive=report.positive,
-        caught=text.count(tp),
-        positives=text.count(tp + fn),
-        alarms=round(fp),
-        recall=text.percent(tp / (tp + fn)),
-        precision=text.percent(tp / (tp + fp)),
-    )
-
-
-def _advice(report: ReportContext) -> list[str]:
-    verdict = report.record.verdict
-    advice = _about_the_samples(report)
-    # The threshold comes before any other model is named, so that it is plainly the best one's.
-    threshold = report.record.models[verdict.best].threshold
+def _threshold_advice(report: ReportContext) -> list[str]:
+    threshold = report.record.models[report.model].threshold
     usable = report.status not in ("untrusted", "no_skill")
     if threshold and threshold.rule not in _DEFAULT_RULES and (usable or not threshold.met):
-        advice += threshold_sentences(report, verdict.best)
-    if report.status == "tie":
-        advice += _about_the_tie(report)
+        return threshold_sentences(report, report.model)
+    return []
+
+
+def _checks(report: ReportContext) -> str:
+    """Whether the checks passed, apart from the findings that stand under the headline."""
+    if not report.warnings:
+        return "" if report.alerts else report.say("verdict.checks.passed")
+    titles = report.say("report.clause_gap").join(dict.fromkeys(f.title for f in report.warnings))
+    key = "verdict.checks.also_warned" if report.alerts else "verdict.checks.warned"
+    return report.say(key, titles=titles)
+
+
+def _caveats(report: ReportContext) -> list[str]:
+    verdict = report.record.verdict
+    sentences = _about_the_tie(report) if report.status == "tie" else []
     if report.status == "no_skill" and verdict.skilled:
-        advice.append(report.say("verdict.others_skilled", models=verdict.skilled))
+        sentences.append(report.say("verdict.others_skilled", models=verdict.skilled))
     if verdict.corrected:
-        advice += _corrected(report, verdict.corrected)
+        sentences += _corrected(report, verdict.corrected)
     elif verdict.optimistic:
-        advice.append(report.say("verdict.optimistic"))
-    return advice
+        sentences.append(report.say("verdict.optimistic"))
+    return sentences
 
 
 def _corrected(report: ReportContext, corrected: Estimate) -> list[str]:
@@ -201,7 +217,7 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
     if threshold is None:
         return []
     if threshold.rule == "predict":
-        return [report.say("verdict.threshold.predict")]
+        return [] if report.medium == "terminal" else [report.say("verdict.threshold.predict")]
     aim = threshold_aim(report, threshold)
     tn, fp, fn, tp = BinaryCounts.of(report.quoted[model])
     flags_all = tn + fn == 0
@@ -263,9 +279,9 @@ def threshold_origin(report: ReportContext, model: str) -> str:
     threshold = report.record.models[model].threshold
     if threshold is None or threshold.chosen_on is None:
         return ""
-    return report.say(
-        f"verdict.chosen_on.{threshold.chosen_on}", reference=report.record.design.reference
-    )
+    brief = threshold.chosen_on == "cross_fitted" and report.medium == "terminal"
+    key = "verdict.chosen_on.labelled" if brief else f"verdict.chosen_on.{threshold.chosen_on}"
+    return report.say(key, reference=report.record.design.reference)
 
 
 def metric_reason(report: ReportContext) -> str:
