@@ -51,7 +51,7 @@ def counts(page):
 def test_nothing_scrolls_sideways_on_a_phone(show, records, name, lang):
     page = show(render_html(records(name), lang), width=390)
     assert page.evaluate(SIDEWAYS) == 0
-    assert page.locator(".lede").bounding_box()["y"] < 400
+    assert page.locator(".verdict :is(.finding, .lede)").first.bounding_box()["y"] < 400
 
 
 def test_the_slider_gives_exact_counts_by_keyboard(show, records, binary_data, lang):
