@@ -5,7 +5,7 @@ AUTOGLUON := $(VENV)/autogluon/$(notdir $(BIN))
 EVIDENTLY := $(VENV)/evidently/$(notdir $(BIN))
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint bench simulate pin
+.PHONY: demo test lint docs bench simulate pin
 
 demo: $(VENV)/.product
 	$(BIN)/mlaudit demo
@@ -18,6 +18,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.test
+	$(BIN)/python docs/refresh.py $(ARGS)
 
 bench: $(VENV)/.test $(VENV)/.bench $(VENV)/.autogluon $(VENV)/.evidently
 	AUTOGLUON_PYTHON=$(AUTOGLUON)/python EVIDENTLY_PYTHON=$(EVIDENTLY)/python \

@@ -1,7 +1,5 @@
 import json
 import math
-import re
-import shlex
 
 import numpy as np
 
@@ -44,20 +42,3 @@ def assert_same(got, want, path="$"):
         assert math.isclose(got, want, rel_tol=1e-12, abs_tol=1e-12), (path, got, want)
     else:
         assert got == want, path
-
-
-def blocks(page):
-    return re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-
-
-def run_examples(page):
-    names = {"__name__": "example"}
-    for language, code in blocks(page):
-        if language == "python":
-            exec(code, names)
-            continue
-        for program, *arguments in filter(None, (shlex.split(c, True) for c in code.splitlines())):
-            assert (program, main(arguments)) == ("mlaudit", 0)
-    for name, function in names.items():
-        if name.startswith("test_"):
-            function()

@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 import mlaudit
 from mlaudit.cli import main
-from tests.helpers import blocks, run_examples
+from docs.refresh import blocks, run_examples
 from tests.tables.generated import make_table
 
 RELEASE = "cc5ac2e"
