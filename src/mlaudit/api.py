@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from mlaudit.execution.workers import Worker
     from mlaudit.inputs.types import Column, Columns, Data, Folds, Models
 
+    Thresholds = float | str | Sequence[float | str] | Mapping[str, float | str]
+
 
 def audit_models(
     data: Data,
@@ -36,8 +38,8 @@ def audit_models(
     models: Models | None = None,
     positive: Label | None = None,
     labels: Sequence[Label] | Column | None = None,
-    metric: str | None = None,
-    threshold: float | str | None = None,
+    metric: str | Callable[..., object] | None = None,
+    threshold: Thresholds | None = None,
     prevalence: float | None = None,
     cv: Folds | None = None,
     repeats: int = 1,
@@ -75,8 +77,10 @@ def audit_models(
             name. The default is baseline, logistic, splines, forest, boosting and blend.
         positive: The positive class of a binary task, where it is not evident.
         labels: The classes in order, for the confusion matrix and for ordinal metrics.
-        metric: What ranks the models. By default it is chosen to suit the task.
-        threshold: A number, or a rule such as ``"recall>=0.9"``. By default ``predict`` decides.
+        metric: What ranks the models: a key, a function of the true and the predicted classes, or
+            a ``make_scorer`` scorer. By default it is chosen to suit the task.
+        threshold: A number, or a rule such as ``"recall>=0.9"``, or a dict of them by model. By
+            default ``predict`` decides.
         prevalence: Also give PPV and NPV where this share of cases is positive.
         cv: A number of folds, a scikit-learn splitter, or pairs of row indexes. The default is
             10 folds, or fewer when the table is long or a class has too few rows.
@@ -154,10 +158,12 @@ def _audit_models(
     seed = settings.seed
     splitting = SplitOptions(**options_for(SplitOptions, arguments | {"seed": seed}))
     chosen = choose(arguments["models"], seed)
-    study, features = read_features(arguments, chosen, splitting.custom)
-    settings.check(study.task)
+    reading = arguments | {"amounts": settings.threshold.amounts}
+    study, features = read_features(reading, chosen, splitting.custom)
     if arguments["models"] is None:
         chosen = default_choices(len(study.task.classes))
+    settings.check(study.task, chosen)
+    metrics, _ = settings.metrics(study.task)
     if arguments["importance"]:
         check_importance(features)
     with (
@@ -180,9 +186,9 @@ def _audit_models(
         study = replace(study, options=chosen_options(audit_models, arguments))
         record = with_fit_summaries(evaluate(study, settings, training), training)
         if arguments["importance"]:
-            record = replace(record, importance=measure_importance(record, training))
+            record = replace(record, importance=measure_importance(record, training, metrics))
         if arguments["learning_curve"]:
-            curve = measure_learning_curve(record, training, runner)
+            curve = measure_learning_curve(record, training, runner, metrics)
             record = replace(record, learning_curve=curve)
     build = partial(fit_final, results.models, splits.training)
     as_pandas = is_pandas(arguments["data"], arguments["target"])
@@ -220,8 +226,8 @@ def audit_scores(
     reference: Label | None = None,
     diagnose: bool = False,
     positive: Label | None = None,
-    metric: str | None = None,
-    threshold: float | str | None = None,
+    metric: str | Callable[..., object] | None = None,
+    threshold: Thresholds | None = None,
     prevalence: float | None = None,
     groups: Column | None = None,
     group_pattern: str | None = None,
@@ -275,8 +281,10 @@ def audit_scores(
             with. By default it is the first in the table, or the earliest.
         diagnose: Read the table's other columns too, to find weak slices and drift.
         positive: The positive class of a binary task, where it is not evident.
-        metric: What ranks the models. By default it is chosen to suit the task.
-        threshold: A number, or a rule such as ``"recall>=0.9"``. The default suits the scores.
+        metric: What ranks the models: a key, a function of the true and the predicted classes, or
+            a ``make_scorer`` scorer. By default it is chosen to suit the task.
+        threshold: A number, or a rule such as ``"recall>=0.9"``, or a dict of them by model. The
+            default suits the scores.
         prevalence: Also give PPV and NPV where this share of cases is positive.
         groups: Rows of one group are not independent, so intervals and tests count groups.
         group_pattern: A regular expression that takes the group from part of a value.
@@ -317,13 +325,14 @@ def audit_scores(
     arguments = dict(locals())
     settings = parse_settings(arguments)
     with connect(scheduler, client) as cluster:
-        study = read_predictions(arguments, cluster)
+        study = read_predictions(arguments | {"amounts": settings.threshold.amounts}, cluster)
         study = replace(study, options=chosen_options(audit_scores, arguments))
         record = evaluate(study, settings)
         if study.model_inputs is not None:
             from mlaudit.audit.importance import measure_trained_importance
 
-            record = replace(record, importance=measure_trained_importance(record, study))
+            metrics, _ = settings.metrics(study.task)
+            record = replace(record, importance=measure_trained_importance(record, study, metrics))
     if cluster is not None or is_dask(data):
         return Audit(record, as_pandas=is_pandas(data))
     own = [own_columns.of_scored(arguments, source) for source in study.sources]

@@ -32,7 +32,7 @@ def test_the_deciding_metric_and_its_reason():
     y, good, poor = draw()
     assert decided(y, good) == ("roc_auc", "common_positives")
     assert decided(*draw(prevalence=0.05)[:2]) == ("average_precision", "rare_positives")
-    assert decided(y, good, threshold="cost:fp=3,fn=1")[1] == "costly_false_positives"
+    assert decided(y, good, threshold="cost:fp=3,fn=1")[1] == "costs"
     assert decided(y, pred=good > 0.5) == ("macro_f1", "hard_labels")
     assert audit_scores(y, {"poor": poor, "good": good}, metric="log_loss").verdict.best == "good"
     with pytest.raises(InputError, match="no probabilities"):

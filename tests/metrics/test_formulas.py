@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from mlaudit.core.counts import Confusion, Ranking
 from mlaudit.core.formulas import METRICS, roc_auc
 
-CONFUSION = [metric for metric in METRICS.values() if metric.needs is Confusion]
+CONFUSION = [m for m in METRICS.values() if m.needs is Confusion and not m.rates]
 
 
 @pytest.mark.parametrize("metric", CONFUSION, ids=lambda metric: metric.key)

@@ -6,11 +6,25 @@ import itertools
 import platform
 import sys
 from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
 
 import mlaudit
 from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
-from mlaudit.audit.record import FORMAT, Bands, ModelResult, Part, Record, Run, SampleResult, Slice
+from mlaudit.audit.own_metric import OwnFunction
+from mlaudit.audit.record import (
+    FORMAT,
+    Bands,
+    ModelResult,
+    OwnMetric,
+    Part,
+    Record,
+    Run,
+    SampleResult,
+    Slice,
+)
 from mlaudit.audit.samples import measure_samples
 from mlaudit.audit.settings import Settings
 from mlaudit.audit.slices import find_slices, fitted_rows
@@ -19,6 +33,7 @@ from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks import run_checks
 from mlaudit.checks.context import CheckContext, Training
+from mlaudit.core.metric import Metric
 from mlaudit.core.study import Study
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
@@ -30,14 +45,16 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
 def evaluate(study: Study, settings: Settings, training: Training | None = None) -> Record:
-    settings.check(study.task)
+    settings.check(study.task, study.models)
+    metrics, asked = settings.metrics(study.task)
+    costs = dict(zip(("fp", "fn"), settings.threshold.costs or (), strict=False))
     run, classes, level = _run(study, settings), len(study.task.classes), settings.level
     study, thresholds = decide(study, settings.threshold)
     # Only the first set has a say in the metric, the ranking and the thresholds.
-    metric, reason = deciding_metric(first_repeat(study.sets[0], classes), settings)
+    metric, reason = deciding_metric(first_repeat(study.sets[0], classes), asked, bool(costs))
     marks = {name: mark for name, t in thresholds.items() if (mark := applied(t)) is not None}
     evaluations = [
-        Evaluation(rows, classes, metric, level, marks if rows is study.sets[-1] else None)
+        Evaluation(rows, classes, metric, level, marks if rows is study.sets[-1] else None, metrics)
         for rows in study.sets
     ]
     thresholds = checked_on_holdout(thresholds, settings.threshold, evaluations[-1])
@@ -52,7 +69,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     samples: list[SampleResult] = []
     bands: list[Bands] = []
     if study.samples:
-        samples, bands = measure_samples(study, thresholds, metric, ranking, level)
+        samples, bands = measure_samples(study, thresholds, evaluations[0], ranking)
     context = CheckContext(
         study=study,
         evaluations=evaluations,
@@ -81,7 +98,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     in_time = any(each.sample.in_time for each in evaluations)
     record = Record(
         format=FORMAT,
-        task=study.task,
+        task=replace(study.task, prevalence=settings.prevalence),
         verdict=reach_verdict(study, evaluations[0], reason, ranking, comparisons, findings),
         findings=findings,
         models=models,
@@ -94,10 +111,16 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         slices=slices,
         samples=samples,
         bands=bands,
+        own_metric=_traits(metrics[metric]) if isinstance(settings.metric, OwnFunction) else None,
+        costs=costs,
     )
     # Points on a scorecard are read in bands, with or without samples.
     is_scorecard = any(has.low for has in evaluations[-1].output_kinds.values())
     return with_bands(record, study) if is_scorecard and not samples else record
+
+
+def _traits(metric: Metric) -> OwnMetric:
+    return OwnMetric(metric.key, metric.higher_is_better, cast(Any, metric.output))
 
 
 def _slices(
@@ -126,6 +149,7 @@ def _part(part: Evaluation, name: str) -> Part:
             {key: estimate(r, level) for key, r in measurements.items()}
             for measurements in fixed.per_class
         ],
+        np.asarray(fixed.unanswered).tolist() if np.any(fixed.unanswered) else [],
         **vars(part.charts.get(name, Charts())),
     )
 

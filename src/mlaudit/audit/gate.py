@@ -12,10 +12,10 @@ from typing import Literal
 
 from mlaudit.audit import views
 from mlaudit.audit.record import Part, Record
-from mlaudit.audit.verdict import key_for_task
+from mlaudit.audit.settings import key_for_task
 from mlaudit.checks.samples import drop_finding
-from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
+from mlaudit.core.metric import Metric
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message
@@ -144,7 +144,7 @@ def run_gate(
     sample: Label | None = None,
     each: Sequence[str] = (),
 ) -> Gate:
-    demands = [_parse(text) for text in require]
+    demands = [_parse(text, record) for text in require]
     _check_usage(bool(demands), against is not None, baseline is not None, margin)
     if each and sample is not None:
         raise InputError("groups.each_with_sample")
@@ -207,7 +207,7 @@ def run_gate(
 def _require(record: Record, part: Part, asked: str, at_least: bool, limit: float) -> DemandResult:
     key = key_for_task(asked, binary=len(record.task.classes) == 2)
     if key not in part.metrics:
-        if METRICS[key].descriptive and record.samples:
+        if record.metrics[key].descriptive and record.samples:
             raise InputError("gate.needs_sample", metric=key)
         raise InputError("gate.no_such_metric", metric=key, known=", ".join(part.metrics))
     check = DemandResult("require", key, at_least, limit, "undefined")
@@ -222,10 +222,14 @@ def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandRes
     if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
         inverted = any(f.code == "inverted_scores" and name in f.models for f in record.findings)
         return ["no_skill", *["inverted_scores"] * (inverted and record.design.kind == "scores")]
-    recalls = [row[code] / sum(row) for code, row in enumerate(part.confusion) if sum(row)]
-    judges_classes = any(METRICS[check.metric].needs is Confusion for check in checks)
+    recalls = [row[code] / sum(row) for code, row in enumerate(part.cells) if sum(row)]
+    judges_classes = any(_judges_classes(record.metrics[check.metric]) for check in checks)
     guesses = len(recalls) > 1 and sum(recalls) <= 1 + 1e-12
     return ["no_skill_at_threshold"] if judges_classes and guesses else []
+
+
+def _judges_classes(metric: Metric) -> bool:
+    return metric.output == "predicted" and not metric.descriptive
 
 
 def _ks_is_reversed(part: Part) -> bool:
@@ -235,16 +239,17 @@ def _ks_is_reversed(part: Part) -> bool:
     return below > above and part.metrics["ks"].value > (above + below) / 2
 
 
-def _parse(text: str) -> tuple[str, bool, float]:
+def _parse(text: str, record: Record) -> tuple[str, bool, float]:
     plain = unicodedata.normalize("NFKC", str(text)).replace("≥", ">=").replace("≤", "<=")
     found = re.fullmatch(r"([\w -]+)([<>])=?\s*([-+]?(?:\d+\.?\d*|\.\d+))(%|e-\d+|)\s*", plain)
     if not found:
         raise InputError("gate.bad_requirement", text=text)
-    key, limit = metric_key(found[1], METRICS), float(found[3] + found[4].replace("%", "e-2"))
-    if not METRICS[key].lowest <= limit <= METRICS[key].highest:
-        raise InputError(
-            "gate.out_of_range", text=text, low=METRICS[key].lowest, high=METRICS[key].highest
-        )
+    key, limit = found[1].strip(), float(found[3] + found[4].replace("%", "e-2"))
+    if not (record.own_metric and key == record.own_metric.key):
+        key = metric_key(key, record.metrics | METRICS)
+    metric = record.metrics[key]
+    if not metric.lowest <= limit <= metric.highest:
+        raise InputError("gate.out_of_range", text=text, low=metric.lowest, high=metric.highest)
     return key, found[2] == ">", limit
 
 
@@ -280,7 +285,7 @@ def _no_worse(
     record: Record, name: str, part: Part, against: str | None, old: Record | None, margin: float
 ) -> DemandResult:
     key = record.verdict.metric
-    higher = METRICS[key].higher_is_better
+    higher = record.metrics[key].higher_is_better
     check = DemandResult(
         "against", key, higher, 0 - margin if higher else margin, "undefined", other=against
     )
@@ -294,6 +299,8 @@ def _no_worse(
         earlier = name if name in old.verdict.ranking else old.verdict.best
         before = old.models[earlier].reported
         assert before is not None
+        if key not in before.metrics or _options(old, key) != _options(record, key):
+            raise InputError("gate.other_metric", metric=key)
         check = replace(check, kind="baseline", other=earlier)
         return _judge(check, separate_difference(part.metrics[key], before.metrics[key]), record)
     wanted = {name, against}, key, record.part_names[-1]
@@ -301,6 +308,14 @@ def _no_worse(
         if ({found.a, found.b}, found.metric, found.part) == wanted:
             return _judge(check, found.difference, record, flip=found.a != name)
     return replace(check, reason="model_failed" if part.rows else part.metrics[key].reason)
+
+
+def _options(record: Record, key: str) -> object:
+    """What a metric's figures depend on, besides the rows."""
+    metric = record.metrics[key]
+    if metric.only_for == "ordered":
+        return record.task.classes
+    return record.costs if metric.stakes else record.task.prevalence if metric.rates else None
 
 
 def _measured_classes(record: Record) -> set[Label]:
@@ -322,7 +337,7 @@ def _judge(
         return replace(check, outcome="passed")
     if high < check.limit or low > check.limit:
         return replace(check, outcome="failed")
-    metric, room = METRICS[check.metric], math.inf
+    metric, room = record.metrics[check.metric], math.inf
     if check.kind == "require":
         room = metric.highest - check.limit if check.at_least else check.limit - metric.lowest
     unit = 10 ** math.ceil(math.log10(max(abs(check.limit), 1)))  # of a likelihood ratio

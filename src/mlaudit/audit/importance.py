@@ -12,7 +12,8 @@ import polars as pl
 from mlaudit.audit.record import Record
 from mlaudit.audit.thresholds import at_threshold
 from mlaudit.checks.context import Training
-from mlaudit.core.formulas import METRICS
+from mlaudit.core import predictions
+from mlaudit.core.formulas import Metrics
 from mlaudit.core.predictions import Output, Predictions, join_outputs
 from mlaudit.core.records import Importance
 from mlaudit.core.shards import shard
@@ -43,7 +44,7 @@ def check_importance(features: Features) -> None:
         raise InputError("model.importance_columns", most=MOST_COLUMNS)
 
 
-def measure_importance(record: Record, training: Training) -> Importance:
+def measure_importance(record: Record, training: Training, metrics: Metrics) -> Importance:
     """On the hold-out, or else on a few folds; never on rows that the model was fitted on."""
     name = record.verdict.best
     model, holdout = training.results.models[name], training.splits.holdout
@@ -55,23 +56,17 @@ def measure_importance(record: Record, training: Training) -> Importance:
     ]
     tested = np.concatenate([split.test for split in splits])
     each = zip(*(shuffled_outputs(model, split, random) for split in splits), strict=True)
-    return _drops(record, name, training.features.rows, tested, model.data.columns, each)
+    return _drops(record, metrics, name, training.features.rows, tested, model.data.columns, each)
 
 
-def measure_trained_importance(record: Record, study: Study) -> Importance:
+def measure_trained_importance(record: Record, study: Study, metrics: Metrics) -> Importance:
     """Of the best of the trained models, on the rows that the verdict is about."""
     inputs = study.model_inputs
     assert inputs is not None
     name = next(name for name in record.verdict.ranking if study.models[name].description)
     # The same rows however the table is cut, with no list of all of them in one place.
     judged, seed = study.sets[-1].rows, record.run.seed
-    drawn = judged.collect(_draw, seed)
-    joined: dict[str, Any] = {
-        key: np.concatenate([getattr(each, key) for each in drawn])
-        for key in ("row", "truth", "weight", "group", "time")
-        if getattr(drawn[0], key) is not None
-    }
-    rows = _draw(Predictions(outputs={}, **joined), seed)
+    rows = _draw(predictions.join_rows(judged.collect(_draw, seed)), seed)
     pieces = [piece for piece in inputs.collect(_features_at, name, rows.row) if piece]
     answer, columns, _ = pieces[0]
     places = {column: place for place, column in enumerate(columns) if column is not None}
@@ -80,7 +75,7 @@ def measure_trained_importance(record: Record, study: Study) -> Importance:
     random = np.random.default_rng(seed)
     tested = np.tile(np.arange(len(rows)), min(_MOST_ROWS // len(rows), _MOST_SHUFFLES))
     outputs = with_each_shuffled(answer, take_rows(features, tested), places.values(), random)
-    return _drops(record, name, rows, tested, places, ([output] for output in outputs))
+    return _drops(record, metrics, name, rows, tested, places, ([output] for output in outputs))
 
 
 def _draw(rows: Predictions, seed: int) -> Predictions:
@@ -101,6 +96,7 @@ def _features_at(inputs: ModelInputs, name: str, rows: Ints) -> tuple[Any, ...] 
 
 def _drops(
     record: Record,
+    metrics: Metrics,
     name: str,
     rows: Predictions,
     tested: Ints,
@@ -115,14 +111,14 @@ def _drops(
     def measured(outputs: Sequence[Output]) -> Any:
         answers = replace(rows, outputs={name: join_outputs(list(outputs))})
         answers = at_threshold(answers, record.models[name].threshold)
-        sample = Sample(shard(answers), len(record.task.classes))
+        sample = Sample(shard(answers), len(record.task.classes), metrics)
         return sample, measure(sample, name, [key], paired=key)
 
     sample, intact = measured(next(each))
     drops = {}
     for column, outputs in zip(columns, each, strict=True):
         pair = intact, measured(outputs)[1]
-        gap = paired_gap(sample, key, *(pair if METRICS[key].higher_is_better else pair[::-1]))
+        gap = paired_gap(sample, key, *(pair if metrics[key].higher_is_better else pair[::-1]))
         drops[column] = estimate(replace(gap, method="wald"), record.run.level)
     order = sorted(drops, key=lambda column: -np.nan_to_num(drops[column].value))
     return Importance(name, key, {column: drops[column] for column in order})

@@ -9,7 +9,7 @@ import numpy as np
 from mlaudit.audit.record import Record
 from mlaudit.audit.thresholds import at_threshold
 from mlaudit.checks.context import Training
-from mlaudit.core.formulas import METRICS
+from mlaudit.core.formulas import Metrics
 from mlaudit.core.records import LearningCurve
 from mlaudit.core.shards import shard
 from mlaudit.core.study import Fold, RowSet
@@ -24,7 +24,7 @@ _SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 
 
 def measure_learning_curve(
-    record: Record, training: Training, runner: Runner
+    record: Record, training: Training, runner: Runner, metrics: Metrics
 ) -> LearningCurve | None:
     """Every size is tested on the same folds. None if half the rows are too few to fit on."""
     name, key, level = record.verdict.best, record.verdict.metric, record.run.level
@@ -42,8 +42,8 @@ def measure_learning_curve(
         return None
     rows = at_threshold(stack(training.features.rows, folds, fits), record.models[name].threshold)
     folded = RowSet.of(shard(rows), [Fold(0, len(f.train), len(f.test)) for f in folds])
-    part = Evaluation(folded, len(record.task.classes), key, level, None)
-    pair = (whole, half) if METRICS[key].higher_is_better else (half, whole)
+    part = Evaluation(folded, len(record.task.classes), key, level, None, metrics)
+    pair = (whole, half) if metrics[key].higher_is_better else (half, whole)
     gain = replace(part.compare(*pair)[0].difference, one_sided=None)
     scores = [estimate(part.measurements[size][key], level) for size in fits]
     return LearningCurve(name, key, sizes, scores, gain, gain.low > 0)

@@ -31,6 +31,7 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
     for name, parameter in inspect.signature(function).parameters.items():
         value = arguments[name]
         value = value.item() if isinstance(value, np.generic) else value
+        value = _rules(value) if name == "threshold" else value
         listed = isinstance(value, list | tuple)
         if name in _MECHANICS or value is None or (listed and not value):
             continue
@@ -47,6 +48,14 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
             options[flag] = value
     options.pop("data", None)  # The audit's sources name it.
     return options
+
+
+def _rules(given: Any) -> Any:
+    if isinstance(given, Mapping):
+        return [f"{name}={rule}" for name, rule in given.items()]
+    if isinstance(given, list | tuple):
+        return given[0] if len(given) == 1 else list(map(str, given))
+    return given
 
 
 def _model_files(fitted: Any) -> list[str] | None:

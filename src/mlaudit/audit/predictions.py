@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from mlaudit.audit.record import Record
+from mlaudit.audit.rules import parse_rules
 from mlaudit.audit.thresholds import applied, decide
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Study
 from mlaudit.core.types import Values
 from mlaudit.inputs.own_columns import OwnColumns, already_shown
 from mlaudit.messages import InputError
-from mlaudit.stats.thresholds import parse_rule
 from mlaudit.stats.validation import check_count
 
 Columns = dict[str, Values]
@@ -87,9 +87,9 @@ def with_own_columns(
 
 
 def _decided(study: Study, record: Record) -> list[tuple[str, Predictions]]:
-    demands = (model.threshold.demand for model in record.models.values() if model.threshold)
-    demand = next(demands, None)
-    study, _ = decide(study, None if demand is None else parse_rule(demand, record.run.level))
+    thresholds = {name: model.threshold for name, model in record.models.items()}
+    demands = {name: found.demand for name, found in thresholds.items() if found and found.demand}
+    study, _ = decide(study, parse_rules(demands, record.run.level))
     sets = [*filter(None, [study.reference]), *study.sets]
     return [(each.name, rows) for each in sets for rows in each.rows.gather()]
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from mlaudit.core.formulas import METRICS, Metrics
+from mlaudit.core.metric import Metric
 from mlaudit.core.records import (
     Design,
     Estimate,
@@ -28,6 +31,7 @@ _SHARE_OF_SELECTION, _LEAST_RISK = 0.6, 0.1
 _OPTIONAL = {"optional": True}
 MetricReason = Literal[
     "asked",
+    "costs",
     "rare_positives",
     "costly_false_positives",
     "common_positives",
@@ -54,6 +58,15 @@ class Part(Charts):
     """Each metric's score in each fold; empty for rows that have no folds."""
     per_class: list[dict[str, Estimate]] = field(default_factory=list)
     """Multiclass: each class's precision, recall, f1, roc_auc and average_precision; pooled."""
+    unanswered: list[float] = field(default_factory=list, metadata=_OPTIONAL)
+    """If any row got no answer: those of each true class, which ``confusion`` leaves out."""
+
+    @property
+    def cells(self) -> list[list[float]]:
+        """``confusion``, with ``unanswered`` as a last column if there are any."""
+        if not self.unanswered:
+            return self.confusion
+        return [[*row, rest] for row, rest in zip(self.confusion, self.unanswered, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -277,6 +290,15 @@ class Run:
 
 
 @dataclass(frozen=True)
+class OwnMetric:
+    """What a saved audit has to know of the user's own metric, whose code it lacks."""
+
+    key: str
+    higher_is_better: bool
+    reads: Literal["predicted", "scores", "probabilities"]
+
+
+@dataclass(frozen=True)
 class Record:
     format: int
     task: Task
@@ -299,6 +321,18 @@ class Record:
     learning_curve: LearningCurve | None = None
     samples: list[SampleResult] = field(default_factory=list, metadata=_OPTIONAL)
     bands: list[Bands] = field(default_factory=list, metadata=_OPTIONAL)
+    own_metric: OwnMetric | None = None
+    costs: dict[str, float | str] = field(default_factory=dict, metadata=_OPTIONAL)
+    """What ``fp`` and ``fn`` cost under a cost rule: a number, or a column's name."""
+
+    @property
+    def metrics(self) -> Metrics:
+        """The traits of any metric that the audit holds."""
+        if (own := self.own_metric) is None:
+            return METRICS
+        unbounded = {"lowest": -math.inf, "highest": math.inf}
+        traits: dict[str, Any] = vars(own) | unbounded
+        return Metrics({own.key: Metric(formula=lambda _: math.nan, needs=object, **traits)})
 
     def breakdowns(self, model: str) -> list[Breakdown]:
         return [each for each in (*self.subgroups, *self.other_subgroups) if each.model == model]

@@ -42,9 +42,10 @@ _FEWEST_FOR_DRIFT = 30
 class MeasuredSample:
     """One sample's rows in the forms that its figures need."""
 
-    def __init__(self, given: NamedSample, study: Study, metric: str, level: float) -> None:
-        self.given, self.level = given, level
-        self.name, self._classes, self._metric = given.name, len(study.task.classes), metric
+    def __init__(self, given: NamedSample, like: Evaluation) -> None:
+        self.given, self.level, self.name = given, like.level, given.name
+        self._classes, self._metric = like.sample.classes, like.metric
+        self._metrics = like.sample.metrics
         groups, times = map(max, zip(*given.rows.collect(code_counts), strict=True))
         rows = given.rows
         if times:
@@ -62,7 +63,9 @@ class MeasuredSample:
         rows = self._rows.map(without_columns).map(select, is_known)
         if not rows.total(len):
             return None
-        return Evaluation(RowSet(self.name, rows), self._classes, self._metric, self.level, None)
+        return Evaluation(
+            RowSet(self.name, rows), self._classes, self._metric, self.level, None, self._metrics
+        )
 
     @cached_property
     def prevalence(self) -> Measurement | None:
@@ -87,12 +90,10 @@ class MeasuredSample:
 
 
 def measure_samples(
-    study: Study, thresholds: dict[str, Threshold], metric: str, ranking: list[str], level: float
+    study: Study, thresholds: dict[str, Threshold], like: Evaluation, ranking: list[str]
 ) -> tuple[list[SampleResult], list[Bands]]:
     samples = [
-        MeasuredSample(
-            replace(each, rows=each.rows.map(with_decisions, thresholds)), study, metric, level
-        )
+        MeasuredSample(replace(each, rows=each.rows.map(with_decisions, thresholds)), like)
         for each in study.samples
     ]
     reference = next(each for each in samples if each.given.is_reference)
@@ -107,7 +108,7 @@ def measure_samples(
     for model, bins in score_bins.items():
         inputs = _inputs_of(study.models[model], column_bins) if study.columns else None
         drops = Drops(model, reference, bins, inputs)
-        for place, drop in drops.among(samples, results, (1 - level) / len(ranking)):
+        for place, drop in drops.among(samples, results, (1 - like.level) / len(ranking)):
             results[place].models[model] = replace(results[place].models[model], drop=drop)
     known = {each.name: each.evaluation.sample.rows for each in samples if each.evaluation}
     banded = {n: b for n, b in score_bins.items() if kinds[n].scores and b.edges is not None}

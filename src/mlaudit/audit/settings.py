@@ -2,42 +2,108 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from numbers import Real
 
-from mlaudit.core.formulas import METRICS
+from mlaudit.audit.own_metric import OwnFunction, own_metric, read_own_function
+from mlaudit.audit.rules import Rules, parse_rules
+from mlaudit.core.formulas import METRICS, Metrics
+from mlaudit.core.metric import Metric
 from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
 from mlaudit.messages import InputError
 from mlaudit.stats.measure import audit_keys
-from mlaudit.stats.thresholds import Rule, parse_rule
-from mlaudit.stats.validation import check_level, check_seed, metric_key
+from mlaudit.stats.validation import check_level, check_ordered, check_seed, check_top_k, metric_key
+
+_USUAL_TOP_K = (2, 3, 5)
+_MOST_GRADES = 20
 
 
 @dataclass(frozen=True)
 class Settings:
-    metric: str | None = None
-    threshold: Rule | None = None
+    metric: str | OwnFunction | None = None
+    threshold: Rules = field(default_factory=Rules)
     level: float = 0.95
     seed: int = 0
+    prevalence: float | None = None
+    ordered: bool = False
+    """The user gave the classes' order."""
+    weighted: bool = False
+    answers: bool = False
+    """Predicted classes came from elsewhere, so some rows may lack one."""
 
-    def check(self, task: Task) -> None:
-        """Refuse what only a binary task can have."""
-        if len(task.classes) == 2:
-            return
-        if self.threshold is not None:
-            raise InputError("audit.threshold_multiclass", count=len(task.classes))
-        if self.metric and METRICS[self.metric].binary_only and not METRICS[self.metric].macro_of:
-            raise InputError("audit.metric_multiclass", metric=self.metric, count=len(task.classes))
+    def check(self, task: Task, models: Collection[str]) -> None:
+        """Refuse what only a binary task can have, and a rule for a model that is not there."""
+        self.threshold.check(models)
+        if (count := len(task.classes)) > 2 and self.threshold:
+            raise InputError("audit.threshold_multiclass", count=count)
+        if count > 2 and self.prevalence is not None:
+            raise InputError("audit.prevalence_multiclass", count=count)
+
+    def metrics(self, task: Task) -> tuple[Metrics, str | None]:
+        """Those that an audit of this task reports, and the key of the one that was asked for."""
+        classes, binary = len(task.classes), len(task.classes) == 2
+        graded = self.ordered or not isinstance(task.classes[0], str)
+        suited = {
+            "multiclass": not binary,
+            "ordered": graded and 2 < classes <= _MOST_GRADES,
+            "answers": self.answers,
+        }
+        keys = audit_keys(binary) + [k for k, m in METRICS.items() if suited.get(m.only_for or "")]
+        keys += [f"top_{k}_accuracy" for k in _USUAL_TOP_K if k < classes]
+        metrics = Metrics({key: METRICS[key] for key in keys})
+        if costs := self.threshold.costs:
+            metrics["cost"] = METRICS["cost"].with_options(fp=costs[0], fn=costs[1])
+        for key, metric in METRICS.items():
+            if "prevalence" in metric.rates and self.prevalence is not None:
+                metrics[key] = metric.with_options(prevalence=self.prevalence)
+        if self.metric is None:
+            return metrics, None
+        if isinstance(self.metric, OwnFunction):
+            taken = [*metrics, *(key for key, metric in METRICS.items() if metric.descriptive)]
+            asked = own_metric(self.metric, task, self.weighted, taken)
+        else:
+            asked = self._suited(metrics[key_for_task(self.metric, binary)], task)
+        metrics[asked.key] = asked
+        return metrics, asked.key
+
+    def _suited(self, metric: Metric, task: Task) -> Metric:
+        if metric.binary_only and len(task.classes) > 2:
+            raise InputError("audit.metric_multiclass", metric=metric.key, count=len(task.classes))
+        if metric is METRICS.get(metric.key) and metric.only_for == "options":
+            raise InputError(f"audit.options_of.{metric.rates[0] if metric.rates else metric.key}")
+        if metric.only_for == "ordered" and not self.ordered:
+            check_ordered(metric.key, task.classes)
+        check_top_k(metric, task.classes)
+        return metric
+
+
+def key_for_task(key: str, binary: bool) -> str:
+    """With more than two classes, a metric such as ``f1`` is its macro average already."""
+    metric = METRICS.get(key)
+    return (
+        metric.macro_of if metric and metric.macro_of and metric.binary_only and not binary else key
+    )
 
 
 def parse_settings(arguments: Arguments) -> Settings:
-    metric, threshold = arguments["metric"], arguments["threshold"]
-    threshold = threshold[0] if isinstance(threshold, list) else threshold
-    deciding = [key for key in audit_keys(binary=True) if METRICS[key].can_rank]
+    metric, prevalence = arguments["metric"], arguments["prevalence"]
+    if isinstance(metric, str) and ":" not in metric:
+        deciding = [key for key, m in METRICS.items() if m.closed_form and m.can_rank]
+        metric = metric_key(metric, deciding)
+    elif metric is not None:
+        metric = read_own_function(metric)
+    if prevalence is not None and not (isinstance(prevalence, Real) and 0 < float(prevalence) < 1):
+        raise InputError("audit.prevalence", value=prevalence)
     level = check_level(arguments["level"])
     return Settings(
-        None if metric is None else metric_key(metric, deciding),
-        None if threshold is None else parse_rule(threshold, level),
+        metric,
+        parse_rules(arguments["threshold"], level),
         level,
         check_seed(arguments["seed"]),
+        None if prevalence is None else float(prevalence),
+        ordered=arguments["labels"] is not None,
+        weighted=arguments["weight"] is not None,
+        answers=any(arguments.get(kind) is not None for kind in ("pred", "predictions")),
     )

@@ -173,9 +173,10 @@ def _is_possible(value: Any, record: Record) -> bool:
                 return bool(codecs.lookup(encoding))
             except (LookupError, ValueError):
                 return False
-        case Part(confusion=confusion):
-            square = {len(confusion), *map(len, confusion)} == {len(record.task.classes)}
-            return square and all(count >= 0 for row in confusion for count in row)
+        case Part(confusion=confusion, unanswered=unanswered):
+            rows = [*confusion, *[unanswered] * bool(unanswered)]
+            square = {len(confusion), *map(len, rows)} == {len(record.task.classes)}
+            return square and all(count >= 0 for row in rows for count in row)
         case Breakdown(metric=metric, groups=groups):
             return all(metric in group.metrics for group in groups)
     return True

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlaudit.audit.record import Breakdown, Subgroup
-from mlaudit.core.formulas import METRICS
+from mlaudit.core.counts import Forecast
+from mlaudit.core.formulas import Metrics
+from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Study
@@ -15,7 +18,7 @@ from mlaudit.core.types import Values
 from mlaudit.stats.comparisons import mean_estimate, unpaired_test
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import Measurement, estimate, strict_estimate
-from mlaudit.stats.measure import audit_keys, measure
+from mlaudit.stats.measure import measure
 from mlaudit.stats.ratios import ratios_to_highest
 from mlaudit.stats.sample import Sample
 
@@ -37,11 +40,11 @@ class _Level:
     mass: float
     found: dict[str, Measurement]
 
-    def can_test(self, key: str) -> bool:
-        found = self.found[key]
-        if sum(self.counts) < _FEWEST_ROWS or not found.defined:
+    def can_test(self, metric: Metric) -> bool:
+        found = self.found[metric.key]
+        if sum(self.counts) < _FEWEST_ROWS or not found.defined or metric.total:
             return False
-        if METRICS[key].per:
+        if metric.per:
             return found.size * max(found.value, 1) >= _FEWEST_EXPECTED
         return found.denominator is not None or sorted(self.counts)[-2] >= _FEWEST_OF_A_CLASS
 
@@ -51,8 +54,9 @@ def break_down(
 ) -> dict[str, list[Breakdown]]:
     """For each model. Bonferroni's correction is over all of its columns, groups and metrics."""
     levels: dict[str, dict[str, list[_Level]]] = {m: {c: [] for c in columns} for m in models}
-    keys = audit_keys(part.sample.binary) + ["prevalence"] * part.sample.binary
-    own = {m: [key for key in keys if not part.output_kinds[m].lacks(key)] for m in models}
+    metrics = part.sample.metrics
+    keys = [*metrics, *["prevalence"] * part.sample.binary]
+    own = {m: [key for key in keys if not part.output_kinds[m].lacks(metrics[key])] for m in models}
 
     def measured(place: tuple[str, int]) -> dict[str, _Level]:
         inside, name = part.sample.where(_has_level, *place), columns[place[0]][place[1]]
@@ -92,8 +96,9 @@ def _compare(
     # Unless the user chose it, the main gap is in a metric that does not move with the base rate.
     metric = part.metric if asked else part.skill_metric(model)[0]
     wanted = dict.fromkeys([metric, *(TESTED if part.sample.binary else ["roc_auc", "accuracy"])])
-    keys = [key for key in wanted if not part.output_kinds[model].lacks(key)]
-    tests = sum(_test_count(levels, key) for levels in columns.values() for key in keys)
+    metrics = part.sample.metrics
+    keys = [key for key in wanted if not part.output_kinds[model].lacks(metrics[key])]
+    tests = sum(_test_count(levels, metrics[key]) for levels in columns.values() for key in keys)
     breakdowns = []
     for column, levels in columns.items():
         groups = [
@@ -108,25 +113,26 @@ def _compare(
         ]
         for key in keys:
             _add_gaps(groups, levels, key, part, tests)
-        groups = [replace(g, gap=g.gaps.get(metric), worse=_worse(g)) for g in groups]
+        groups = [replace(g, gap=g.gaps.get(metric), worse=_worse(g, metrics)) for g in groups]
         main = metric if metric in keys else part.skill_metric(model)[0]
         breakdowns.append(Breakdown(column, model, main, groups))
     return breakdowns
 
 
-def _test_count(levels: list[_Level], key: str) -> int:
-    tested = sum(each.can_test(key) for each in levels)
+def _test_count(levels: list[_Level], metric: Metric) -> int:
+    tested = sum(each.can_test(metric) for each in levels)
     return min(tested, 1) if len(levels) <= 2 else tested  # Two groups make one comparison.
 
 
 def _add_gaps(
     groups: list[Subgroup], levels: list[_Level], key: str, part: Evaluation, tests: int
 ) -> None:
-    tested = [at for at, each in enumerate(levels) if each.can_test(key)]
+    metric = part.sample.metrics[key]
+    tested = [at for at, each in enumerate(levels) if each.can_test(metric)]
     defined = {at: each.found[key] for at, each in enumerate(levels) if each.found[key].defined}
     if not tested or len(defined) < 2:
         return
-    if METRICS[key].lowest == 0:
+    if metric.lowest == 0:
         for at, ratio in ratios_to_highest(defined, tested, part.level).items():
             groups[at].ratios[key] = ratio
     level = 1 - (1 - part.level) / tests
@@ -144,14 +150,15 @@ def _add_gaps(
             )
 
 
-def _worse(group: Subgroup) -> list[str]:
+def _worse(group: Subgroup, metrics: Metrics) -> list[str]:
     """The worst first."""
-    keys = [key for key in group.gaps if _is_worse(group, key)]
+    keys = [key for key in group.gaps if _is_worse(group, metrics[key])]
     return sorted(keys, key=group.harm, reverse=True)
 
 
-def _is_worse(group: Subgroup, key: str) -> bool:
-    gap, value, metric = group.gaps[key].difference, group.metrics[key].value, METRICS[key]
+def _is_worse(group: Subgroup, metric: Metric) -> bool:
+    key = metric.key
+    gap, value = group.gaps[key].difference, group.metrics[key].value
     rest = value - gap.value
     if gap.low <= 0 <= gap.high:
         return False
@@ -164,6 +171,8 @@ def _is_worse(group: Subgroup, key: str) -> bool:
         return False
     if key == "selection_rate":
         return far_apart and abs(gap.value) >= _SMALLEST_GAP_IN_RARE_RATES
+    if math.isinf(metric.span) and metric.needs is not Forecast:  # in units of its own
+        return abs(gap.value) > (1 - FOUR_FIFTHS) * max(abs(value), abs(rest))
     if metric.trials is None:
         return abs(gap.value) >= _SMALLEST_GAP
     return abs(gap.value) >= (_SMALLEST_GAP_IN_RARE_RATES if far_apart else _SMALLEST_GAP_IN_RATES)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.audit.rules import Rules
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Fold, RowSet, Study
@@ -27,17 +28,21 @@ _MOST_CROSS_FITS = 10
 _FEWEST_DIGITS = 4
 
 
-def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]]:
+def decide(study: Study, rules: Rules) -> tuple[Study, dict[str, Threshold]]:
     """The study with every model's predicted classes filled in, and the thresholds to deploy."""
     basis = study.sets[0].rows
     kinds = output_kinds(basis)
     if len(study.task.classes) > 2:
         return study.map(_top_class), {}
-    if rule is not None and not any(has.scores for has in kinds.values()):
+    # Costs also judge predicted classes, which have no threshold to set.
+    if rules.shared and not rules.shared.costs and not any(has.scores for has in kinds.values()):
         raise InputError("audit.threshold_without_scores")
     thresholds = {}
     for name, has in kinds.items():
+        rule = rules.of(name)
         if not has.scores:
+            if rule and not rule.costs and name in rules.own:
+                raise InputError("rules.without_scores", name=name)
             continue
         scale: Any = "probability" if has.probabilities and not has.low else "score"
         found = Threshold(math.nan, "predict", scale, low=has.low or None)
@@ -55,12 +60,12 @@ def decide(study: Study, rule: Rule | None) -> tuple[Study, dict[str, Threshold]
 
 
 def checked_on_holdout(
-    thresholds: dict[str, Threshold], rule: Rule | None, holdout: Evaluation
+    thresholds: dict[str, Threshold], rules: Rules, holdout: Evaluation
 ) -> dict[str, Threshold]:
     """A demand that other rows assured is not met if the hold-out clearly falls short of it."""
 
     def checked(name: str, found: Threshold) -> Threshold:
-        elsewhere = found.chosen_on in ("folds", "reference")
+        rule, elsewhere = rules.of(name), found.chosen_on in ("folds", "reference")
         if rule is None or found.assured is None or not found.met or not elsewhere:
             return found
         rate = estimate(holdout.measurements[name][rule.kind], holdout.level, one_sided=True)

@@ -9,8 +9,7 @@ from typing import Literal
 import numpy as np
 
 from mlaudit.audit.record import MetricReason, Verdict
-from mlaudit.audit.settings import Settings
-from mlaudit.core.formulas import METRICS
+from mlaudit.audit.settings import key_for_task
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.study import Study
 from mlaudit.messages import InputError, Message
@@ -26,24 +25,17 @@ from mlaudit.stats.selection import corrected, selection_bias
 _RARE = 0.1
 
 
-def key_for_task(key: str, binary: bool) -> str:
-    """With more than two classes, a metric such as ``f1`` is its macro average already."""
-    metric = METRICS[key]
-    return metric.macro_of if metric.macro_of and metric.binary_only and not binary else key
-
-
-def deciding_metric(sample: Sample, settings: Settings) -> tuple[str, MetricReason]:
-    if settings.metric is not None:
-        return key_for_task(settings.metric, sample.binary), "asked"
+def deciding_metric(sample: Sample, asked: str | None, costs: bool) -> tuple[str, MetricReason]:
+    if asked is not None:
+        return asked, "asked"
+    if costs:
+        return "cost", "costs"
     if not all(has.scores for has in output_kinds(sample.rows).values()):
         return key_for_task("macro_f1", sample.binary), "hard_labels"
     if not sample.binary:
         return "roc_auc", "multiclass"
     if sample.mass[1] < _RARE * sample.mass.sum():
         return "average_precision", "rare_positives"
-    rule = settings.threshold
-    if rule is not None and rule.kind == "cost" and rule.number > 0.5:
-        return "average_precision", "costly_false_positives"
     return "roc_auc", "common_positives"
 
 
@@ -53,7 +45,11 @@ def rank(study: Study, basis: Evaluation) -> list[str]:
     if not any(measurement.defined for measurement in measurements.values()):
         reason = Message(f"reason.{next(iter(measurements.values())).reason}")
         raise InputError("audit.metric_undefined", metric=basis.metric, reason=reason)
-    sign = -1 if METRICS[basis.metric].higher_is_better else 1
+    for name, measurement in measurements.items():
+        if measurement.reason in ("no_false_positive", "no_false_negative"):  # It may be the best.
+            reason = Message(f"reason.{measurement.reason}")
+            raise InputError("audit.metric_infinite", metric=basis.metric, name=name, reason=reason)
+    sign = -1 if basis.sample.metrics[basis.metric].higher_is_better else 1
 
     def place(name: str) -> tuple[float, bool, float]:
         measurement, model = measurements[name], study.models[name]
@@ -131,4 +127,5 @@ def _corrected(basis: Evaluation, names: list[str], comparisons: Sequence[Compar
             variances[places[found.a], places[found.b]] = (found.difference.se or 0.0) ** 2
     behind = np.abs([score.value - scores[0].value for score in scores])
     bias = selection_bias(behind, variances + variances.T)
-    return corrected(estimate(scores[0], basis.level, one_sided=True), bias, METRICS[basis.metric])
+    metric = basis.sample.metrics[basis.metric]
+    return corrected(estimate(scores[0], basis.level, one_sided=True), bias, metric)

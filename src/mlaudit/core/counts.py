@@ -6,20 +6,26 @@ The last axis runs over classes or score cells. Any axes before it hold independ
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from mlaudit.core.types import Floats, Ints, Values
 
+_ROUNDING = 1e-12
+
 ByClass = tuple[Values, Values]
 """Something for the negatives, then for the positives."""
+Cost = float | str
+"""What an error costs, or the name of the column that says so for each row."""
 
 
 class Confusion(NamedTuple):
     """Hits, false alarms and misses of each class against the rest.
 
-    In a binary audit the negative class comes first and the positive class second.
+    In a binary audit the negative class comes first and the positive class second. A row with no
+    answer is a miss of its own class, and nobody's false alarm.
     """
 
     tp: Values
@@ -28,7 +34,13 @@ class Confusion(NamedTuple):
 
     @classmethod
     def from_matrix(cls, matrix: Values) -> Confusion:
-        """From a matrix whose rows are true classes and whose columns are predicted ones."""
+        """From a matrix whose rows are true classes and whose columns are predicted ones.
+
+        A further column holds the rows that got no answer.
+        """
+        if matrix.shape[-1] > matrix.shape[-2]:
+            tp, fp, fn = cls.from_matrix(matrix[..., :-1])
+            return cls(tp, fp, fn + matrix[..., -1])
         tp = np.diagonal(matrix, axis1=-2, axis2=-1)
         if matrix.shape[-1] == 2:  # NumPy is slow to sum along such short axes
             fp = np.diagonal(matrix[..., ::-1, :], axis1=-2, axis2=-1)
@@ -57,7 +69,15 @@ class Confusion(NamedTuple):
 
     @property
     def unflagged(self) -> Values:
+        """The rows that were given another class."""
         return _others(self.flagged)
+
+    @property
+    def unanswered(self) -> Values:
+        """Of all classes together, on an axis of length 1."""
+        misses = self.fn.sum(axis=-1, keepdims=True)
+        rest = misses - self.fp.sum(axis=-1, keepdims=True)
+        return rest if rest.dtype.kind == "i" else rest * (rest.real > _ROUNDING * misses.real)
 
 
 def _others(sizes: Values) -> Values:
@@ -101,8 +121,42 @@ class Forecast(NamedTuple):
     """One column per class, or a vector with the probability of class 1."""
 
 
+class ClassScores(NamedTuple):
+    """True classes with their scores, row by row."""
+
+    truth: Ints
+    scores: Floats
+    """One column per class, or a vector that is higher for class 1."""
+    weight: Floats | None = None
+
+
+class Decisions(NamedTuple):
+    """True and predicted classes, row by row. With several labels, each has a column."""
+
+    truth: Ints
+    predicted: Ints
+    amounts: Mapping[str, Floats] = {}
+
+
+class Cells(NamedTuple):
+    """The cells of a confusion matrix that hold rows."""
+
+    truth: Ints
+    predicted: Ints
+    """``classes`` stands for no answer."""
+    mass: Values
+    """Whole counts of rows, or else sums of weights."""
+    classes: int
+
+
 class BinCounts(NamedTuple):
     """The rows of two samples in the same bins."""
 
     reference: Values
     other: Values
+
+
+def error_costs(truth: Ints, amounts: Mapping[str, Floats], fp: Cost, fn: Cost) -> Floats:
+    """What it would cost to get each row wrong."""
+    of_negative, of_positive = (amounts[c] if isinstance(c, str) else float(c) for c in (fp, fn))
+    return np.where(truth == 1, of_positive, of_negative)

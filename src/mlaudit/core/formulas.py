@@ -7,13 +7,26 @@ Confusion formulas are differentiated by a complex step, so they stick to arithm
 from __future__ import annotations
 
 import math
+import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from mlaudit.core.counts import BinCounts, ByClass, Confusion, Forecast, Ranking
+from mlaudit.core.counts import (
+    BinCounts,
+    ByClass,
+    Cells,
+    ClassScores,
+    Confusion,
+    Cost,
+    Decisions,
+    Forecast,
+    Ranking,
+    error_costs,
+)
+from mlaudit.core.metric import Metric
 from mlaudit.core.types import Values
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
@@ -22,91 +35,23 @@ _COUNT = np.dtype(np.int64)
 _TINY, _EPSILON = sys.float_info.min, sys.float_info.epsilon
 
 
-class Metric(NamedTuple):
-    """A formula and all that is known about it. Nothing else tells metrics apart by name."""
+class Metrics(dict[str, Metric]):
+    """By key. Any built-in metric can be looked up too, and ``top_K_accuracy`` for every K."""
 
-    key: str
-    formula: Callable[..., Values]
-    needs: type
-    """Its input: ``Confusion``, ``Ranking``, ``Forecast`` or ``BinCounts``."""
-    aliases: tuple[str, ...] = ()
-    rates: tuple[str, ...] = ()
-    """The formula's options that must be above 0 and at most 1."""
-    higher_is_better: bool = True
-    lowest: float = 0.0
-    highest: float = 1.0
-    binary_only: bool = False
-    chance: Callable[[Sequence[float]], float] | None = None
-    """From the classes' sizes, what guessing scores, where that is one number."""
-    can_rank: bool = True
-    """It has a paired test, and is defined for the very best models."""
-    descriptive: bool = False
-    """It describes rows rather than a model, so audits give it only for samples and groups."""
-    listed: bool = True
-    """The report's table of metrics shows it."""
-    method: Literal["delong", "kolmogorov", "mcnemar"] | None = None
-    """The classical interval or test that ``stats`` has for it."""
-    prior_size: Callable[[Values], float] | None = None
-    """From the classes' sizes, the trials of a proportion that is typically as noisy. The
-    constants are set by simulation; see docs/methods.md."""
-    fewest_positives_a_fold: int = 0
-    """With fewer, the mean of the folds is biased, so their rows are pooled."""
-    needs_every_class: bool = True
-    """It means something else on a fold that lacks a class."""
-
-    # Of confusion metrics.
-    per_class: bool = False
-    """The formula gives a value for each class against the rest."""
-    in_class_table: bool = False
-    """A multiclass audit lists those values."""
-    macro_of: str | None = None
-    """The per-class metric that it is the mean of, which stands in for it with many classes."""
-    trials: Callable[[Confusion], Values] | None = None
-    """For a plain proportion, its denominator."""
-    needs_flagged: bool = False
-    """It is undefined for a class that is never predicted."""
-
-    # Of losses.
-    binary_highest: float | None = None
-    """In place of ``highest``, with two classes."""
-    per: Callable[[Forecast], Values] | None = None
-    """The losses' sum is divided by the sum of this, and not by the number of rows."""
-
-    # Of ranking metrics.
-    influence: Callable[[Ranking, float, Values], ByClass] | None = None
-    """``influence(ranks, value, below)``: the derivative in the weight of a negative, and of a
-    positive, in each cell, times all positives. The formula must add up over score ranges."""
-    cell_slopes: Callable[[Ranking], ByClass] | None = None
-    """``below`` is the sums of these two over all lower score ranges."""
-    optimism: Callable[[float, float], float] | None = None
-    """How far a value tends to flatter, given one negative's weight over all positives'."""
-    rescales: str | None = None
-    """The metric from 0 to 1 that it is, mapped onto its own range."""
-    roc_only: bool = False
-    """It depends on the shape of the ROC curve alone, which makes it quicker to bootstrap."""
-
-    @property
-    def span(self) -> float:
-        return self.highest - self.lowest
-
-    @property
-    def closed_form(self) -> bool:
-        """Its interval needs no bootstrap, so audits report it."""
-        return self.needs is not Ranking or bool(self.influence or self.method or self.rescales)
-
-    def of(self, counts: Any, **options: Any) -> Values:
-        """The one figure that an audit reports: the positive class's, or the macro average."""
-        values = self.formula(counts, **options)
-        if not self.per_class:
-            return values
-        return values[..., 1] if values.shape[-1] == 2 else values.mean(axis=-1)
+    def __missing__(self, key: str) -> Metric:
+        if found := TOP_K.fullmatch(key):
+            return METRICS["top_k_accuracy"].with_options(k=int(found[1]))._replace(key=key)
+        if self is METRICS:
+            raise KeyError(key)
+        return METRICS[key]
 
 
-METRICS: dict[str, Metric] = {}
+METRICS = Metrics()
+TOP_K = re.compile(r"top_([1-9]\d{0,5})_accuracy")
 
 
 def metric(**traits: Any) -> Callable[[Formula], Formula]:
-    if traits["needs"] is Forecast:  # A mean of losses, one for each row.
+    if traits["needs"] in (Forecast, Decisions, ClassScores):  # A mean of losses, one for each row.
         traits = {"higher_is_better": False, "needs_every_class": False, **traits}
 
     def register(formula: Formula) -> Formula:
@@ -294,14 +239,18 @@ def recall(counts: Confusion) -> Values:
 
 @metric(needs=Confusion, per_class=True, trials=lambda counts: counts.negatives, method="mcnemar")
 def specificity(counts: Confusion) -> Values:
-    """Share of the negatives that were not flagged."""
-    return 1 - ratio(counts.fp, counts.negatives)
+    """Share of the negatives that were cleared."""
+    # Of two classes, a row with no answer is not cleared: it is among the other class's misses.
+    uncleared = counts.fn[..., ::-1] if counts.tp.shape[-1] == 2 else counts.fp
+    return 1 - ratio(uncleared, counts.negatives)
 
 
 @metric(needs=Confusion, per_class=True, trials=lambda counts: counts.unflagged)
 def npv(counts: Confusion) -> Values:
-    """Share of the unflagged rows that are negative."""
-    return 1 - ratio(counts.fn, counts.unflagged)
+    """Share of the cleared rows that are negative."""
+    if counts.tp.shape[-1] == 2:
+        return 1 - ratio(counts.fp[..., ::-1], counts.unflagged)
+    return 1 - ratio(counts.fn, counts.unflagged + counts.unanswered)
 
 
 def fbeta(counts: Confusion, beta: float) -> Values:
@@ -323,6 +272,51 @@ def macro_f1(counts: Confusion) -> Values:
     return f1(counts).mean(axis=-1)
 
 
+def _pooled(counts: Confusion) -> Confusion:
+    return Confusion(*(each.sum(axis=-1) for each in counts))
+
+
+def _all_rows(sizes: Values) -> float:
+    return float(sizes.sum())
+
+
+_AVERAGE = {"only_for": "multiclass", "listed": False, "prior_size": _all_rows}
+
+
+@metric(needs=Confusion, aliases=("f1_micro",), needs_every_class=False, **_AVERAGE)
+def micro_f1(counts: Confusion) -> Values:
+    """F1 of all classes' hits, false alarms and misses together."""
+    return f1(_pooled(counts))
+
+
+@metric(needs=Confusion, aliases=("f1_weighted",), **_AVERAGE)
+def weighted_f1(counts: Confusion) -> Values:
+    """Mean F1 of the classes, each weighted by its rows."""
+    each = np.where(counts.actual == 0, 0, f1(counts))
+    return ratio(weighted_sum(counts.actual, each), counts.actual.sum(axis=-1))
+
+
+_ANSWERS = {"only_for": "answers", "listed": False, "needs_every_class": False}
+
+
+@metric(needs=Confusion, trials=lambda counts: counts.actual.sum(axis=-1), **_ANSWERS)
+def answer_rate(counts: Confusion) -> Values:
+    """Share of all rows whose answer is one of the classes."""
+    return 1 - ratio(counts.unanswered[..., 0], counts.actual.sum(axis=-1))
+
+
+@metric(
+    needs=Confusion,
+    trials=lambda counts: counts.flagged.sum(axis=-1),
+    can_rank=False,
+    pooled=True,
+    **_ANSWERS,
+)
+def answered_accuracy(counts: Confusion) -> Values:
+    """Share of the answered rows that were classified rightly."""
+    return precision(_pooled(counts))
+
+
 def _disagreements(counts: Confusion) -> tuple[Values, Values]:
     """The errors made and the errors expected by chance, each times the number of rows.
 
@@ -330,7 +324,7 @@ def _disagreements(counts: Confusion) -> tuple[Values, Values]:
     """
     actual = counts.actual
     made = 1.0 * counts.fn.sum(axis=-1) * actual.sum(axis=-1)
-    return made, weighted_sum(actual, counts.unflagged)
+    return made, weighted_sum(actual, counts.unflagged + counts.unanswered)
 
 
 _AGREEMENT = {"lowest": -1.0, "chance": lambda _: 0.0, "prior_size": _outside_largest_class}
@@ -341,7 +335,7 @@ def mcc(counts: Confusion) -> Values:
     """Correlation of the true and predicted classes (Matthews 1975; Gorodkin 2004)."""
     made, expected = _disagreements(counts)
     true_spread = weighted_sum(counts.actual, counts.negatives)
-    predicted_spread = weighted_sum(counts.flagged, counts.unflagged)
+    predicted_spread = weighted_sum(counts.flagged, counts.unflagged + 2 * counts.unanswered)
     # The square root of the two spreads' product, which itself could overflow.
     return ratio(expected - made, true_spread * np.sqrt(ratio(predicted_spread, true_spread)))
 
@@ -350,6 +344,35 @@ def mcc(counts: Confusion) -> Values:
 def kappa(counts: Confusion) -> Values:
     """Share of the disagreement expected by chance that was avoided (Cohen 1960)."""
     return 1 - ratio(*_disagreements(counts))
+
+
+def weighted_kappa(cells: Cells, power: int) -> Values:
+    """An error weighs its distance in classes, to the ``power`` (Cohen 1968).
+
+    No answer is as far off as an answer could be.
+    """
+    truth, predicted, mass, classes = cells
+    places = np.arange(classes)
+    distance = np.abs(places[:, None] - places)
+    distance = np.column_stack([distance, distance.max(axis=1)]) ** float(power)
+    actual, flagged = np.bincount(truth, mass, classes), np.bincount(predicted, mass, classes + 1)
+    made = weighted_sum(mass, distance[truth, predicted]) * actual.sum()
+    return 1 - ratio(made, weighted_sum(actual, weighted_sum(flagged, distance)))
+
+
+_ORDINAL = {"only_for": "ordered", "listed": False, **_AGREEMENT}
+
+
+@metric(needs=Cells, aliases=("qwk", "quadratic_weighted_kappa"), **_ORDINAL)
+def quadratic_kappa(cells: Cells) -> Values:
+    """Kappa in which an error weighs the square of its distance."""
+    return weighted_kappa(cells, 2)
+
+
+@metric(needs=Cells, aliases=("linear_weighted_kappa",), **_ORDINAL)
+def linear_kappa(cells: Cells) -> Values:
+    """Kappa in which an error weighs its distance."""
+    return weighted_kappa(cells, 1)
 
 
 _LIKELIHOOD_RATIO = {"per_class": True, "binary_only": True, "highest": math.inf, "can_rank": False}
@@ -365,6 +388,69 @@ def positive_likelihood_ratio(counts: Confusion) -> Values:
 def negative_likelihood_ratio(counts: Confusion) -> Values:
     """How much likelier no flag is for a positive than for a negative."""
     return ratio(ratio(counts.fn, counts.actual), specificity(counts))
+
+
+@metric(
+    needs=Confusion,
+    aliases=("dor",),
+    **_LIKELIHOOD_RATIO | {"can_rank": True, "listed": False, "pooled": True},
+    chance=lambda _: 1.0,
+)
+def diagnostic_odds_ratio(counts: Confusion) -> Values:
+    """The odds of a flag for a positive, over those for a negative (Glas et al. 2003)."""
+    odds = ratio(counts.tp, counts.fn)
+    return odds * ratio(specificity(counts), 1 - specificity(counts))
+
+
+_AT_PREVALENCE = {
+    "binary_only": True,
+    "only_for": "options",
+    "rates": ("prevalence",),
+    "method": "logit",
+    "pooled": True,
+}
+
+
+def _at_prevalence(counts: Confusion, prevalence: float) -> Confusion:
+    """The counts of a population with that share of positives, at the same rates of error."""
+    scale = ratio(np.array([1 - prevalence, prevalence]), counts.actual)
+    return Confusion(counts.tp * scale, counts.fp * scale[..., ::-1], counts.fn * scale)
+
+
+@metric(needs=Confusion, **_AT_PREVALENCE)
+def ppv_at_prevalence(counts: Confusion, *, prevalence: float) -> Values:
+    """Share of the flagged who are positive, where ``prevalence`` of all are."""
+    return precision(_at_prevalence(counts, prevalence))[..., 1]
+
+
+@metric(needs=Confusion, **_AT_PREVALENCE)
+def npv_at_prevalence(counts: Confusion, *, prevalence: float) -> Values:
+    """Share of the cleared who are negative, where ``prevalence`` of all are positive."""
+    return npv(_at_prevalence(counts, prevalence))[..., 1]
+
+
+def _stakes(rows: Decisions, *, fp: Cost, fn: Cost) -> Values:
+    return error_costs(rows.truth, rows.amounts, fp, fn)
+
+
+@metric(needs=Decisions, binary_only=True, only_for="options", highest=math.inf, stakes=_stakes)
+def cost(rows: Decisions, *, fp: Cost, fn: Cost) -> Values:
+    """What each row's error costs, if it has one."""
+    return _stakes(rows, fp=fp, fn=fn) * (rows.truth != rows.predicted)
+
+
+@metric(needs=Decisions, only_for="multilabel")
+def hamming_loss(rows: Decisions) -> Values:
+    """Share of each row's labels that are wrong."""
+    return (rows.truth != rows.predicted).reshape(len(rows.truth), -1).mean(axis=1)
+
+
+@metric(needs=ClassScores, higher_is_better=True, only_for="options", listed=False)
+def top_k_accuracy(rows: ClassScores, *, k: int) -> Values:
+    """Whether each row's class is among its ``k`` highest scores. Tied classes share the places."""
+    own = rows.scores[np.arange(len(rows.truth)), rows.truth][:, None]
+    ahead, tied = (np.count_nonzero(f(rows.scores, own), axis=1) for f in (np.greater, np.equal))
+    return ((k - ahead) / tied).clip(0, 1)
 
 
 def _chance_of_truth(forecast: Forecast) -> Values:

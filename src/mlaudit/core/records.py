@@ -102,6 +102,8 @@ class Task:
     rows: int
     class_counts: list[int]
     target: str | None = None
+    prevalence: float | None = None
+    """The share of positives at which PPV and NPV are also given."""
 
 
 @dataclass(frozen=True)

@@ -106,17 +106,27 @@ def checked_language(lang: str | None) -> str:
     return lang or default_language()
 
 
+class _Catalog(dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        """Words for the metrics that no catalog can list: top-k for any k, and the user's own."""
+        if not (found := re.fullmatch(r"metric\.(top_(\d+)_accuracy|\w+)\.(name|meaning)", key)):
+            raise KeyError(key)
+        if found[2]:
+            return self[f"metric.top_k_accuracy.{found[3]}"].replace("K", found[2])
+        return found[1] if found[3] == "name" else self["own_metric.meaning"]
+
+
 @cache
 def catalog(lang: str) -> dict[str, str]:
     """All templates of one language."""
     import tomllib
 
     folder = Path(__file__).with_name(checked_language(lang))
-    return {
-        key: template
+    return _Catalog(
+        (key, template)
         for file in sorted(folder.glob("*.toml"))
         for key, template in _flatten(tomllib.loads(file.read_text(encoding="utf-8")))
-    }
+    )
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

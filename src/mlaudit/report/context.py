@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from mlaudit.core.formulas import METRICS
 from mlaudit.messages import InputError, Message, catalog
 from mlaudit.report import text
 from mlaudit.report.blocks import FindingText, TableCell
@@ -242,7 +241,7 @@ class ReportContext:
 
     def chance(self, metric: str, part: Part) -> float | None:
         """What guessing scores, for the metrics where that is one number."""
-        chance = METRICS[metric].chance
+        chance = self.record.metrics[metric].chance
         drifting = any(finding.variant == "drift" for finding in self.record.findings)
         if drifting and part.metrics[metric].pooled:
             return None
@@ -280,7 +279,7 @@ class ReportContext:
 
     def figure(self, key: str, estimate: Estimate) -> TableCell:
         """For a table of many figures: rates as percentages, and the others to three places."""
-        if METRICS[key].trials is None:
+        if self.record.metrics[key].trials is None:
             return self.cell(estimate, places=3)
         value, low, high = (f"{end:.1%}" for end in (estimate.value, estimate.low, estimate.high))
         return TableCell(value, self.span(low, high))

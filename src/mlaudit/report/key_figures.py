@@ -41,7 +41,11 @@ def key_figures(report: ReportContext) -> list[KeyFigure]:
 
 def _deciding(report: ReportContext) -> KeyFigure:
     metric, part = report.record.verdict.metric, report.ranked[report.model]
-    estimate, traits, label = part.metrics[metric], METRICS[metric], report.metric(metric)
+    estimate, traits, label = (
+        part.metrics[metric],
+        report.record.metrics[metric],
+        report.metric(metric),
+    )
     if part.folds:
         label = report.say("report.key_figure.cross_validated", metric=label)
     if not traits.higher_is_better:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TableRow, TextTable
 from mlaudit.report.charts.curves import MOST_CURVES
@@ -48,7 +47,10 @@ def _metric_table(report: ReportContext, names: list[str]) -> TextTable:
     deciding = report.record.verdict.metric
     keys = dict.fromkeys([deciding, *_EVERYDAY, *report.part.metrics])
     rows = []
-    for key in (key for key in keys if key in report.part.metrics and METRICS[key].listed):
+    traits = report.record.metrics
+    for key in (
+        k for k in keys if k in report.part.metrics and (traits[k].listed or k == deciding)
+    ):
         cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in names]
         rows.append([TableCell(report.metric(key), report.say(f"metric.{key}.meaning")), *cells])
     return TextTable([report.say("report.metric"), *map(text.shorten, names)], rows, "metrics")

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.blocks import Block, Paragraph
 from mlaudit.report.context import BinaryCounts, ReportContext
@@ -130,7 +129,7 @@ def _standing(report: ReportContext) -> str:
     if (chance := report.chance(verdict.metric, part)) is not None:
         figure = text.number(chance, text.decimals(chance, least=2))
         asides.append(report.say("verdict.guessing", chance=figure))
-    if not METRICS[verdict.metric].higher_is_better:
+    if not report.record.metrics[verdict.metric].higher_is_better:
         asides.append(report.say("verdict.lower_is_better"))
     value = report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides)))
     score = report.say(f"part.{verdict.basis}.score", metric=verdict.metric, value=value)

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlaudit.core.counts import Confusion, Forecast, Ranking
+from mlaudit.core.counts import Cells, ClassScores, Confusion, Ranking
 from mlaudit.core.formulas import METRICS, ratio, weighted_sum
+from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.shards import Shards
@@ -19,8 +20,8 @@ from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.messages import warn
 from mlaudit.stats.confusion import confusion_value
 from mlaudit.stats.intervals import Measurement, undefined
-from mlaudit.stats.measure import losses
-from mlaudit.stats.sample import Sample
+from mlaudit.stats.means import MEANS, losses
+from mlaudit.stats.sample import Sample, weighted
 from mlaudit.stats.validation import MetricLike, ValidatedInput, check_count, check_seed
 
 _MOST_REPLICATES = 10**7
@@ -61,7 +62,7 @@ def replicate(
     values = [float(statistic.of_rows(weight)[0]) for statistic in statistics]
     if sample.groups == 1:  # every resample would be the sample itself
         return values, np.empty((len(names), 0))
-    draws = _resample(statistics, rows, count, seed)
+    draws = resample(statistics, rows, count, seed)
     defined = np.isfinite(draws).all(axis=0)
     if not defined.all() and np.isfinite(values).all():
         warn("stats.replicates_lost", lost=count - int(defined.sum()), count=count)
@@ -90,9 +91,11 @@ def score_measurement(value: float, draws: Floats, sample: Sample) -> Measuremen
 
 def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -> Statistic:
     rows, sample = data.rows, data.sample
-    metric, output, positions = METRICS[key], rows.outputs[name], np.arange(len(rows))
-    if metric.needs is Forecast:
-        loss, per = losses(rows, name, key)
+    metric, output, positions = sample.metrics[key], rows.outputs[name], np.arange(len(rows))
+    if metric.needs is Cells:
+        return called_statistic(rows, name, metric, sample.classes)
+    if metric.needs in MEANS:
+        loss, per = losses(rows, name, metric)
 
         def mean_loss(counts: Values) -> Values:
             total = counts.sum(-1) if per is None else weighted_sum(counts, per)
@@ -118,6 +121,26 @@ def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -
         for code in sample.averaged
     ]
     return Statistic(positions, len(rows), lambda n: np.mean([one.of_rows(n) for one in each], 0))
+
+
+def called_statistic(rows: Predictions, name: str, metric: Metric, classes: int) -> Statistic:
+    """A formula that takes one sample at a time."""
+    answers, positions = getattr(rows.outputs[name], metric.output), np.arange(len(rows))
+    if metric.needs is Cells:
+        codes = rows.truth.astype(np.intp) * (classes + 1) + answers
+        codes, cells = np.unique(codes, return_inverse=True)
+
+    def call(times: Values) -> Any:
+        if metric.needs is Cells:
+            mass = np.bincount(cells, weighted(times, rows))
+            mass = mass.astype(np.int64) if rows.weight is None else mass
+            truth, predicted = np.divmod(codes[mass > 0], classes + 1)
+            return metric.formula(Cells(truth, predicted, mass[mass > 0], classes))
+        drawn = positions.repeat(times.astype(np.intp))
+        weight = None if rows.weight is None else rows.weight[drawn]
+        return metric.formula(ClassScores(rows.truth[drawn], answers[drawn], weight))
+
+    return Statistic(positions, len(rows), lambda n: np.array([*map(call, n)], float), weighs=False)
 
 
 def _function_statistic(
@@ -177,7 +200,7 @@ def _tally(cells: Ints, amounts: Values | None, size: int) -> Values:
     return np.bincount(slots.ravel(), flat, count * size).reshape(count, -1)
 
 
-def _resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
+def resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
     """``count`` replicates of each statistic, all on the same resamples of rows or of groups."""
     first, shares = statistics[0], None
     width = max(len(rows), *(statistic.size for statistic in statistics))

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlaudit.core.counts import Confusion, Forecast, Ranking
-from mlaudit.core.formulas import METRICS
+from mlaudit.core.counts import Confusion
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.tally import tally_matrix
@@ -18,7 +17,7 @@ from mlaudit.stats import delong
 from mlaudit.stats.distributions import clopper_pearson, quantile, sign_test, two_sided_p
 from mlaudit.stats.intervals import Measurement, bounds, estimate
 from mlaudit.stats.results import Comparison
-from mlaudit.stats.sample import ModelMeasurements, Sample
+from mlaudit.stats.sample import ModelMeasurements, Sample, sum_of_squares
 
 _ROUNDING = 1e-24
 _TEST_NAMES = {"delong": "paired_delong", "wald": "paired_influence"}
@@ -31,10 +30,14 @@ def paired_gap(
     a, b = first.measurements[key], second.measurements[key]
     if first.influence is None or second.influence is None:
         return Measurement(math.nan, reason=a.reason or b.reason)
-    span = METRICS[key].span
-    if METRICS[key].method == "delong":
+    metric = sample.metrics[key]
+    span = metric.span
+    if metric.method == "delong":
         return delong.paired_difference(sample, key, first, second, span)
-    variance = sample.variance(first.influence, less=second.influence)
+    if metric.method == "bootstrap":
+        variance = float(first.influence.total(sum_of_squares, second.influence))
+    else:
+        variance = sample.variance(first.influence, less=second.influence)
     # Unlike DeLong's, these variances run low on small samples, so they get Student's t.
     df = min(a.df, max(min(a.size, b.size) - 1, 1))
     return Measurement(a.value - b.value, variance, a.size, "wald", -span, span, df)
@@ -78,7 +81,7 @@ def with_mcnemar(
     and folds keep their own test, which may claim no more than this one. The interval is widened
     to agree.
     """
-    metric, difference = METRICS[comparison.metric], comparison.difference
+    metric, difference = sample.metrics[comparison.metric], comparison.difference
     macro = metric.per_class and not sample.binary
     if metric.method != "mcnemar" or macro or math.isnan(difference.value):
         return comparison
@@ -174,10 +177,8 @@ def with_one_sided(
     return replace(comparison, difference=replace(difference, one_sided=(low, high)))
 
 
-def identical(rows: Predictions, a: str, b: str, key: str) -> bool:
-    """Whether two models say the same, in the kind of output that a metric reads."""
-    kinds = {Confusion: "predicted", Ranking: "scores", Forecast: "probabilities"}
-    kind = kinds[METRICS[key].needs]
+def identical(rows: Predictions, a: str, b: str, kind: str) -> bool:
+    """Whether two models say the same, in one kind of output."""
     return np.array_equal(getattr(rows.outputs[a], kind), getattr(rows.outputs[b], kind))
 
 

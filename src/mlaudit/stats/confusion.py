@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from mlaudit.core.counts import Confusion
-from mlaudit.core.formulas import METRICS, Metric, ratio
+from mlaudit.core.formulas import METRICS, ratio
+from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.tally import tally_matrix
@@ -30,19 +31,24 @@ _PRIOR_ERRORS_IN_GROUPS = 1.0
 
 def confusion_value(key: str, counts: Confusion, sample: Sample) -> Values:
     """A metric as audits report it: averages leave out the classes that have no rows here."""
-    if not sample.binary:
-        key = METRICS[key].macro_of or key
-    values = METRICS[key].formula(counts)
-    if not METRICS[key].per_class:
+    metric = sample.metrics[key]
+    if metric.macro_of and not sample.binary:
+        metric = METRICS[metric.macro_of]
+    values = metric.formula(counts)
+    if not metric.per_class:
         return values
     return values[..., 1] if sample.binary else values[..., sample.averaged].mean(axis=-1)
 
 
 def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:
+    """With a last column for the rows that got no answer."""
     weight = None if rows.weight is None else rows.weight**power
-    if not len(rows):
-        return np.zeros((classes, classes), dtype=np.int64)
-    return tally_matrix(rows.truth, _predicted(rows, name), classes, weight)
+    matrix = np.zeros((classes, classes + 1), np.int64 if weight is None else float)
+    if len(rows):
+        predicted = _predicted(rows, name)
+        width = max(int(predicted.max()) + 1, classes)
+        matrix[:, :width] = tally_matrix(rows.truth, predicted, width, weight)[:classes]
+    return matrix
 
 
 class ConfusionStatistics:
@@ -51,11 +57,11 @@ class ConfusionStatistics:
     def __init__(self, sample: Sample, name: str) -> None:
         self.sample = sample
         self.name = name
-        self.matrix = sample.rows.total(confusion_matrix, name, sample.classes)
-        self.counts = Confusion.from_matrix(self.matrix.astype(float))
+        self.cells = sample.rows.total(confusion_matrix, name, sample.classes)
+        self.counts = Confusion.from_matrix(self.cells.astype(float))
 
     def measurement(self, key: str) -> Measurement:
-        metric, sample = METRICS[key], self.sample
+        metric, sample = self.sample.metrics[key], self.sample
         value = float(confusion_value(key, self.counts, sample))
         if math.isnan(value):
             return undefined(self._why_undefined(key))
@@ -83,7 +89,10 @@ class ConfusionStatistics:
             found = replace(found, denominator=float(total[1] if metric.per_class else total))
         if sample.group_codes and metric.trials is None:
             found = replace(found, prior_errors=_PRIOR_ERRORS_IN_GROUPS)
-        return of_average(found, self._sizes(metric, sample.design_effect(found, of_rows)))
+        effect = sample.design_effect(found, of_rows)
+        if metric.method == "logit":
+            return self._on_logit_scale(metric, found, effect)
+        return of_average(found, self._sizes(metric, effect))
 
     def influence(self, key: str) -> Shards[Floats]:
         return self.sample.rows.map(_row_influence, self.name, self._slopes(key))
@@ -113,21 +122,32 @@ class ConfusionStatistics:
                 row[metric.key] = replace(one, size=size) if one.defined else missing
         return table
 
+    def _on_logit_scale(self, metric: Metric, found: Measurement, effect: float) -> Measurement:
+        """With half a row more in each cell, which may be empty (Mercaldo, Lau and Zhou 2007)."""
+        sizes = self.sample.class_sizes(effect)
+        row = (self.sample.mass / sizes)[:, None]
+        cells = self.cells + row * [0.5, 0.5, 0]
+        nudged = cells + 1j * _STEP * row * np.eye(cells.size).reshape(-1, *cells.shape)
+        values = metric.formula(Confusion.from_matrix(nudged))
+        variance = float((cells / row).ravel() @ (values.imag / _STEP) ** 2)
+        found = replace(found, method="logit", size=float(sizes.min()))
+        return replace(found, floor=replace(found, value=float(values[0].real), variance=variance))
+
     @cached_property
-    def _square_matrix(self) -> Values:
+    def square_cells(self) -> Values:
         sample = self.sample
         if not sample.weighted:
-            return self.matrix
+            return self.cells
         return sample.rows.total(confusion_matrix, self.name, sample.classes, 2)
 
     @cached_property
     def _square_counts(self) -> Confusion:
-        return Confusion.from_matrix(self._square_matrix)
+        return Confusion.from_matrix(self.square_cells)
 
     @cached_property
     def _filled_cells(self) -> tuple[Ints, Ints, Values]:
-        true, predicted = np.nonzero(self._square_matrix)
-        return true, predicted, self._square_matrix[true, predicted]
+        true, predicted = np.nonzero(self.square_cells)
+        return true, predicted, self.square_cells[true, predicted]
 
     @cached_property
     def _by_group(self) -> Confusion:
@@ -180,11 +200,12 @@ class ConfusionStatistics:
     @cached_property
     def _smoothed_counts(self) -> tuple[Confusion, Confusion]:
         """Sums of weights and of their squares, where a cell of few rows weighs as its class."""
-        sample, matrix, squares = self.sample, self.matrix, self._square_matrix
+        sample, matrix, squares = self.sample, self.cells, self.square_cells
         of_class = np.nan_to_num(sample.mass / sample.row_units, nan=1)[:, None]
         own = np.where(squares > 0, ratio(squares, matrix), of_class)
         weight = own * (of_class / own) ** (1 / (1 + (matrix / own) ** 2 / _FEW_ROWS**2))
         filled = matrix + _TRACE * sample.mass[:, None]
+        filled[:, -1] = matrix[:, -1]
         return Confusion.from_matrix(filled), Confusion.from_matrix(filled * weight)
 
     def _sizes(self, metric: Metric, design_effect: float) -> Values:
@@ -210,7 +231,9 @@ class ConfusionStatistics:
             return "nothing_flagged"
         if not self.counts.flagged[0]:
             return "everything_flagged"
-        return "no_false_positive" if METRICS[key].higher_is_better else "no_true_negative"
+        if not METRICS[key].higher_is_better:
+            return "no_true_negative"
+        return "no_false_negative" if self.counts.fp[1] else "no_false_positive"
 
 
 def _predicted(rows: Predictions, name: str) -> Ints:
@@ -221,6 +244,7 @@ def _predicted(rows: Predictions, name: str) -> Ints:
 
 def _cell_influence(slopes: Floats, true: Ints, predicted: Ints) -> Values:
     of_tp, of_fp, of_fn = slopes
+    of_fp = np.append(of_fp, 0)  # for no answer
     return np.where(true == predicted, of_tp[true], of_fn[true] + of_fp[predicted])
 
 
@@ -233,4 +257,6 @@ def _group_counts(rows: Predictions, name: str, groups: int, classes: int) -> Fl
     right = rows.truth == predicted
     hits, errors = weighted(right * 1.0, rows), weighted(~right * 1.0, rows)
     tallies = (rows.truth, hits), (predicted, errors), (rows.truth, errors)
-    return np.array([tally_by_group(rows, *tally, groups, classes) for tally in tallies])
+    return np.array(
+        [tally_by_group(rows, *tally, groups, classes + 1)[:, :-1] for tally in tallies]
+    )

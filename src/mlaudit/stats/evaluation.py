@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.formulas import METRICS
+from mlaudit.core.formulas import METRICS, Metrics
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import RowSet
 from mlaudit.stats import comparisons, curves
 from mlaudit.stats.confusion import confusion_matrix
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import Measurement, bounds, estimate
-from mlaudit.stats.measure import audit_keys, measure, output_kinds, point_values
+from mlaudit.stats.measure import measure, output_kinds, point_values
 from mlaudit.stats.reliability import calibrate
 from mlaudit.stats.results import Charts, Comparison
 from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
@@ -36,9 +36,10 @@ class Evaluation:
         metric: str,
         level: float,
         thresholds: dict[str, float] | None,
+        metrics: Metrics,
     ) -> None:
         self.name = rows.name
-        everything = Sample(rows.rows, classes)
+        everything = Sample(rows.rows, classes, metrics)
         self.cv = CrossValidation(everything, rows.folds) if rows.folds else None
         self.sample = self.cv.first if self.cv else everything
         self.metric, self.level = metric, level
@@ -47,7 +48,7 @@ class Evaluation:
         """With the scores taken as fixed, whether or not they come from folds."""
         self.measurements: dict[str, dict[str, Measurement]] = {}
         self.charts: dict[str, Charts] = {}
-        keys = audit_keys(self.sample.binary)
+        keys = list(metrics)
         if self.cv:
             self.cv.score(keys)
         for name in self.output_kinds:
@@ -131,7 +132,8 @@ class Evaluation:
         if self.cv:
             gap = self.cv.gap(a, b, key, gap, first.value - second.value)
         found = comparisons.wald_test((a, b), key, gap, (first, second), self.level)
-        if gap.value == 0 and all(self.sample.rows.collect(comparisons.identical, a, b, key)):
+        output = self.sample.metrics[key].output
+        if gap.value == 0 and all(self.sample.rows.collect(comparisons.identical, a, b, output)):
             found = replace(found, difference=replace(found.difference, one_sided=(0.0, 0.0)))
         else:
             found = comparisons.with_one_sided(found, gap, (first, second), self.level)

@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Fold, RowSet
 from mlaudit.core.types import Flags
@@ -54,15 +53,15 @@ class CrossValidation:
 
     def score(self, keys: Sequence[str]) -> None:
         """Fill in ``scores``, for each model and each of ``keys`` that it can give."""
-        everything = self._everything
+        everything, metrics = self._everything, self._everything.metrics
         for name, has in output_kinds(everything.rows).items():
-            self.scores[name] = {key: [] for key in keys if not has.lacks(key)}
+            self.scores[name] = {key: [] for key in keys if not has.lacks(metrics[key])}
         for index in range(len(self.folds)):
             fold = everything.where(in_folds, np.arange(len(self.folds)) == index)
             complete = len(fold.present) == max(len(everything.present), 2)
             self.complete_folds += complete
             for name, scores in self.scores.items():
-                defined = [key for key in scores if complete or not METRICS[key].needs_every_class]
+                defined = [key for key in scores if complete or not metrics[key].needs_every_class]
                 values = point_values(fold, name, defined)
                 for key, series in scores.items():
                     series.append(values.get(key, math.nan))
@@ -103,10 +102,11 @@ class CrossValidation:
         return replace(fixed, variance=variance, method="cv_influence", df=df, pooled=not gaps)
 
     def _must_pool(self, name: str, key: str) -> bool:
-        if len(self.folds) < 2 or np.isnan(self.scores[name][key]).any():
+        metric = self.first.metrics[key]
+        if metric.pooled or len(self.folds) < 2 or np.isnan(self.scores[name][key]).any():
             return True
         rarest = self.first.counts[self.first.averaged].min()
-        return bool(rarest < METRICS[key].fewest_positives_a_fold * self.width)
+        return bool(rarest < metric.fewest_positives_a_fold * self.width)
 
     def _mean(self, scores: list[float], fixed: Measurement) -> Measurement:
         mean = math.fsum(scores) / len(scores)

@@ -85,7 +85,9 @@ def interval(
         docs/methods.md gives the method and source for every metric.
     """
     metric, level = _resolve(metric, options), check_level(level)
-    data = validate(metric, y_true, {"y_pred": y_pred}, positive, weight, groups, labels, threshold)
+    data = validate(
+        metric, y_true, {"y_pred": y_pred}, positive, weight, groups, labels, threshold, options
+    )
     if method == "bootstrap" or not _closed_form(metric):
         values, draws = replicate(metric, data, options, replicates, seed)
         if isinstance(metric, str) and method is None:
@@ -161,7 +163,9 @@ def compare(
             or percentages. Psychometrika 12, 153-157.
     """
     metric, level = _resolve(metric, options), check_level(level)
-    data = validate(metric, y_true, {"a": a, "b": b}, positive, weight, groups, labels, threshold)
+    data = validate(
+        metric, y_true, {"a": a, "b": b}, positive, weight, groups, labels, threshold, options
+    )
     key = metric if isinstance(metric, str) else getattr(metric, "__name__", "custom")
     sample = data.sample
     if method == "bootstrap" or not _closed_form(metric) or METRICS[key].method == "kolmogorov":
@@ -411,7 +415,7 @@ def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
     if callable(metric):
         return metric
     key = metric_key(metric)
-    if not options and _closed_form(key):
+    if not options and _closed_form(key) and METRICS[key].only_for != "options":
         return key
     try:
         inspect.signature(METRICS[key].formula).bind(None, **options)
@@ -420,6 +424,11 @@ def _resolve(metric: MetricLike, options: dict[str, Any]) -> MetricLike:
     for name in options.keys() & METRICS[key].rates:
         if not (isinstance(options[name], numbers.Real) and 0 < options[name] <= 1):
             raise InputError("stats.rate", what=name, value=options[name])
+    for name, value in options.items() if METRICS[key].stakes else ():
+        if not np.ndim(value) and not (
+            isinstance(value, numbers.Real) and 0 <= float(value) < math.inf
+        ):
+            raise InputError("stats.cost", what=name, value=value)
     return key
 
 

@@ -103,6 +103,9 @@ def bounds(measurement: Measurement, tail: float, *, strict: bool = False) -> tu
     elif measurement.method == "kolmogorov":
         half = math.sqrt(-math.log(tail) / 2 / measurement.size)
         low, high = value - half, value + half
+    elif measurement.method == "logit":
+        factor = math.exp(min(z * math.sqrt(measurement.variance) / (value * (1 - value) or 1), 50))
+        low, high = (value * f / (value * f + (1 - value)) for f in (1 / factor, factor))
     elif measurement.method == "log_scale":
         low, high = _log_scale(measurement, z)
         if strict and measurement.denominator and value and measurement.variance:
@@ -129,7 +132,8 @@ def _score_interval(measurement: Measurement, tail: float, z: float, strict: boo
 
 def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
     if measurement.value == 0:
-        return 0.0, z * z / measurement.size  # the score bound for a Poisson count of zero
+        # The score bound for a Poisson count of zero.
+        return 0.0, z * z * (measurement.optimism or 1 / measurement.size)
     factor = math.exp(min(z * math.sqrt(measurement.variance) / measurement.value, 50))
     return measurement.value / factor, measurement.value * factor + measurement.optimism
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.formulas import ratio, weighted_sum
+from mlaudit.core.formulas import METRICS, Metrics, ratio, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards, compact
 from mlaudit.core.types import Floats, Ints, Values
@@ -30,9 +30,9 @@ class Sample:
     variance is the sum over units of their squared influence.
     """
 
-    def __init__(self, rows: Shards[Predictions], classes: int) -> None:
+    def __init__(self, rows: Shards[Predictions], classes: int, metrics: Metrics = METRICS) -> None:
         self._given = self.rows = rows
-        self.classes = classes
+        self.classes, self.metrics = classes, metrics
         self.binary = classes == 2
         sums, has_weights, codes = zip(*rows.collect(_class_sums, classes), strict=True)
         counts, self.mass, self._squares = np.sum(sums, axis=0)
@@ -57,7 +57,7 @@ class Sample:
 
     def where(self, test: Callable[..., Any], *args: Any) -> Sample:
         """The rows for which ``test(shard, *args)`` holds."""
-        return Sample(compact(self._given.map(select, test, *args)), self.classes)
+        return Sample(compact(self._given.map(select, test, *args)), self.classes, self.metrics)
 
     @cached_property
     def _group_mass(self) -> Values:
@@ -114,7 +114,7 @@ class Sample:
         The second takes the rows as independent.
         """
         if not self.group_codes:
-            return (float(influence.total(_sum_of_squares, less)),) * 2
+            return (float(influence.total(sum_of_squares, less)),) * 2
         sums = self.rows.total(_by_group, influence, less, self.group_codes)
         return float(self.shares.variance(sums[:-1], sums[-1])), float(sums[-1])
 
@@ -156,6 +156,8 @@ class ModelMeasurements:
 
     measurements: dict[str, Measurement]
     matrix: Values | None = None
+    unanswered: Values | None = None
+    """Of each class, the rows that got no answer, which ``matrix`` leaves out."""
     per_class: list[dict[str, Measurement]] = field(default_factory=list)
     influence: Shards[Floats] | None = None
     """Each row's, on the metric that models are compared by."""
@@ -226,6 +228,6 @@ def _by_group(rows: Predictions, values: Any, less: Any, groups: int) -> Values:
     return np.append(np.bincount(rows.group, values, groups), weighted_sum(values, values))
 
 
-def _sum_of_squares(values: Any, less: Any) -> Values:
+def sum_of_squares(values: Any, less: Any) -> Values:
     values = _difference(values, less)
     return weighted_sum(values, values)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlaudit.core.formulas import Metric
+from mlaudit.core.metric import Metric
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Floats
 

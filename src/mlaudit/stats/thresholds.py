@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from mlaudit.core import formulas
-from mlaudit.core.counts import Confusion, Ranking
+from mlaudit.core.counts import Confusion, Cost, Ranking, error_costs
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
@@ -21,10 +21,11 @@ from mlaudit.stats.confusion import ConfusionStatistics
 from mlaudit.stats.distributions import cost_of_few_groups, quantile
 from mlaudit.stats.intervals import wilson
 from mlaudit.stats.results import RuleKind
-from mlaudit.stats.sample import Sample
+from mlaudit.stats.sample import Sample, weighted
 from mlaudit.stats.sharded_ranking import ShardedRanking
 
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
+_COSTS = re.compile(r"\s*cost\s*[:：]\s*(fp|fn)\s*=(.+)[,，]\s*(fp|fn)\s*=(.+)", re.I)
 _SYNONYMS = {"sensitivity": "recall", "≥": ">=", " ": ""}
 # Rates that differ by less are equal, so that rounding never decides between two thresholds.
 _DECIMALS = 12
@@ -45,6 +46,8 @@ class Rule(NamedTuple):
     """The scores are the folds', and the threshold is for another fit."""
     trials_a_weight: float | None = None
     """What a row is worth, when a larger sample has told it already."""
+    costs: tuple[Cost, Cost] | None = None
+    """Of a false positive and of a false negative."""
 
 
 class ChosenThreshold(NamedTuple):
@@ -86,13 +89,25 @@ def parse_rule(rule: float | str, level: float) -> Rule:
             raise InputError("stats.threshold_rate", rule=rule)
         kind = cast(RuleKind, found[1].rstrip(">"))
         return Rule(kind, rate, text, level if found[1].endswith(">") else None)
-    if found := re.fullmatch(rf"cost:(fp|fn)={_NUMBER},(fp|fn)={_NUMBER}", text):
-        costs = {found[1]: float(found[2]), found[3]: float(found[4])}
-        if len(costs) == 2 and min(costs.values()) > 0:
-            return Rule("cost", costs["fp"] / sum(costs.values()), text)
+    if found := _COSTS.fullmatch(str(rule)) or _COSTS.fullmatch(text):
+        costs = {found[1].lower(): found[2].strip(), found[3].lower(): found[4].strip()}
+        if len(costs) == 2 and None not in (pair := (_cost(costs["fp"]), _cost(costs["fn"]))):
+            fp, fn = cast(tuple[Cost, Cost], pair)
+            share = 0.5 if isinstance(fp, str) or isinstance(fn, str) else fp / (fp + fn)
+            text = "cost:" + ",".join(f"{error}={cost}" for error, cost in costs.items())
+            return Rule("cost", share, text, costs=(fp, fn))
     if re.fullmatch(rf"[-+]?{_NUMBER}(e[-+]?\d+)?", text) and math.isfinite(float(text)):
         return Rule("fixed", float(rule if not isinstance(rule, str) else text), text)
     raise InputError("stats.threshold_unknown", rule=rule)
+
+
+def _cost(text: str) -> Cost | None:
+    """A number above zero, or else a column's name."""
+    try:
+        number = float(text)
+    except ValueError:
+        return text or None
+    return number if 0 < number < math.inf else None
 
 
 def labels_and_scores(name: str, rows: Predictions) -> tuple[Flags, Floats]:
@@ -109,6 +124,8 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     """
     if rule.kind == "fixed":
         return ChosenThreshold(rule.number)
+    if rule.costs and any(isinstance(cost, str) for cost in rule.costs):
+        rows = rows.map(_weighted_by_cost, *rule.costs)
     aimed = cache(partial(_search, rows, name, rule, None))
     if rule.level is None:
         return ChosenThreshold(aimed().threshold, aimed().met)
@@ -127,6 +144,12 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     if not met and not assured > rule.number / 2:  # Such bounds are too weak to choose by.
         threshold, assured = aimed().threshold, 0.0
     return ChosenThreshold(threshold, met, assured, not met and aimed().met, worth)
+
+
+def _weighted_by_cost(rows: Predictions, fp: Cost, fn: Cost) -> Predictions:
+    """With each row weighing what an error on it costs, the two kinds of error count alike."""
+    weight = weighted(error_costs(rows.truth, rows.amounts, fp, fn), rows)
+    return replace(rows, weight=weight).take(weight > 0)
 
 
 def _trials_a_weight(sample: Sample, name: str, rule: Rule, threshold: float, tail: float) -> float:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
-from mlaudit.core.counts import BinCounts, Confusion, Forecast, Ranking
-from mlaudit.core.formulas import METRICS
+from mlaudit.core.counts import BinCounts, ClassScores, Confusion, Forecast, Ranking
+from mlaudit.core.formulas import METRICS, Metrics
 from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
+from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Label, Labels
@@ -21,17 +24,35 @@ from mlaudit.stats.sample import Sample
 
 MetricLike = str | Callable[..., float]
 Classes = tuple[Label, ...]
+_OF_OUTPUT = {"predicted": Confusion, "scores": Ranking, "probabilities": Forecast}
 
 
 def metric_key(name: str, known: Any = None) -> str:
     """Our key for a metric's name, as this package or scikit-learn spells it."""
     known = known or [key for key, metric in METRICS.items() if metric.needs is not BinCounts]
     key = str(name).strip().lower().replace("-", "_").replace(" ", "_").removesuffix("_score")
+    if found := re.fullmatch(r"top_?([1-9]\d{0,5})(?:_accuracy)?", key):
+        return f"top_{found[1]}_accuracy"
     if key not in METRICS:
         key = next((metric.key for metric in METRICS.values() if key in metric.aliases), key)
     if key not in known:
-        raise InputError("stats.metric_unknown", name=name, known=", ".join(known))
+        raise InputError(
+            "stats.metric_unknown", name=name, known=", ".join(known).replace("_k_", "_K_")
+        )
     return key
+
+
+def check_ordered(key: str, classes: Sequence[Label]) -> None:
+    """The alphabet is no order for grades such as low, medium and high."""
+    if len(classes) > 2 and isinstance(classes[0], str):
+        raise InputError("stats.unordered", metric=key, classes=list(classes))
+
+
+def check_top_k(metric: Metric, classes: Sequence[Label]) -> None:
+    if metric.needs is ClassScores and isinstance(metric.formula, partial):
+        k = check_count(metric.formula.keywords["k"], "k", 1, 10**6)
+        if len(classes) <= max(k, 2):
+            raise InputError("stats.top_k", k=k, count=len(classes))
 
 
 def check_level(level: Any) -> float:
@@ -72,6 +93,7 @@ def validate(
     groups: Any,
     labels: Any = None,
     threshold: float | None = None,
+    options: Mapping[str, Any] | None = None,
 ) -> ValidatedInput:
     """``given`` maps each model's argument name to its labels, scores or probabilities."""
     check_aligned(y_true=y_true, **given, weight=weight, groups=groups)
@@ -92,7 +114,7 @@ def validate(
     truth = coded(y_true, "y_true")
     group = None if groups is None else coded(groups, "groups").codes
     classes, outputs = truth.classes, {}
-    needs = METRICS[metric].needs if isinstance(metric, str) else Confusion
+    needs = _OF_OUTPUT[METRICS[metric].output] if isinstance(metric, str) else Confusion
     if threshold is not None and needs is not Confusion:
         warn("stats.threshold_unused", metric=metric)
     if threshold is not None or needs is not Confusion:
@@ -106,8 +128,11 @@ def validate(
         truth, *columns = unite(truth, *(coded(v, what) for what, v in given.items()))
         traits = METRICS[metric]
         listed = _listed(labels, truth.classes)
+        if traits.only_for == "ordered" and labels is None:
+            check_ordered(metric, listed)
+        symmetric = not traits.per_class and traits.only_for != "options"
         classes = _order_classes(
-            truth.classes, listed, positive, traits.binary_only, symmetric=not traits.per_class
+            truth.classes, listed, positive, traits.binary_only, symmetric=symmetric
         )
         for what, column in zip(given, columns, strict=True):
             outputs[what] = Output(recode(column, classes).codes)
@@ -115,7 +140,16 @@ def validate(
         name = "labels" if positive is None else "positive"
         raise InputError("stats.function_setting", name=name)
     rows = Predictions(recode(truth, classes).codes, outputs, keep(weights), group)
-    sample = Sample(Shards([rows]), max(len(classes), 2))
+    metrics = Metrics()
+    if isinstance(metric, str) and METRICS[metric].closed_form:
+        settings = dict(options or {})
+        for option, value in settings.items():
+            if METRICS[metric].stakes and np.ndim(value):  # an amount for each row
+                check_aligned(y_true=y_true, **{option: value})
+                rows.amounts[option], settings[option] = keep(as_weights(value, option)), option
+        metrics[metric] = METRICS[metric].with_options(**settings)
+        check_top_k(metrics[metric], classes)
+    sample = Sample(Shards([rows]), max(len(classes), 2), metrics)
     return ValidatedInput(rows, sample, classes, y_true, given, kept)
 
 

@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from mlaudit.core.formulas import METRICS
 from mlaudit.messages import InputError
 from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
@@ -107,7 +106,9 @@ def differences(report: ReportContext) -> IntervalChart:
         rows.append(_model_row(report, name, leads[name].difference, cells))
     caption = report.join(
         report.say("chart.differences.caption", model=verdict.best),
-        "" if METRICS[verdict.metric].higher_is_better else report.say("chart.differences.lower"),
+        ""
+        if report.record.metrics[verdict.metric].higher_is_better
+        else report.say("chart.differences.lower"),
         _left_out(report, len(rows), len(rivals)),
     )
     title = report.say("chart.differences.title", model=verdict.best)

@@ -1,0 +1,112 @@
+"""Metrics that can only be called, such as the user's own: by the jackknife, or the bootstrap."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from mlaudit.core.counts import Cells
+from mlaudit.core.metric import Metric
+from mlaudit.core.predictions import Predictions, join_rows
+from mlaudit.core.shards import Shards
+from mlaudit.core.types import Floats, Values
+from mlaudit.stats.bootstrap import called_statistic, resample
+from mlaudit.stats.confusion import ConfusionStatistics
+from mlaudit.stats.intervals import Measurement, undefined
+from mlaudit.stats.sample import Sample, weighted
+
+_REPLICATES = 200
+_MOST_CLASSES_WITH_UNSEEN_ERRORS = 5
+
+
+def called_value(sample: Sample, name: str, metric: Metric) -> float:
+    if metric.needs is Cells:
+        return _of_matrix(metric, ConfusionStatistics(sample, name).cells)
+    rows = _gathered(sample, name)
+    return float(called_statistic(rows, name, metric, sample.classes).of_rows(None)[0])
+
+
+def measure_called(
+    sample: Sample, name: str, metric: Metric
+) -> tuple[Measurement, Shards[Floats] | None]:
+    """In place of the rows' influences, the bootstrap gives those of its replicates."""
+    method = _bootstrap if metric.method == "bootstrap" else _jackknife
+    if not math.isfinite(value := called_value(sample, name, metric)):
+        return undefined("one_class" if len(sample.present) < 2 else "not_computable"), None
+    found, of_rows, influence = method(sample, name, metric, value)
+    if math.isinf(metric.span) or not metric.lowest <= value <= metric.highest:
+        size = float(sample.class_units[sample.present].min())
+        limits = (metric.lowest, metric.highest) if math.isinf(metric.span) else (-np.inf, np.inf)
+        found = replace(found, lowest=limits[0], highest=limits[1], df=min(found.df, size))
+        return replace(found, size=size, method="wald"), influence
+    found = replace(found, lowest=metric.lowest, highest=metric.highest)
+    sizes = sample.class_sizes(sample.design_effect(found, of_rows))[sample.present]
+    assert metric.prior_size is not None
+    return replace(found, size=metric.prior_size(sizes)), influence
+
+
+def _of_matrix(metric: Metric, matrix: Values) -> float:
+    truth, predicted = np.nonzero(matrix > 0)
+    return float(metric.formula(Cells(truth, predicted, matrix[truth, predicted], len(matrix))))
+
+
+def _jackknife(
+    sample: Sample, name: str, metric: Metric, value: float
+) -> tuple[Measurement, float, Shards[Floats]]:
+    """Leaving out any row of one cell does the same, so each cell takes a single call."""
+    confusion = ConfusionStatistics(sample, name)
+    matrix, squares = confusion.cells, confusion.square_cells
+
+    def change(cell: tuple[int, ...], step: float) -> float:
+        changed = matrix.copy()
+        changed[cell] += step
+        return _of_matrix(metric, changed) - value
+
+    slopes = np.zeros(matrix.shape)
+    for cell in zip(*np.nonzero(matrix), strict=True):
+        row = squares[cell] / matrix[cell] if sample.weighted else 1
+        slope = -change(cell, -row) if matrix.sum() > row else math.nan
+        slopes[cell] = np.nan_to_num(slope if math.isfinite(slope) else change(cell, row)) / row
+    slopes -= (slopes * matrix).sum() / matrix.sum()  # A total grows with any row.
+    influence = sample.rows.map(_row_influence, name, slopes)
+    variance, of_rows = sample.variances(influence)
+    if math.isinf(metric.span) and sample.classes <= _MOST_CLASSES_WITH_UNSEEN_ERRORS:
+        # With no range to go by, one more error of each kind stands for those that are unseen.
+        row = squares.sum() / matrix.sum() if sample.weighted else 1
+        errors = zip(*np.nonzero(1 - np.eye(sample.classes)), strict=True)
+        variance += float(np.nansum([change(cell, row) ** 2 for cell in errors]))
+    return Measurement(value, variance, 0, "jackknife_score", df=sample.df), of_rows, influence
+
+
+def _row_influence(rows: Predictions, name: str, slopes: Floats) -> Floats:
+    return weighted(slopes[rows.truth, rows.outputs[name].predicted], rows)
+
+
+def _bootstrap(
+    sample: Sample, name: str, metric: Metric, value: float
+) -> tuple[Measurement, float, Shards[Floats]]:
+    """The seed is fixed, so that every model meets the same resamples."""
+    rows = _gathered(sample, name)
+    (draws,) = resample(
+        [called_statistic(rows, name, metric, sample.classes)], rows, _REPLICATES, 0
+    )
+    known = np.isfinite(draws)
+    # Few groups' resamples vary too little.
+    scale = math.sqrt((1 + 1 / sample.df) / max(known.sum() - 1, 1))
+    influence = np.where(known, draws - draws[known].sum() / max(known.sum(), 1), 0) * scale
+    variance = float(influence @ influence)
+    found = Measurement(value, variance, 0, "bootstrap_score", df=min(sample.df, _REPLICATES - 1))
+    return found, variance, Shards([influence])
+
+
+def _gathered(sample: Sample, name: str) -> Predictions:
+    rows = join_rows(sample.rows.collect(_own_rows, name))
+    if rows.group is None:
+        return rows
+    return replace(rows, group=np.unique(rows.group, return_inverse=True)[1])
+
+
+def _own_rows(rows: Predictions, name: str) -> Predictions:
+    return Predictions(rows.truth, {name: rows.outputs[name]}, rows.weight, rows.group)
