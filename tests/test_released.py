@@ -16,8 +16,8 @@ import pytest
 from sklearn.base import clone
 
 import mlaudit
-from mlaudit.cli import main
 from docs.refresh import blocks, run_examples
+from mlaudit.cli import main
 from tests.tables.generated import make_table
 
 RELEASE = "cc5ac2e"

@@ -131,7 +131,10 @@ class ReportContext:
             return None
         if lead.p_value > _CLEAR_SHARE_OF_ALPHA * (1 - self.record.run.level):
             return "marginal"
-        metric, rival = METRICS[lead.metric], self.ranked[lead.b].metrics[lead.metric].value
+        metric, rival = (
+            self.record.metrics[lead.metric],
+            self.ranked[lead.b].metrics[lead.metric].value,
+        )
         error = metric.highest - rival if metric.higher_is_better else rival
         error = error if math.isfinite(error) else rival
         return "small" if abs(lead.difference.value) < _CLEAR_GAIN * abs(error) else None
