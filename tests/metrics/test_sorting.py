@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mlaudit.core.sorting import sort_order, tally_pairs, tally_ranking
+from mlaudit.core.sorting import sort_order, tally_pairs, tally_ranking, tally_score_ranges
 
 SCORES = {
     "probabilities": lambda rng, n: rng.random(n),
@@ -16,6 +16,9 @@ SCORES = {
     "constant": lambda rng, n: np.full(n, 0.3),
     "rising": lambda rng, n: np.sort(rng.normal(size=n)),
     "falling": lambda rng, n: np.sort(rng.normal(size=n))[::-1],
+    "rising with ties": lambda rng, n: np.sort(rng.integers(0, 2 * n, n)),
+    "falling in long runs": lambda rng, n: -np.sort(rng.random(n).round(1)),
+    "nearly rising": lambda rng, n: np.arange(n) - 1.5 * (np.arange(n) == 7),
     "signed zeros": lambda rng, n: rng.choice([-0.0, 0.0, 5e-324, -5e-324, 0.5], n),
     "neighbouring floats": lambda rng, n: (0.7 + rng.integers(0, n, n) * 2.0**-53) * signs(rng, n),
     "a few neighbours": lambda rng, n: (rng.integers(0, 9 * n, n) + rng.random(n) * 1e-10) - n,
@@ -91,6 +94,10 @@ def test_cells_match_a_count_by_distinct_score(scores, weighted):
         assert_allclose(complete[:4], expected, rtol=1e-12)
         assert_allclose(partial[:4], expected[:, pos > 0], rtol=1e-12)
         assert_allclose([complete[4:6], partial[4:6]], [[pos.sum(), neg.sum()]] * 2, rtol=1e-12)
+        ranges = list(tally_score_ranges(is_positive, scores, weight))
+        joined = np.hstack([ranks[:4] for ranks in ranges])
+        assert_allclose(joined[:, joined[0] > 0], expected[:, pos > 0], rtol=1e-12)
+        assert_allclose(ranges[-1][4:6], [pos.sum(), neg.sum()], rtol=1e-12)
 
 
 def test_pairs_match_tallies_of_two_classes_at_a_time():

@@ -138,10 +138,16 @@ def as_scores(values: Any, what: str, *, columns_allowed: bool = False) -> Value
 
 def as_weights(values: Any, what: str) -> Floats:
     """A vector of finite weights, none of them negative."""
-    weights: Floats = as_scores(values, what).astype(np.float64, copy=False)
-    if weights.size and smallest(weights) < 0:
-        refuse_any(weights < 0, "values.negative_weight", what, weights)
-    return weights
+    return weights_and_range(values, what)[0]
+
+
+def weights_and_range(values: Any, what: str) -> tuple[Floats, float, float]:
+    """The same, with the least and the greatest, which checking them finds."""
+    weights: Floats = as_numbers(values, what).astype(np.float64, copy=False)
+    low, high = (smallest(weights), largest(weights)) if weights.size else (0.0, 0.0)
+    if not 0 <= low <= high < math.inf:
+        refuse_any(as_scores(weights, what) < 0, "values.negative_weight", what, weights)
+    return weights, low, high
 
 
 def check_aligned(**columns: Any) -> None:

@@ -7,33 +7,89 @@ score (its label, or its position) rides in the low bits of an integer key.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mlaudit.core.cells import complete_ranking, range_cells, score_ranges
 from mlaudit.core.counts import Ranking
+from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.keys import BLOCK_ROWS, Keys, labels_in, positive_cells, run_edges, sorted_keys
 from mlaudit.core.ties import tally_few_scores
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
 # Below this many rows, building keys costs more than it saves.
 _FEW_ROWS = 2000
+# A float32 that is widened has this many low bits of zero, which its key can give up for nothing.
+_WIDENED_BITS = 29
+
+
+class _Order(NamedTuple):
+    rows: slice | Ints
+    """From the highest score down."""
+    edges: Flags | None
+    """Where a run of equal scores starts, and where the last one ends; None if none tie."""
+
+    def take(self, values: Values, part: slice = slice(None)) -> Values:
+        if isinstance(self.rows, slice):
+            return values[self.rows][part]
+        return values.take(self.rows[part])
 
 
 def sort_order(scores: NDArray[Any]) -> Ints:
     """The positions of the scores in ascending order; equal scores come in no set order."""
-    rows = len(scores)
-    if rows < _FEW_ROWS:
+    if len(scores) < _FEW_ROWS:
         return scores.argsort()
-    if step := _direction(scores):
-        return np.arange(rows) if step > 0 else np.arange(rows - 1, -1, -1)
+    if order := _given_order(scores):
+        return np.arange(len(scores))[order.rows][::-1].copy()
+    return _sort_positions(scores)[0]
+
+
+def _given_order(scores: Values) -> _Order | None:
+    """The order of many scores that never rise, or never fall."""
+    if len(scores) < _FEW_ROWS:
+        return None
+    step = -1 if scores.item(0) < scores.item(-1) else 1
+    sample = scores[:: step * (len(scores) // 16)].tolist()
+    if sample != sorted(sample, reverse=True):
+        return None
+    higher, lower = (scores[:-1], scores[1:])[::step]
+    edges = np.ones(len(scores) + 1, bool)
+    np.greater(higher, lower, edges[1:-1])
+    if np.count_nonzero(edges) == len(edges):
+        return _Order(slice(None, None, step), None)
+    if np.count_nonzero(higher < lower):
+        return None
+    return _Order(slice(None, None, step), np.ascontiguousarray(edges[::step]))
+
+
+def _find_order(scores: Values) -> _Order:
+    if len(scores) < _FEW_ROWS:
+        rows = scores.argsort()[::-1]
+        edges = run_edges(scores[rows])
+    else:
+        rising, tied = _sort_positions(scores)
+        rows, edges = rising[::-1], ~tied[::-1]
+    return _Order(rows, _if_tied(edges))
+
+
+def _if_tied(edges: Flags) -> Flags | None:
+    return edges if np.count_nonzero(edges) < len(edges) else None
+
+
+def _sort_positions(scores: Values) -> tuple[Ints, Flags]:
+    """The ascending order, and whether each place ties with the one before; False ends it."""
+    rows = len(scores)
     spare = (1 << (rows - 1).bit_length()) - 1
-    keys: Ints = np.add(scores, 0.0, dtype=float).view(np.int64)  # adding zero turns -0.0 into 0.0
+    keys, places = np.empty(rows, np.int64), np.arange(min(rows, BLOCK_ROWS))
     for start in range(0, rows, BLOCK_ROWS):
         block = keys[start : start + BLOCK_ROWS]
+        # Adding zero turns -0.0 into 0.0.
+        np.add(scores[start : start + BLOCK_ROWS], 0.0, block.view(float), dtype=float)
         block &= ~spare
-        block |= np.arange(start, start + len(block))
+        block |= places[: len(block)]
+        places += BLOCK_ROWS
     keys.sort()
     negative = keys[: keys.searchsorted(0)]
     negative[:] = negative[::-1]  # read as integers, negative floats sort backwards
@@ -42,45 +98,36 @@ def sort_order(scores: NDArray[Any]) -> Ints:
         block = keys[start : start + BLOCK_ROWS + 1].view(np.uint64)
         close[start + 1 : start + len(block)] = (block[1:] ^ block[:-1]) <= spare
     keys &= spare
-    _sort_close_neighbours(keys, scores, close)
-    return keys
-
-
-def _direction(scores: Values) -> int:
-    """1 if many scores never fall, -1 if they never rise, and otherwise 0."""
-    if len(scores) < _FEW_ROWS:
-        return 0
-    step = 1 if scores[0] <= scores[-1] else -1
-    rising = scores[::step]
-    return 0 if _descents(rising[:: len(scores) // 64]) or _descents(rising) else step
-
-
-def _descents(values: Values) -> int:
-    return int(np.count_nonzero(values[1:] < values[:-1]))
+    if scores.dtype != np.float32 or spare >> _WIDENED_BITS:
+        _sort_close_neighbours(keys, scores, close)
+    return keys, close
 
 
 def _sort_close_neighbours(order: Ints, scores: Values, close: Flags) -> None:
     """Sort the neighbours whose scores differ, if at all, in the bits that the keys gave up.
 
     ``close`` says whether each place is such a neighbour of the one before, and ends with False.
+    It is left saying which of them tie.
     """
     if np.count_nonzero(close) < len(order) // 16:
-        _sort_within(order, (close[1:] | close[:-1]).nonzero()[0], scores)
+        _sort_within(order, (close[1:] | close[:-1]).nonzero()[0], scores, close)
         return
     start = 0
     while start < len(order):
         stop = min(start + BLOCK_ROWS, len(order))
         stop += int(close[stop:].argmin())  # neighbours stay in one block
-        _sort_within(order, slice(start, stop), scores)
+        _sort_within(order, slice(start, stop), scores, close)
         start = stop
 
 
-def _sort_within(order: Ints, places: slice | Ints, scores: Values) -> None:
+def _sort_within(order: Ints, places: slice | Ints, scores: Values, close: Flags) -> None:
     rows = order[places]
     values = scores[rows]
-    if descents := _descents(values):
+    if descents := np.count_nonzero(values[1:] < values[:-1]):
         nearly_sorted = descents < len(values) // 64
-        order[places] = rows[values.argsort(kind="stable" if nearly_sorted else None)]
+        mended = values.argsort(kind="stable" if nearly_sorted else None)
+        order[places], values = rows[mended], values[mended]
+    close[places] = ~run_edges(values)[:-1]
 
 
 def tally_ranking(
@@ -91,16 +138,17 @@ def tally_ranking(
     A complete ranking has every distinct score, and thresholds, which may be a view of ``scores``.
     Otherwise there are only the cells that hold a positive, and no thresholds.
     """
-    in_order = complete and _direction(scores)
-    keys = None if in_order else _keys_if_quicker(is_positive, scores, weight)
+    order = _given_order(scores) if complete or weight is not None else None
+    keys = None if order else _keys_if_quicker(is_positive, scores, weight)
     if keys is None:
-        ranks = _tally_in_order(is_positive, scores, weight)
+        ranks = None if order else tally_few_scores(is_positive, scores, weight)
+        ranks = ranks or _tally_in_order(order or _find_order(scores), is_positive, scores, weight)
         return ranks if complete else _only_positive(ranks)
     if not complete:
-        return Ranking(*positive_cells(keys.values), *_totals(is_positive))
+        return Ranking(*positive_cells(keys.values), *_totals(is_positive, None))
     halves, labels = keys.values, labels_in(keys.values)
     halves >>= 1
-    ranks = _count_cells(labels, halves)
+    ranks = complete_ranking(labels, halves, _if_tied(run_edges(halves)), None)
     thresholds = keys.scores(ranks.thresholds).astype(scores.dtype, copy=False)
     return ranks._replace(thresholds=thresholds)
 
@@ -108,12 +156,20 @@ def tally_ranking(
 def tally_score_ranges(
     is_positive: Flags, scores: Values, weight: Floats | None = None
 ) -> Iterator[Ranking]:
-    """The incomplete ranking in ranges that fit the processor's cache; their areas add up."""
-    packed = _keys_if_quicker(is_positive, scores, weight)
-    if packed is None:
-        yield _only_positive(_tally_in_order(is_positive, scores, weight))
-        return
-    keys, totals = packed.values, _totals(is_positive)
+    """The ranking in ranges that fit the processor's cache; their areas add up."""
+    if len(scores) < _FEW_ROWS:
+        return iter([_tally_in_order(_find_order(scores), is_positive, scores, weight)])
+    if order := _given_order(scores):
+        return _ranges_in_order(order, is_positive, weight)
+    if keys := _keys_if_quicker(is_positive, scores, weight):
+        return _ranges_of_keys(keys.values, is_positive)
+    if ranks := tally_few_scores(is_positive, scores, weight):
+        return iter([ranks])
+    return _ranges_in_order(_find_order(scores), is_positive, weight)
+
+
+def _ranges_of_keys(keys: Ints, is_positive: Flags) -> Iterator[Ranking]:
+    totals = _totals(is_positive, None)
     start = caught = 0
     while start < len(keys):
         stop = start + BLOCK_ROWS
@@ -124,15 +180,27 @@ def tally_score_ranges(
         start, caught = stop, int(ranks.tp[-1]) if len(ranks.tp) else caught
 
 
+def _ranges_in_order(order: _Order, is_positive: Flags, weight: Floats | None) -> Iterator[Ranking]:
+    totals, above = _totals(is_positive, weight), (0, 0)
+    for part in score_ranges(len(is_positive), order.edges):
+        labels = np.ascontiguousarray(order.take(is_positive, part))
+        weights = None if weight is None else order.take(weight, part)
+        edges = None if order.edges is None else order.edges[part.start : part.stop + 1]
+        cells, above = range_cells(labels, edges, weights, above)
+        yield Ranking(*cells, *totals)
+
+
 def _keys_if_quicker(is_positive: Flags, scores: Values, weight: Floats | None) -> Keys | None:
     if weight is not None or len(scores) < _FEW_ROWS:
         return None
     return sorted_keys(is_positive, scores)
 
 
-def _totals(is_positive: Flags) -> tuple[np.int64, np.int64]:
-    positives = np.int64(np.count_nonzero(is_positive))
-    return positives, len(is_positive) - positives
+def _totals(is_positive: Flags, weight: Floats | None) -> tuple[Values, Values]:
+    if weight is not None:
+        return weighted_sum(weight, is_positive), weighted_sum(weight, ~is_positive)
+    positives = np.count_nonzero(is_positive)
+    return np.int64(positives), np.int64(len(is_positive) - positives)
 
 
 def _only_positive(ranks: Ranking) -> Ranking:
@@ -141,43 +209,11 @@ def _only_positive(ranks: Ranking) -> Ranking:
     return Ranking(pos[kept], neg[kept], tp[kept], fp[kept], positives, negatives)
 
 
-def _tally_in_order(is_positive: Flags, scores: Values, weight: Floats | None) -> Ranking:
-    if weight is not None and (ranks := tally_few_scores(is_positive, scores, weight)):
-        return ranks
-    step = _direction(scores)
-    order = slice(None, None, -step) if step else sort_order(scores)[::-1]
-    ordered, is_positive = scores[order], is_positive[order]
-    if weight is None:
-        return _count_cells(is_positive, ordered)
-    weight = weight[order]
-    pos = weight * is_positive
-    neg = weight - pos
-    tp, fp = np.add.accumulate(pos), np.add.accumulate(neg)
-    edges = run_edges(ordered)
-    if np.count_nonzero(edges) < len(edges):
-        bounds = edges.nonzero()[0]
-        starts, ends = bounds[:-1], bounds[1:] - 1
-        # Summed apart, because a difference of running totals would lose the small weights.
-        pos, neg = np.add.reduceat(pos, starts), np.add.reduceat(neg, starts)
-        tp, fp, ordered = tp[ends], fp[ends], ordered[starts]
-    return Ranking(pos, neg, tp, fp, tp[-1], fp[-1], ordered)
-
-
-def _count_cells(is_positive: Flags, ordered: Values) -> Ranking:
-    """The complete ranking of unweighted rows that are in order."""
-    bounds = run_edges(ordered).nonzero()[0]
-    pos = is_positive.astype(np.int64)
-    fp = bounds[1:]
-    if len(fp) == len(ordered):
-        neg = 1 - pos
-    else:
-        starts = bounds[:-1]
-        pos, ordered = np.add.reduceat(pos, starts), ordered[starts]
-        neg = fp - starts
-        neg -= pos
-    tp = np.add.accumulate(pos)
-    fp -= tp
-    return Ranking(pos, neg, tp, fp, tp[-1], fp[-1], ordered)
+def _tally_in_order(
+    order: _Order, is_positive: Flags, scores: Values, weight: Floats | None
+) -> Ranking:
+    weight = None if weight is None else order.take(weight)
+    return complete_ranking(order.take(is_positive), order.take(scores), order.edges, weight)
 
 
 def tally_each_row(is_positive: Flags, scores: Values) -> Ranking:

@@ -8,9 +8,11 @@ from __future__ import annotations
 import numpy as np
 
 from mlaudit.core.counts import Confusion
+from mlaudit.core.keys import BLOCK_ROWS, row_blocks
 from mlaudit.core.types import Floats, Ints, Values
 
 _SMALL_MATRIX = 1024
+_LANES = 16
 
 
 def tally_matrix(
@@ -24,7 +26,20 @@ def tally_matrix(
     cells: Values = truth.astype(narrow)
     cells *= classes
     cells += predicted.astype(narrow, copy=False)
-    return np.bincount(cells, weight, classes * classes).reshape(classes, classes)
+    return tally_cells(cells, weight, classes * classes).reshape(classes, classes)
+
+
+def tally_cells(cells: Ints, weight: Floats | None, size: int) -> Values:
+    """``np.bincount``, but quicker where many weighted rows share a few cells."""
+    if weight is None or len(cells) < BLOCK_ROWS or size > _SMALL_MATRIX:
+        return np.bincount(cells, weight, size)
+    # An addition to a cell waits for the one before, so neighbouring rows add to separate copies.
+    lanes = np.tile(np.arange(_LANES, dtype=np.uint16) * size, BLOCK_ROWS // _LANES)
+    sums = np.zeros(_LANES * size)
+    for block in row_blocks(cells):
+        part = cells[block]
+        np.add.at(sums, (part + lanes[: len(part)]).astype(np.intp), weight[block])
+    return sums.reshape(_LANES, size).sum(axis=0)
 
 
 def tally_confusion(

@@ -10,11 +10,10 @@ import numpy as np
 from mlaudit.core.arrays import (
     as_numbers,
     as_scores,
-    as_weights,
     check_aligned,
     check_probabilities,
-    largest,
     smallest,
+    weights_and_range,
 )
 from mlaudit.core.counts import Confusion
 from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
@@ -60,27 +59,22 @@ class ScoredRows(NamedTuple):
 _UNWEIGHTED = Weights()
 
 
-def read_weights(sample_weight: Any, *, rescale: bool) -> Weights:
+def validate_weights(sample_weight: Any, *, rescale: bool, keep_zeros: bool = False) -> Weights:
     """With ``rescale``, which suits any ratio, extreme weights are brought near 1."""
     if sample_weight is None:
         return _UNWEIGHTED
     given = as_numbers(sample_weight, "sample_weight")
-    values = as_weights(given, "sample_weight")
-    heaviest = largest(values)
+    values, lightest, heaviest = weights_and_range(given, "sample_weight")
     if not heaviest:
         raise InputError("metrics.zero_weights")
     if rescale and not _SAFE_WEIGHTS[0] < heaviest < _SAFE_WEIGHTS[1]:
         values = np.ldexp(values, -math.frexp(heaviest)[1])
-    return Weights(values, None, given.dtype.kind != "f")
-
-
-def validate_weights(sample_weight: Any, *, rescale: bool) -> Weights:
-    """The weights without those of zero, whose rows the caller removes."""
-    weights = read_weights(sample_weight, rescale=rescale)
-    if weights.values is None or smallest(weights.values):
-        return weights
-    kept = weights.values > 0
-    return Weights(weights.values.compress(kept), kept, weights.integers)
+        lightest = smallest(values)
+    integers = given.dtype.kind != "f"
+    if lightest or keep_zeros:
+        return Weights(values, None, integers)
+    kept = values > 0
+    return Weights(values.compress(kept), kept, integers)
 
 
 def validate_predicted(

@@ -17,9 +17,9 @@ from mlaudit.metrics.inputs import (
     Weights,
     check_soft,
     distinct_labels,
-    read_weights,
     reprs,
     validate_predicted,
+    validate_weights,
 )
 
 
@@ -77,7 +77,7 @@ def validate_targets(
     else:
         classes = _validate_columns(labels, truth.shape[1])
         truth, predicted = (matrix.take_labels(np.array(classes)) for matrix in (truth, predicted))
-    weights = read_weights(sample_weight, rescale=rescale)
+    weights = validate_weights(sample_weight, rescale=rescale, keep_zeros=True)
     return MultilabelRows(classes, truth, predicted, intersect(truth, predicted), weights)
 
 
@@ -119,7 +119,8 @@ def validate_multilabel_scores(
     check_aligned(y_true=y_true, **{what: y_score}, sample_weight=sample_weight)
     _check_columns(y_true, truth.shape, y_score, scores.shape, what)
     check_soft(scores, (0, 1), what)
-    return MultilabelScores(truth, scores, read_weights(sample_weight, rescale=rescale).values)
+    weights = validate_weights(sample_weight, rescale=rescale, keep_zeros=True)
+    return MultilabelScores(truth, scores, weights.values)
 
 
 def _check_columns(
