@@ -13,12 +13,11 @@ import polars as pl
 import rapidstats.metrics as rapidstats
 import scors
 
-from benchmarks.metrics import AREAS, CURVES, LOSSES, against_sklearn, race_warm
+from benchmarks.metrics import AREAS, AVERAGED, CURVES, LOSSES, NEEDED, against_sklearn, race_warm
 from mlaudit import metrics
 
 TARGET = 2
 SIZES = (100, 10_000, 1_000_000, 10_000_000)
-AVERAGED = ("precision_score", "recall_score", "f1_score", "fbeta_score")
 MOST_SCORES = 10_000_000
 RAPIDSTATS = AREAS | {"confusion_matrix": "confusion_matrix"}
 TIMING = {"budget": 0.02, "least": 1}
@@ -89,9 +88,8 @@ def label_calls(kind, codes, truth, options, rng):
     averaged = {"average": "macro"} if kind.classes > 2 else positive_of(kind)
     for name in metrics.__all__:
         if name in AVERAGED:
-            beta = {"beta": 2} if name == "fbeta_score" else {}
-            yield name, args, options | averaged | beta
-        elif name not in (*AREAS, *CURVES, *LOSSES, "auc"):
+            yield name, args, options | averaged | NEEDED.get(name, {})
+        elif name not in (*AREAS, *CURVES, *LOSSES, "auc", "top_k_accuracy_score"):
             yield name, args, options
 
 
@@ -104,6 +102,7 @@ def binary_score_calls(kind, codes, truth, options, rng):
     args = truth, kind.hold(chances)
     for name in (*AREAS, *CURVES, *LOSSES):
         yield name, args, options | positive_of(kind)
+    yield "top_k_accuracy_score", args, options | positive_of(kind) | {"k": 1}
     if kind.labels == "integer" and not kind.weighted:
         yield "auc", (kind.hold(np.sort(chances)), args[1]), {}
 
@@ -113,7 +112,7 @@ def multiclass_score_calls(kind, codes, truth, options, rng):
         return
     chances = rng.dirichlet(np.ones(kind.classes), len(codes))
     args = truth, kind.hold(chances)
-    for name in ("average_precision_score", *LOSSES):
+    for name in ("average_precision_score", "top_k_accuracy_score", *LOSSES):
         yield name, args, options
     yield "roc_auc_score", args, options | {"multi_class": "ovr"}
     if kind.classes <= 10 and not kind.weighted:  # scikit-learn needs minutes, or refuses
@@ -152,11 +151,9 @@ def compiled_peers(kind, name, args, options):
 
 
 def sizes(kind):
-    """scikit-learn needs minutes for a million rows of text, and for ten million of anything."""
+    """scikit-learn needs minutes for ten million rows, so only the plainest kind has them."""
     if kind == Kind():
         return SIZES
-    if positive_of(kind):
-        return (*SIZES[:2], 100_000)
     return [rows for rows in SIZES[:3] if rows > kind.classes]
 
 
