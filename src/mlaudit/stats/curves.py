@@ -21,6 +21,8 @@ _ALONG_ROC = np.arange(1, 121) / 60
 """Even steps in the sum of the two rates, which runs from 0 to 2 along a ROC curve."""
 _NEAR_TOP = np.geomspace(1e-5, 0.1, 30)
 """Shares of the rows; precision changes fastest among the highest scores."""
+_ROUND_RECALLS = np.r_[np.arange(50, 90, 5), np.arange(90, 101)] / 100
+_ROUND_COUNTS = np.outer(10.0 ** np.arange(1, 9), [1, 1.5, 2, 2.5, 3, 4, 5]).ravel()
 _TENTHS = np.arange(1, 11) / 10
 _RISKS = np.r_[0.001, 0.002, 0.005, np.arange(1, 100) / 100]
 _GRID = np.arange(101) / 100
@@ -73,6 +75,12 @@ def _chart_cells(ranks: Ranking) -> Values:
     ]
 
 
+def _slider_cells(ranks: Ranking) -> Values:
+    """The answers to what a reader is likely to type: a round recall or number of rows."""
+    within = np.searchsorted(ranks.tp + ranks.fp, _ROUND_COUNTS / _SLACK) - 1
+    return np.r_[_reaching(ranks.tp, _ROUND_RECALLS * ranks.positives), within]
+
+
 def thin(cutoff: Cutoff, ranks: Ranking) -> ThinnedRanking:
     """The cells of one score range that the charts need."""
     threshold, flagged = cutoff
@@ -82,6 +90,7 @@ def thin(cutoff: Cutoff, ranks: Ranking) -> ThinnedRanking:
         masses = np.r_[_TENTHS * (ranks.positives + ranks.negatives), flagged]
         under = count - np.searchsorted(ranks.thresholds[::-1], np.r_[_RISKS, threshold])
         needed = np.r_[_chart_cells(ranks), _reaching(ranks.tp + ranks.fp, masses), under]
+        needed = np.r_[needed, _slider_cells(ranks)]
         cells = np.unique(np.r_[needed - 1, needed].clip(0, count - 1))
     pos, neg, tp, fp, scores = (c[cells].astype(float) for c in (*ranks[:4], ranks.thresholds))
     totals = float(ranks.positives), float(ranks.negatives)
@@ -96,7 +105,9 @@ def cuts(thinned: ThinnedRanking) -> Cuts:
         # A large tie is a straight piece of the curve, which must start in the right place.
         span = ranks.pos[cells] / ranks.positives + ranks.neg[cells] / ranks.negatives
         starts = cells[(span > _ALONG_ROC[0] / 2) & (ranks.pos[cells] * ranks.neg[cells] > 0)] - 1
-        cells = np.unique(np.r_[cells, starts, chosen or 0].clip(0))
+        if chosen is not None:
+            cells = np.r_[cells, chosen, _slider_cells(ranks)]
+        cells = np.unique(np.r_[cells, starts].clip(0))
     return Cuts(
         [math.nan, *ranks.thresholds[cells].tolist()],
         [0.0, *ranks.tp[cells].tolist()],
