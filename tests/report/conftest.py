@@ -35,6 +35,23 @@ def multiclass(classes, rows):
     return mlaudit.audit_scores(names[y], {"net": probabilities}).record
 
 
+def rival_classifiers():
+    """Three classes, two models."""
+    random, y = np.random.default_rng(0), np.arange(300) % 3
+    odds = {
+        name: np.exp(random.normal(size=(300, 3)) + strength * np.eye(3)[y])
+        for name, strength in [("net", 2), ("old", 1)]
+    }
+    return y, {name: each / each.sum(axis=1, keepdims=True) for name, each in odds.items()}
+
+
+def graded():
+    """A marker of five grades, on which cross-fitting moves the threshold."""
+    y = np.repeat([0, 1], [72, 41])
+    grades = np.repeat([1, 2, 3, 4, 5] * 2, [37, 20, 3, 8, 4, 2, 12, 1, 8, 18])
+    return y, grades
+
+
 def fitted(leak=False, **options):
     import polars as pl
 
@@ -85,6 +102,8 @@ BUILDERS = {
     "tie": lambda: named(["new", "old"], [1.5, 1.5], threshold="recall>=0.9"),
     "no_skill": lambda: named(["noise"], [0]),
     "signed": signed,
+    "graded": lambda: mlaudit.audit_scores(graded()[0], {"grade": graded()[1]}).record,
+    "rivals": lambda: mlaudit.audit_scores(*rival_classifiers()).record,
     "weighted": lambda: named(["new"], [2], weight=np.linspace(0.001, 0.002, 600)),
     "hard_labels": hard_labels,
     "markup": lambda: named(MARKUP, np.linspace(2, 1, len(MARKUP))),
@@ -121,6 +140,12 @@ def record(request):
 @pytest.fixture(params=["en", "zh"])
 def lang(request):
     return request.param
+
+
+@pytest.fixture
+def rivals_data():
+    """The labels and probabilities behind the ``rivals`` record."""
+    return rival_classifiers()
 
 
 @pytest.fixture

@@ -50,7 +50,7 @@ def test_names_stay_text_everywhere(records):
         assert name in page.texts
         assert name in markdown.texts
         assert name in summary(record)
-    assert [tag for tag, _ in page.tags].count("script") == 2
+    assert [tag for tag, _ in page.tags].count("script") == 3
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,15 @@ class HtmlTemplate(NamedTuple):
     values: Mapping[str, object]
 
 
+class ModelPicker(NamedTuple):
+    """The same blocks for each of several models, of which the page shows one at a time."""
+
+    panels: Mapping[str, list[Block]]
+    """By model. The first is shown until the reader picks another."""
+    controls: list[Block]
+    """Beside the picker, and shared by the panels."""
+
+
 TextBlock = Heading | Paragraph | TextTable | IntervalChart | FindingText | Command | LabelledList
 """What every medium can draw. Markdown and the terminal leave out the other blocks."""
-Block = TextBlock | ChartGrid | MatrixChart | HtmlTemplate
+Block = TextBlock | ChartGrid | MatrixChart | HtmlTemplate | ModelPicker

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mlaudit.audit.record import Coefficients
-from mlaudit.report import text
+from mlaudit.report import names, text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TextTable
 from mlaudit.report.context import ReportContext
 
@@ -15,7 +15,8 @@ _MOST_MODELS, _ROUNDING = 10, 1e-14
 def fitted_models(report: ReportContext) -> Iterator[Block]:
     record = report.record
     summaries = [(n, one) for n in record.verdict.ranking if (one := record.models[n].fitted)]
-    for name, summary in summaries[:_MOST_MODELS]:
+    for model, summary in summaries[:_MOST_MODELS]:
+        name = names.model(report, model)
         if summary.searched:
             yield from _searched(report, name, summary.searched)
         if summary.coefficients:
@@ -49,12 +50,15 @@ def _coefficients(report: ReportContext, model: str, found: Coefficients) -> Ite
             report.say("fitted.standardised" if found.scales else "fitted.as_prepared"),
         )
     )
-    headers = [report.say("fitted.coefficient")] if report.binary else [*map(str, report.classes)]
+    headers = [report.say("fitted.coefficient")] if report.binary else names.classes(report)
     if found.scales:
         headers += [
             report.say(f"fitted.{key}") for key in ("step", "per_unit")[: 1 + report.binary]
         ]
-    rows = [_row(name, values, found.scales.get(name)) for name, values in found.values.items()]
+    short = text.short_names(found.values)
+    rows = [
+        _row(short[name], values, found.scales.get(name)) for name, values in found.values.items()
+    ]
     intercept = _row(report.say("fitted.intercept"), found.intercept, None)
     rows.append(intercept + [""] * (1 + len(headers) - len(intercept)))
     yield TextTable([report.say("fitted.feature"), *headers], rows)
@@ -63,7 +67,7 @@ def _coefficients(report: ReportContext, model: str, found: Coefficients) -> Ite
 
 
 def _row(name: str, values: list[float], scale: float | None) -> list[str]:
-    cells = [text.shorten(name, 80), *map(_figure, values)]
+    cells = [name, *map(_figure, values)]
     if scale is None:
         return cells
     return [*cells, f"{scale:.4g}", *([_figure(values[0] / scale)] if len(values) == 1 else [])]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from mlaudit.report import svg, text
+from mlaudit.report import names, svg, text
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
 from mlaudit.report.verdict import verdict_text
@@ -52,9 +52,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters.update(flags=_mark_flags, at=_percent_along, shorten=text.shorten)
+    environment.filters.update(flags=_mark_flags, at=_percent_along, paint=_paint)
     environment.tests["finite"] = math.isfinite
-    environment.globals.update(asset=_asset, svg=svg, text=text)
+    environment.globals.update(asset=_asset, names=names, svg=svg, text=text)
     return environment
 
 
@@ -72,6 +72,11 @@ def _mark_flags(words: str) -> Markup:
         Markup("<code>{}</code>").format(piece) if place % 2 else piece
         for place, piece in enumerate(text.split_code(words))
     )
+
+
+def _paint(colour: str) -> str:
+    """A colour that the style sheet can replace in dark mode."""
+    return f"var(--x{colour.removeprefix('#')},{colour})"
 
 
 def _percent_along(share: float) -> str:

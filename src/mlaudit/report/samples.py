@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mlaudit.report import frames, text
+from mlaudit.report import frames, names, text
 from mlaudit.report.blocks import Block, ChartGrid, Heading, Paragraph, TableCell, TextTable
 from mlaudit.report.charts import samples as charts
 from mlaudit.report.context import NOTHING, ReportContext, available
@@ -27,12 +27,14 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
     if page and len(report.record.samples) > 2:
         yield ChartGrid(available(report, *drawn, charts.calibration_over_time))
     for model in list(report.contenders)[: 1 if report.medium == "terminal" else _MOST_MODELS]:
-        yield Heading(report.say("samples.title", model=model, reference=report.reference.name))
+        name = names.model(report, model)
+        yield Heading(report.say("samples.title", model=name, reference=report.reference.name))
         yield _figures(report, samples, model)
     total = len(report.record.samples)
     yield Paragraph(
         report.join(
             report.say("samples.caption", level=report.level) if page else "",
+            report.say("samples.periods_tested") if page and report.record.design.period else "",
             report.say("samples.without_reference", reference=report.reference.name)
             if report.record.design.period and not report.reference.is_period
             else "",
@@ -78,12 +80,16 @@ def _figures(report: ReportContext, samples: list[SampleResult], model: str) -> 
     short = {key: report.say(f"samples.{key}") for key in ("change", "prevalence")}
     headers = [short.get(key) or report.metric(key) for key in columns]
     rows = (
-        [TableCell(text.shorten(each.name)), _size(report, each), *cells]
-        for each, *cells in zip(samples, *columns.values(), strict=True)
+        [name, _size(report, each), *cells]
+        for name, each, *cells in zip(_names(samples), samples, *columns.values(), strict=True)
     )
     return TextTable(
         [report.say("samples.unit.sample"), report.say("report.size"), *headers], rows, "compact"
     )
+
+
+def _names(samples: list[SampleResult]) -> list[str]:
+    return text.shorten_all(each.name for each in samples)
 
 
 def _size(report: ReportContext, sample: SampleResult) -> TableCell:
@@ -112,14 +118,14 @@ def _cell(report: ReportContext, sample: SampleResult, model: str, key: str) -> 
 def _counts(report: ReportContext, samples: list[SampleResult]) -> TextTable:
     outcomes, rates = ("tp", "fn", "fp", "tn"), ("selection_rate", "recall", "precision")
     rows = []
-    for each in samples:
+    for name, each in zip(_names(samples), samples, strict=True):
         counts = frames.outcome_counts(each.models[report.model])
         cells = [TableCell(text.count(counts[key])) if counts else NOTHING for key in outcomes]
         flagged, *others = (_cell(report, each, report.model, key) for key in rates)
-        rows.append([TableCell(text.shorten(each.name)), flagged, *cells, *others])
-    names = [text.sentence_case(report.say(f"report.outcome.{key}.plain")) for key in outcomes]
+        rows.append([TableCell(name), flagged, *cells, *others])
+    terms = [text.sentence_case(report.say(f"report.outcome.{key}.plain")) for key in outcomes]
     first, *rest = map(report.metric, rates)
-    return TextTable([report.say("samples.unit.sample"), first, *names, *rest], rows, "compact")
+    return TextTable([report.say("samples.unit.sample"), first, *terms, *rest], rows, "compact")
 
 
 def score_bands(report: ReportContext) -> Iterator[Block]:
@@ -130,8 +136,8 @@ def score_bands(report: ReportContext) -> Iterator[Block]:
     named = [each.name for each in samples if not each.is_period]
     # Of the periods, the last that has outcomes, and the first in which the model fell.
     fell = [each.name for each in samples if each.models[report.model].drop]
-    names = [report.record.design.reference, *named, *fell[:1], [*own][-1]]
-    shown = [name for name in dict.fromkeys(names) if name in own][:_MOST_BANDED]
+    wanted = [report.record.design.reference, *named, *fell[:1], [*own][-1]]
+    shown = [name for name in dict.fromkeys(wanted) if name in own][:_MOST_BANDED]
     shown = [name for name in own if name in shown]
     rates = charts.band_rates(report, [own[name] for name in shown])
     yield ChartGrid([*available(report, charts.ks), rates])

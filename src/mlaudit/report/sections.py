@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mlaudit.messages import InputError
-from mlaudit.report import methods, samples, subgroups, tables, text, verdict
+from mlaudit.report import methods, samples, slider, subgroups, tables, text, verdict
 from mlaudit.report.blocks import (
     Block,
     ChartGrid,
@@ -16,14 +16,15 @@ from mlaudit.report.blocks import (
     Heading,
     HtmlTemplate,
     LabelledList,
+    ModelPicker,
     Paragraph,
     TextBlock,
 )
 from mlaudit.report.charts import curves, intervals, matrix
-from mlaudit.report.context import BinaryCounts, Medium, ReportContext, available
+from mlaudit.report.charts.shapes import MOST_CURVES
+from mlaudit.report.context import Medium, ReportContext, available
 from mlaudit.report.fitted import fitted_models
-from mlaudit.report.key_figures import key_figures, rates
-from mlaudit.report.slider import slider_models
+from mlaudit.report.key_figures import key_figures
 
 _MOST_NAMED = 5
 
@@ -89,32 +90,39 @@ def _curves(report: ReportContext) -> Iterator[Block]:
 
 
 def _errors(report: ReportContext) -> Iterator[Block]:
-    if report.binary:
+    if report.medium == "html":
+        models = list(dict.fromkeys([report.model, *list(report.contenders)[:MOST_CURVES]]))
+        panel = slider.panel if report.binary else _by_class
+        panels = {name: list(panel(replace(report, only=name))) for name in models}
+        yield ModelPicker(panels, slider.controls(report, models))
+    elif report.binary:
         yield from _binary_errors(report)
-    elif report.medium != "terminal":
+    elif report.medium == "markdown":
         yield from tables.confused_pairs(report)
-        if report.medium == "html":
-            yield matrix.confusion(report)
-            yield from tables.by_class(report)
+
+
+def _by_class(report: ReportContext) -> Iterator[Block]:
+    yield matrix.confusion(report)
+    yield from tables.confused_pairs(report)
+    yield from tables.by_class(report)
 
 
 def _binary_errors(report: ReportContext) -> Iterator[Block]:
     chart = matrix.confusion(report)
-    counts = {key: text.count(n) for key, n in BinaryCounts.of(report.part)._asdict().items()}
-    if report.medium == "html":
-        values = {"chart": chart, "counts": counts, "models": slider_models(report)}
-        shares = rates(report, "precision", "recall", "f1")
-        yield HtmlTemplate("threshold.html", values | {"rates": shares})
-        return
+    counts = {key: text.count(n) for key, n in matrix.binary_counts(report)._asdict().items()}
     advice = verdict.verdict_text(report).advice
     rule = [s for s in verdict.threshold_sentences(report, report.model) if s not in advice]
-    origin = verdict.threshold_origin(report, report.model)
+    origin = slider.origin(report)
+    if expected := slider.expectation(report):
+        origin = report.join(origin, report.labelled(report.say("report.expected.title"), expected))
     if report.medium == "markdown":
         yield Heading(chart.title)
         yield tables.binary_confusion(report, chart)
         yield Paragraph(report.join(chart.caption, *rule, origin))
     else:
         yield Paragraph(report.say("report.outcomes", model=report.model, **counts))
+        if blank := sum(report.part.unanswered):
+            yield Paragraph(report.say("report.unanswered", count=text.count(blank)))
         yield Paragraph(report.say("chart.confusion.weighted") if report.weighted else "")
         yield Paragraph(report.join(*rule, origin))
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mlaudit.audit.subgroups import FOUR_FIFTHS, TESTED
-from mlaudit.report import text
+from mlaudit.report import names, text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TextTable
 from mlaudit.report.charts import intervals
-from mlaudit.report.charts.curves import MOST_CURVES
+from mlaudit.report.charts.shapes import MOST_CURVES
 from mlaudit.report.context import NOTHING, ReportContext
 
 if TYPE_CHECKING:
@@ -56,11 +56,13 @@ def _table(report: ReportContext, breakdown: Breakdown) -> Iterator[Block]:
         "prevalence": report.say("samples.prevalence"),
     }
     headers = [short.get(key) or report.metric(key) for key in columns]
+    levels = text.shorten_all(intervals.level_name(report, group) for group in groups)
     rows = (
-        [TableCell(intervals.level_name(report, group)), _size(report, group), *cells]
-        for group, *cells in zip(groups, *columns.values(), strict=True)
+        [level, _size(report, group), *cells]
+        for level, group, *cells in zip(levels, groups, *columns.values(), strict=True)
     )
-    yield Heading(report.say("groups.title", model=breakdown.model, column=breakdown.column))
+    model = names.model(report, breakdown.model)
+    yield Heading(report.say("groups.title", model=model, column=breakdown.column))
     yield TextTable(
         [report.say("chart.subgroups.group"), report.say("report.size"), *headers], rows, "compact"
     )
@@ -108,11 +110,11 @@ def slices(report: ReportContext) -> Iterator[Block]:
     if not (found := report.record.slices):
         return
     rows: list[list[TableCell | str]] = []
-    for each in found:
+    rules = (report.say("slices.rule", conditions=[*map(vars, each.conditions)]) for each in found)
+    for each, rule in zip(found, text.shorten_all(rules, 120), strict=True):
         rest = f"{each.rest:.3f}" if each.metric == "roc_auc" else f"{each.rest:.1%}"
-        rule = report.say("slices.rule", conditions=[vars(one) for one in each.conditions])
         figures = report.metric(each.metric), report.figure(each.metric, each.estimate), rest
-        rows.append([text.shorten(rule), text.count(each.rows), *figures])
+        rows.append([rule, text.count(each.rows), *figures])
     keys = "slices.where", "report.size", "report.metric", "slices.inside", "slices.rest"
     yield TextTable(map(report.say, keys), rows, "compact")
     yield Paragraph(report.say("slices.caption", model=report.model), "caption")

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
-from mlaudit.report.charts.shapes import Curve, CurveChart
+from mlaudit.report.charts.shapes import Axis, Curve, CurveChart
+from mlaudit.report.text import printable
 
 SIDE = 1000
 Point = tuple[int, int]
@@ -35,6 +37,31 @@ def bars(chart: CurveChart, series: Curve) -> str:
 def dots(chart: CurveChart, series: Curve) -> str:
     """Lines of no length, whose round caps stay round however the square is stretched."""
     return "".join(f"M{x} {y}h0" for x, y in points(chart, series.x, series.y))
+
+
+def columns(chart: CurveChart, series: Curve) -> str:
+    """One outline round all the columns, which runs along the floor between them."""
+    x: list[float] = []
+    y: list[float] = []
+    for centre, height, width in zip(series.x, series.y, series.widths, strict=True):
+        x += [centre - width / 2] * 2 + [centre + width / 2] * 2
+        y += [0.0, height, height, 0.0]
+    return _path(points(chart, x, y))
+
+
+def readings(chart: CurveChart, series: Curve) -> list[list[float | str]]:
+    """The points that the reader can point at: x, y, and any name for the x."""
+    labels = series.point_names or [""] * len(series.x)
+    return [
+        [_rounded(x, chart.x), _rounded(y, chart.y), *([printable(label)] if label else [])]
+        for x, y, label in zip(series.x, series.y, labels, strict=True)
+        if (label or not series.point_names) and chart.y.clip(y) == y
+    ]
+
+
+def _rounded(value: float, axis: Axis) -> float:
+    """To two more places than a read-out shows, whatever the axis's scale."""
+    return round(value, 5 - math.floor(math.log10(axis.ticks[-1] - axis.ticks[0])))
 
 
 def _path(corners: Iterable[Point]) -> str:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlaudit.report import text
+from mlaudit.report import names, text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TableRow, TextTable
-from mlaudit.report.charts.curves import MOST_CURVES
-from mlaudit.report.charts.matrix import MOST_CLASSES
-from mlaudit.report.charts.shapes import IntervalChart, MatrixChart
+from mlaudit.report.charts.matrix import MOST_CLASSES, class_sizes
+from mlaudit.report.charts.shapes import MOST_CURVES, IntervalChart, MatrixChart
 from mlaudit.report.context import ReportContext
 
 if TYPE_CHECKING:
@@ -38,12 +37,12 @@ def as_text(report: ReportContext, table: TextTable | IntervalChart) -> list[lis
 def all_metrics(report: ReportContext) -> Iterator[Block]:
     """Every metric with its meaning, for a few models at a time so that a page can hold them."""
     yield Paragraph(_metrics_caption(report), "caption")
-    names = list(report.quoted)[:MOST_CURVES]
-    for start in range(0, len(names), _MODELS_TO_A_TABLE):
-        yield _metric_table(report, names[start : start + _MODELS_TO_A_TABLE])
+    models = list(report.quoted)[:MOST_CURVES]
+    for start in range(0, len(models), _MODELS_TO_A_TABLE):
+        yield _metric_table(report, models[start : start + _MODELS_TO_A_TABLE])
 
 
-def _metric_table(report: ReportContext, names: list[str]) -> TextTable:
+def _metric_table(report: ReportContext, models: list[str]) -> TextTable:
     deciding = report.record.verdict.metric
     keys = dict.fromkeys([deciding, *_EVERYDAY, *report.part.metrics])
     rows = []
@@ -51,9 +50,10 @@ def _metric_table(report: ReportContext, names: list[str]) -> TextTable:
     for key in (
         k for k in keys if k in report.part.metrics and (traits[k].listed or k == deciding)
     ):
-        cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in names]
+        cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in models]
         rows.append([TableCell(report.metric(key), report.say(f"metric.{key}.meaning")), *cells])
-    return TextTable([report.say("report.metric"), *map(text.shorten, names)], rows, "metrics")
+    headers = [names.model(report, name) for name in models]
+    return TextTable([report.say("report.metric"), *headers], rows, "metrics")
 
 
 def _explained(report: ReportContext, estimate: Estimate | None) -> TableCell:
@@ -94,9 +94,10 @@ def by_class(report: ReportContext) -> Iterator[Block]:
         caption = report.say("report.classes.worst", shown=MOST_CLASSES, total=len(figures))
     keys = [key for key in figures[0] if any(not math.isnan(c[key].value) for c in figures)]
     rows: list[TableRow] = []
+    classes, sizes = names.classes(report), class_sizes(report)
     for index in kept:
         cells = [report.cell(figures[index][key]) for key in keys]
-        rows.append([report.classes[index], text.count(sum(report.part.confusion[index])), *cells])
+        rows.append([classes[index], text.count(sizes[index]), *cells])
     size = report.say("report.weight" if report.weighted else "report.size")
     headers = [report.say("report.class"), size, *map(report.metric, keys)]
     yield Heading(report.say("report.classes.title"))
@@ -107,14 +108,14 @@ def by_class(report: ReportContext) -> Iterator[Block]:
 def confused_pairs(report: ReportContext) -> Iterator[Block]:
     """The commonest errors, most first, each with its share of the true class."""
     matrix = np.array(report.part.confusion, dtype=float)
-    sizes = matrix.sum(axis=1)
+    classes, sizes = names.classes(report), class_sizes(report)
     np.fill_diagonal(matrix, 0)
     pairs = np.argwhere(matrix)[np.argsort(-matrix[matrix != 0], kind="stable")[:_MOST_PAIRS]]
     rows = []
     for true, predicted in pairs:
         count = matrix[true, predicted]
         figures = text.count(count), text.percent(count / sizes[true])
-        rows.append([report.classes[true], report.classes[predicted], *figures])
+        rows.append([classes[true], classes[predicted], *figures])
     if rows:
         size = "report.weight" if report.weighted else "report.size"
         keys = ["chart.confusion.y", "report.confused.taken_for", size, "report.confused.share"]
@@ -123,12 +124,16 @@ def confused_pairs(report: ReportContext) -> Iterator[Block]:
 
 
 def binary_confusion(report: ReportContext, chart: MatrixChart) -> TextTable:
-    headers = ["", *(report.say("report.predicted_as", label=label) for label in chart.classes)]
+    predicted = (report.say("report.predicted_as", label=label) for label in chart.classes)
     rows = [
-        [report.say("report.truly", label=label), *map(report.labelled, names, counts)]
-        for label, names, counts in zip(chart.classes, chart.names, chart.counts, strict=True)
+        [
+            report.say("report.truly", label=label),
+            *map(report.labelled, terms[:2], counts),
+            *counts[2:],
+        ]
+        for label, terms, counts in zip(chart.classes, chart.names, chart.counts, strict=True)
     ]
-    return TextTable(headers, rows)
+    return TextTable(["", *predicted, *chart.columns[2:]], rows)
 
 
 def calibration(report: ReportContext) -> TextTable:
@@ -139,7 +144,9 @@ def calibration(report: ReportContext) -> TextTable:
     for name, part in list(report.contenders.items())[:MOST_CURVES]:
         if found := part.calibration:
             estimates = [*(getattr(found, key) for key in lines), *map(part.metrics.get, losses)]
-            rows.append([text.shorten(name), *(_explained(report, each) for each in estimates)])
+            rows.append(
+                [names.model(report, name), *(_explained(report, each) for each in estimates)]
+            )
             baseline = [text.number(found.baseline_brier), text.number(found.baseline_log_loss)]
     if rows:
         rows.append([report.say("report.calibration.baseline"), *["–"] * len(lines), *baseline])

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 # Controls, line separators, direction overrides, lone surrogates and the two non-characters.
 _UNPRINTABLE = re.compile(
@@ -16,6 +18,7 @@ _CODE = re.compile(
     re.ASCII,
 )
 _MOST_DECIMALS = 6
+LONGEST_NAME = 80
 
 
 def printable(text: str) -> str:
@@ -40,6 +43,32 @@ def shorten(text: str, most: int = 120) -> str:
     return f"{text[:half]}…{text[-half:]}"
 
 
+def short_names(names: Iterable[str], most: int = LONGEST_NAME) -> dict[str, str]:
+    """Each name's short form. Those that would look alike keep the place where they differ."""
+    short = {name: shorten(name, most) for name in names}
+    uses = Counter(short.values())
+    alike = [name for name in short if uses[short[name]] > 1]
+    part = (most - 2) // 4
+    for name in alike:
+        differs = max(_shared_start(name, other) for other in alike if other != name)
+        start = max(differs - part // 2, part)
+        middle, rest = name[start : start + 2 * part], name[start + 2 * part :]
+        short[name] = f"{name[:part]}…{middle}{rest if len(rest) <= part else '…' + rest[-part:]}"
+    uses = Counter(short.values())
+    return {name: form if uses[form] == 1 else name for name, form in short.items()}
+
+
+def _shared_start(one: str, other: str) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def shorten_all(names: Iterable[str], most: int = LONGEST_NAME) -> list[str]:
+    """``short_names`` in the order given."""
+    short = short_names(names := list(names), most)
+    return [short[name] for name in names]
+
+
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -54,9 +83,12 @@ def decimals(value: float, low: float = math.nan, high: float = math.nan, least:
 
 
 def number(value: float, places: int | None = None, *, signed: bool = False) -> str:
+    """A value near zero takes more places: a bound's side of zero says if a gap is real."""
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
     places = decimals(value) if places is None else places
+    if round(value, places) == 0 != round(value, _MOST_DECIMALS):
+        places = decimals(value, least=places)
     return f"{value:{'+' if signed else ''}z,.{places}f}"
 
 

@@ -5,18 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlaudit.messages import InputError
-from mlaudit.report import text
-from mlaudit.report.charts.shapes import GREY, GUIDE, Axis, Curve, CurveChart, Form, LineStyle
-from mlaudit.report.context import BinaryCounts, ReportContext
-from mlaudit.stats.results import Line
+from mlaudit.report import names, text
+from mlaudit.report.charts.matrix import binary_counts
+from mlaudit.report.charts.shapes import (
+    GREY,
+    GUIDE,
+    MOST_CURVES,
+    Axis,
+    Curve,
+    CurveChart,
+    Form,
+    LineStyle,
+)
+from mlaudit.report.context import ReportContext
+from mlaudit.stats.results import Cuts, Line
 
-if TYPE_CHECKING:
-    from mlaudit.audit.record import Part
-
-MOST_CURVES = 10
 _MOST_WITH_INTERVALS = 3
 _MOST_BANDS = 2
 _BINARY_ONLY = ("gains", "lift", "decision")
@@ -47,11 +53,24 @@ def _overlay(
             line = Line(line.x, line.y)
         # On a ROC curve, tied rows enter together along the straight line between two cuts.
         drawn = _curve(report, name, line if kind == "roc" else _steps(line))
-        figure = report.cell(part.metrics[area]).text
-        series.append(replace(drawn, figure=figure, mark=_operating_point(report, part, kind)))
+        figure, interval, _ = report.cell(part.metrics[area])
+        mark = _operating_point(replace(report, only=name), kind)
+        series.append(replace(drawn, figure=figure, interval=interval, mark=mark))
     series.append(_guide(report.say("chart.guessing"), _UNIT, guessing))
     title = report.say(f"chart.{kind}.title" if report.binary else f"chart.{kind}.macro")
-    return CurveChart(title, caption, *axes, series, kind)
+    return CurveChart(title, caption, *axes, series, kind, legend_title(report, area))
+
+
+def legend_title(report: ReportContext, metric: str) -> str:
+    return report.say("chart.legend", metric=report.metric(metric), level=report.level)
+
+
+def binary_cuts(report: ReportContext) -> Cuts:
+    if not report.binary:
+        raise InputError("chart.missing.binary", classes=len(report.classes))
+    if report.part.cuts is None:
+        raise InputError("chart.missing.scores", models=[report.model])
+    return report.part.cuts
 
 
 def _steps(line: Line) -> Line:
@@ -68,10 +87,10 @@ def _steps(line: Line) -> Line:
     return Line(x, y, low, high)
 
 
-def _operating_point(report: ReportContext, part: Part, kind: str) -> tuple[float, float] | None:
+def _operating_point(report: ReportContext, kind: str) -> tuple[float, float] | None:
     if not report.binary:
         return None
-    tn, fp, fn, tp = BinaryCounts.of(part)
+    tn, fp, fn, tp = binary_counts(report)
     if kind == "roc":
         return (fp / (fp + tn), tp / (tp + fn)) if fp + tn and tp + fn else None
     return (tp / (tp + fn), tp / (tp + fp)) if tp + fn and tp + fp else None
@@ -93,7 +112,9 @@ def gains(report: ReportContext) -> CurveChart:
     series.append(_guide(report.say("chart.guessing"), _UNIT, _UNIT))
     name, best = next(iter(found.items()))
     share, captured = text.percent(best.share[1]), text.percent(best.captured[1])
-    example = report.say("chart.gains.example", model=name, share=share, captured=captured)
+    example = report.say(
+        "chart.gains.example", model=names.model(report, name), share=share, captured=captured
+    )
     axes = _share_axes(report.say("chart.gains.x"), report.say("chart.gains.y"))
     return CurveChart(report.say("chart.gains.title"), report.join(example, caption), *axes, series)
 
@@ -179,7 +200,8 @@ def _defined(line: Line) -> Line:
 
 def _curve(report: ReportContext, model: str, line: Line, form: Form = "line") -> Curve:
     kept, style = _defined(line), report.styles[model]
-    return Curve(text.shorten(model), style, kept.x, kept.y, kept.low, kept.high, form, model=model)
+    name = names.model(report, model)
+    return Curve(name, style, kept.x, kept.y, kept.low, kept.high, form, model=model)
 
 
 def _guide(name: str, x: Sequence[float], y: Sequence[float], style: LineStyle = GUIDE) -> Curve:

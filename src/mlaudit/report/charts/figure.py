@@ -13,6 +13,7 @@ from mlaudit.report.charts.shapes import (
     GUIDE,
     Axis,
     Chart,
+    Curve,
     CurveChart,
     IntervalChart,
     LineStyle,
@@ -53,7 +54,7 @@ def _is_crowded(chart: CurveChart) -> bool:
 def _size(chart: Chart) -> tuple[float, float]:
     """In inches."""
     if isinstance(chart, CurveChart):
-        return (8.6 if _is_crowded(chart) else 5.6), 5.0
+        return (9.6 if _is_crowded(chart) else 5.6), 5.0
     if isinstance(chart, IntervalChart):
         return 8.0, 1.4 + 0.36 * len(chart.rows)
     side = max(5.0, 2.0 + 0.32 * len(chart.classes))
@@ -76,31 +77,54 @@ def _scale(ax: Axes, which: str, axis: Axis) -> None:
 
 
 def _curves(chart: CurveChart, ax: Axes, *, legend_outside: bool) -> None:
-    handles, labels = [], []
-    for rank, series in enumerate(chart.series):
-        colour, layer = series.style.colour, 3 - rank / len(chart.series)
-        handles += ax.plot(
-            series.x,
-            series.y,
-            **_line(series.style),
-            linewidth=1.0 if series.form == "guide" else 1.8,
-            marker="o" if series.form == "dots" else "",
-            markersize=4,
-            zorder=layer,
-        )
-        labels.append(f"{text.shorten(series.name, _LONGEST_NAME)}  {series.figure}".rstrip())
-        if series.low and series.form == "dots":
-            ax.vlines(series.x, series.low, series.high, color=colour, alpha=0.5, linewidth=1.2)
-        elif series.low:
-            ax.fill_between(series.x, series.low, series.high, color=colour, alpha=0.13, lw=0)
-        if series.mark:
-            ax.scatter(*series.mark, s=55, color=colour, edgecolors="white", zorder=layer + 1)
+    handles = [
+        _series(series, ax, layer=3 - rank / len(chart.series))
+        for rank, series in enumerate(chart.series)
+    ]
+    names = text.shorten_all((series.name for series in chart.series), _LONGEST_NAME)
+    labels = [
+        f"{name}  {series.figure}".rstrip() + (f" ({series.interval})" if series.interval else "")
+        for name, series in zip(names, chart.series, strict=True)
+    ]
+    if chart.region:
+        handles.append(ax.axvspan(*chart.region.ends(chart.x), color=_WRONG, alpha=0.08, lw=0))
+        labels.append(chart.region.name)
     _scale(ax, "x", chart.x)
     _scale(ax, "y", chart.y)
     beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     ax.legend(
-        handles, labels, fontsize="small", frameon=False, **(beside if legend_outside else {})
+        handles,
+        labels,
+        title=chart.legend_title,
+        alignment="left",
+        fontsize="small",
+        title_fontsize="small",
+        frameon=False,
+        **(beside if legend_outside else {}),
     )
+
+
+def _series(series: Curve, ax: Axes, layer: float) -> Any:
+    """Returns its handle for the legend."""
+    colour = series.style.colour
+    if series.form == "columns":
+        return ax.bar(series.x, series.y, series.widths, color=colour, alpha=0.5, zorder=layer)
+    (line,) = ax.plot(
+        series.x,
+        series.y,
+        **_line(series.style),
+        linewidth=1.0 if series.form == "guide" else 1.8,
+        marker="o" if series.form == "dots" else "",
+        markersize=4,
+        zorder=layer,
+    )
+    if series.low and series.form == "dots":
+        ax.vlines(series.x, series.low, series.high, color=colour, alpha=0.5, linewidth=1.2)
+    elif series.low:
+        ax.fill_between(series.x, series.low, series.high, color=colour, alpha=0.13, lw=0)
+    if series.mark:
+        ax.scatter(*series.mark, s=55, color=colour, edgecolors="white", zorder=layer + 1)
+    return line
 
 
 def _intervals(chart: IntervalChart, ax: Axes) -> None:
@@ -116,7 +140,7 @@ def _intervals(chart: IntervalChart, ax: Axes) -> None:
     if chart.reference is not None:
         ax.axvline(chart.reference, **_line(GUIDE), linewidth=1)
     positions = range(len(chart.rows))
-    ax.set_yticks(positions, [text.shorten(row.name, _LONGEST_NAME) for row in chart.rows])
+    ax.set_yticks(positions, text.shorten_all((row.name for row in chart.rows), _LONGEST_NAME))
     ax.set_ylim(len(chart.rows) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
@@ -134,17 +158,17 @@ def _matrix(chart: MatrixChart, ax: Axes) -> None:
     ax.imshow(colours, interpolation="nearest")
     size = "medium" if len(positions) <= 12 else "x-small"
     for i in positions:
-        for j in positions:
+        for j in range(len(chart.columns)):
             if chart.names:
                 ax.text(j, i, chart.counts[i][j], ha="center", va="bottom", fontsize="xx-large")
                 ax.text(j, i + 0.05, chart.names[i][j], ha="center", va="top", fontsize="small")
             elif chart.shares[i][j]:
                 ax.text(j, i, chart.counts[i][j], ha="center", va="center", fontsize=size)
-    names = [text.shorten(name, _LONGEST_NAME // 2 + 4) for name in chart.classes]
+    names = text.shorten_all(chart.columns, _LONGEST_NAME // 2 + 4)
     crowded = max(map(len, names)) * len(names) > 30
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(positions, names, fontsize=size, **(slant if crowded else {}))
-    ax.set_yticks(positions, names, fontsize=size)
+    ax.set_xticks(range(len(names)), names, fontsize=size, **(slant if crowded else {}))
+    ax.set_yticks(positions, names[: len(positions)], fontsize=size)
     ax.set(xlabel=chart.x_label, ylabel=chart.y_label)
     ax.tick_params(length=0)
     ax.grid(False)

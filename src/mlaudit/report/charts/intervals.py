@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mlaudit.messages import InputError
-from mlaudit.report import text
+from mlaudit.report import names, text
 from mlaudit.report.blocks import TableCell
 from mlaudit.report.charts.shapes import GREY, IntervalChart, IntervalRow
 from mlaudit.report.context import ReportContext
@@ -142,6 +142,7 @@ def subgroups(report: ReportContext, breakdowns: list[Breakdown] | None = None) 
         for breakdown in breakdowns
         for group in groups_shown(breakdown.groups)
     ]
+    rows = _shortened(rows)
     overall = report.quoted[model].metrics.get(metric)
     return IntervalChart(
         report.say("chart.subgroups.title", columns=[each.column for each in breakdowns]),
@@ -166,7 +167,7 @@ def groups_shown(groups: list[Subgroup]) -> list[Subgroup]:
 
 
 def level_name(report: ReportContext, group: Subgroup) -> str:
-    return text.shorten(report.say("word.missing") if group.level is None else group.level)
+    return report.say("word.missing") if group.level is None else group.level
 
 
 def _group_row(
@@ -177,7 +178,7 @@ def _group_row(
     tag = "chart.tag.small" if group.small else "chart.tag.differs" if differs else None
     gap = report.cell(found.difference, signed=True) if found else TableCell("–")
     return IntervalRow(
-        text.shorten(f"{breakdown.column} = {level}" if named else level),
+        f"{breakdown.column} = {level}" if named else level,
         GREY if group.small else report.styles[breakdown.model],
         group.metrics[key],
         [report.cell(group.metrics[key]), gap, TableCell(text.count(group.rows))],
@@ -193,19 +194,24 @@ def importance(report: ReportContext) -> IntervalChart:
     rows = []
     for column, drop in list(found.drops.items())[:_MOST_ROWS]:
         style = report.styles[found.model] if drop.low > 0 else GREY
-        rows.append(IntervalRow(text.shorten(column), style, drop, [report.cell(drop)]))
+        rows.append(IntervalRow(column, style, drop, [report.cell(drop)]))
     left_out = _left_out(report, len(rows), len(found.drops))
     caption = report.join(report.say("chart.importance.caption", model=found.model), left_out)
     title, subject = report.say("chart.importance.title"), report.say("chart.importance.column")
     headers = [report.say("chart.importance.loss")]
     label = report.say("chart.importance.axis", metric=found.metric)
-    return IntervalChart(title, caption, subject, headers, label, rows, reference=0.0)
+    return IntervalChart(title, caption, subject, headers, label, _shortened(rows), reference=0.0)
+
+
+def _shortened(rows: list[IntervalRow]) -> list[IntervalRow]:
+    short = text.short_names(row.name for row in rows)
+    return [replace(row, name=short[row.name]) for row in rows]
 
 
 def _model_row(
     report: ReportContext, model: str, estimate: Estimate, cells: list[TableCell]
 ) -> IntervalRow:
-    return IntervalRow(text.shorten(model), report.styles[model], estimate, cells)
+    return IntervalRow(names.model(report, model), report.styles[model], estimate, cells)
 
 
 def _over_folds(estimate: Estimate) -> str:

@@ -4,39 +4,57 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlaudit.report import text
+from mlaudit.report import names, text
 from mlaudit.report.charts.shapes import MatrixChart
-from mlaudit.report.context import ReportContext
+from mlaudit.report.context import BinaryCounts, ReportContext
 
 MOST_CLASSES = 32
 
 
+def binary_counts(report: ReportContext) -> BinaryCounts:
+    """What the printed threshold gives on the quoted rows."""
+    return report.counts_at_threshold(report.model) or BinaryCounts.of(report.part)
+
+
+def class_sizes(report: ReportContext) -> list[float]:
+    """Each true class's rows, with or without an answer."""
+    return [sum(row) for row in report.part.cells]
+
+
 def confusion(report: ReportContext) -> MatrixChart:
-    matrix = np.asarray(report.part.confusion, dtype=float)
-    sizes = matrix.sum(axis=1, keepdims=True)
-    errors = matrix.sum(axis=0) + sizes[:, 0] - 2 * matrix.diagonal()
+    given = np.reshape(binary_counts(report), (2, 2)) if report.binary else report.part.confusion
+    matrix, sizes = np.asarray(given, dtype=float), np.array(class_sizes(report))
+    errors = matrix.sum(axis=0) + sizes - 2 * matrix.diagonal()
     kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
-    counts = matrix[np.ix_(kept, kept)]
-    shares = counts / np.where(sizes > 0, sizes, 1)[kept]
+    counts, every_class = matrix[np.ix_(kept, kept)], names.classes(report)
+    classes = columns = [every_class[index] for index in kept]
+    terms = [
+        [report.say(f"report.outcome.{key}.term") for key in row]
+        for row in (("tn", "fp"), ("fn", "tp"))
+    ]
+    if blank := report.part.unanswered:
+        counts = np.column_stack([counts, np.take(blank, kept)])
+        columns = [*classes, report.say("chart.confusion.unanswered")]
+        terms = [[*row, columns[-1]] for row in terms]
+    shares = counts / np.where(sizes > 0, sizes, 1)[kept, None]
     caption = [
         report.say("chart.on_rows", rows=report.rows),
         report.say("chart.confusion.pooled") if report.on_folds else "",
         report.say("chart.confusion.weighted") if report.weighted else "",
         report.say("chart.confusion.shading") if not report.binary else "",
+        report.say("chart.confusion.blank") if blank else "",
     ]
     if len(kept) < len(matrix):
         caption.append(report.say("chart.confusion.cropped", shown=len(kept), total=len(matrix)))
-    names = [
-        [report.say(f"report.outcome.{key}.term") for key in row]
-        for row in (("tn", "fp"), ("fn", "tp"))
-    ]
     return MatrixChart(
-        report.say("chart.confusion.title", model=report.model),
+        report.say("chart.confusion.title", model=names.model(report, report.model)),
         report.join(*caption),
         report.say("chart.confusion.x"),
         report.say("chart.confusion.y"),
-        [report.classes[index] for index in kept],
+        classes,
+        columns,
         [[text.count(value) for value in row] for row in counts.tolist()],
         shares.tolist(),
-        names if report.binary else [],
+        [text.count(size) for size in sizes[kept].tolist()],
+        terms if report.binary else [],
     )

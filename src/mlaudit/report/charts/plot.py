@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from mlaudit.messages import InputError
 from mlaudit.report.charts import curves, intervals, matrix, samples
+from mlaudit.report.charts.distribution import distribution
 from mlaudit.report.context import ReportContext
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ CHARTS: dict[str, Callable[[ReportContext], Chart]] = {
     "roc": curves.roc,
     "pr": curves.pr,
     "confusion": matrix.confusion,
+    "distribution": distribution,
     "calibration": curves.calibration,
     "gains": curves.gains,
     "lift": curves.lift,

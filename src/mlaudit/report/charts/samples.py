@@ -11,15 +11,17 @@ import numpy as np
 
 from mlaudit.audit.samples import NOTABLE_PSI
 from mlaudit.messages import InputError
-from mlaudit.report import text
+from mlaudit.report import names, text
 from mlaudit.report.blocks import TableCell
-from mlaudit.report.charts.curves import MOST_CURVES
+from mlaudit.report.charts.curves import binary_cuts, legend_title
 from mlaudit.report.charts.shapes import (
     GREY,
     GUIDE,
+    MOST_CURVES,
     Axis,
     Curve,
     CurveChart,
+    Form,
     IntervalChart,
     IntervalRow,
     LineStyle,
@@ -39,9 +41,10 @@ _SAMPLE_STYLES = [LineStyle(colour) for colour in ("#332288", "#009e73", "#d55e0
 def over_time(report: ReportContext, key: str | None = None) -> CurveChart:
     """One metric of each model, by default the one that a drop is judged on."""
     key = key or report.skill_metric
-    samples, names = _timeline(report), list(report.contenders)[:MOST_CURVES]
+    samples, models = _timeline(report), list(report.contenders)[:MOST_CURVES]
     series = [
-        _series(samples, name, key, text.shorten(name), report.styles[name]) for name in names
+        _series(samples, name, key, names.model(report, name), report.styles[name])
+        for name in models
     ]
     if len(series) > _MOST_WITH_BARS:
         series[1:] = [replace(each, low=(), high=()) for each in series[1:]]
@@ -93,7 +96,9 @@ def _series(
     found = ((at, each.models[model].figure(key)) for at, each in enumerate(samples))
     points = [(at, e.value, e.low, e.high) for at, e in found if e and math.isfinite(e.value)]
     x, y, low, high = np.reshape(points, (-1, 4)).T.tolist()
-    return Curve(name, style, x, y, low, high, "dots" if len(samples) <= _MOST_DOTS else "line")
+    form: Form = "dots" if len(samples) <= _MOST_DOTS else "line"
+    labels = text.shorten_all(samples[at].name for at, *_ in points)
+    return Curve(name, style, x, y, low, high, form, point_names=labels)
 
 
 def _chart(
@@ -112,9 +117,8 @@ def _chart(
     last = max(len(samples) - 1, 1)
     step = math.ceil(last / (_MOST_TICKS - 1))
     ticks = range(0, last + step, step)
-    labels = [
-        text.shorten(samples[t].name, _LONGEST_TICK) if t < len(samples) else "" for t in ticks
-    ]
+    shown = (samples[tick].name if tick < len(samples) else "" for tick in ticks)
+    labels = text.shorten_all(shown, _LONGEST_TICK)
     unit = report.record.design.period if samples[0].is_period else "sample"
     x = Axis(report.say(f"samples.unit.{unit}"), [float(tick) for tick in ticks], labels)
     series += [Curve(name, GUIDE, (0, ticks[-1]), (y, y), form="guide") for name, y in guides]
@@ -123,34 +127,32 @@ def _chart(
 
 
 def ks(report: ReportContext) -> CurveChart:
-    if not report.binary:
-        raise InputError("chart.missing.binary", classes=len(report.classes))
-    if (cuts := report.part.cuts) is None:
-        raise InputError("chart.missing.scores", models=[report.model])
+    cuts = binary_cuts(report)
     tp, fp = np.array(cuts.tp), np.array(cuts.fp)
     x, caught, alarms = ((counts / counts[-1]).tolist() for counts in (tp + fp, tp, fp))
     widest, style = int(np.subtract(caught, alarms).argmax()), report.styles[report.model]
     gap = [x[widest]] * 2, [alarms[widest], caught[widest]]
-    figure = report.cell(report.part.metrics["ks"]).text
+    figure, interval, _ = report.cell(report.part.metrics["ks"])
+    dashed = style._replace(dashes=(2, 2))
     series = [
         Curve(report.positive, style, x, caught),
         Curve(report.say("samples.ks.negatives"), GREY, x, alarms),
-        Curve(report.metric("ks"), style._replace(dashes=(2, 2)), *gap, figure=figure),
+        Curve(report.metric("ks"), dashed, *gap, form="guide", figure=figure, interval=interval),
     ]
     labels = report.say("chart.gains.x"), report.say("samples.ks.y")
     across, up = (Axis.around(label, (0, 1), percent=True) for label in labels)
     caption = report.join(
         report.say("samples.ks.caption"), report.say("chart.on_rows", rows=report.rows)
     )
-    return CurveChart(
-        report.say("samples.ks.title", model=report.model), caption, across, up, series
-    )
+    title = report.say("samples.ks.title", model=names.model(report, report.model))
+    return CurveChart(title, caption, across, up, series, legend_title=legend_title(report, "ks"))
 
 
 def band_rates(report: ReportContext, bands: list[Bands]) -> CurveChart:
+    short = text.short_names(each.sample for each in bands)
     series = [
         Curve(
-            text.shorten(each.sample),
+            short[each.sample],
             style,
             each.numbers,
             np.divide(each.positives, each.rows).tolist(),
@@ -173,15 +175,16 @@ def drift(report: ReportContext) -> IntervalChart:
     if not found:
         raise InputError("samples.no_columns")
     rows: dict[str, IntervalRow] = {}
+    short = text.short_names(name for _, *both in found for name in both)
     for one, name, sample in sorted(
         found, key=lambda each: (not each[0].moved, -each[0].psi.low, each[0].p_value)
     ):
         if name not in rows:
             how = report.say(f"samples.how_briefly.{one.how}") if one.moved else "–"
-            cells = [report.cell(one.psi), TableCell(text.shorten(sample)), TableCell(how)]
+            cells = [report.cell(one.psi), TableCell(short[sample]), TableCell(how)]
             style = report.styles[report.model] if one.moved else GREY
-            rows[name] = IntervalRow(text.shorten(name), style, one.psi, cells, strong=one.moved)
-    shown = list(rows.values())[:_MOST_COLUMNS]
+            rows[name] = IntervalRow(short[name], style, one.psi, cells, strong=one.moved)
+    shown = sorted(list(rows.values())[:_MOST_COLUMNS], key=lambda row: -row.estimate.value)
     left_out = report.say("chart.left_out", shown=len(shown), total=len(rows))
     caption = report.say("samples.drift.caption", reference=report.reference.name)
     return IntervalChart(

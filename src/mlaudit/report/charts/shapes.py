@@ -13,9 +13,15 @@ if TYPE_CHECKING:
     from mlaudit.core.records import Estimate
     from mlaudit.report.blocks import TableCell
 
-# Okabe and Ito's colour-blind-safe set without its faint yellow, and Paul Tol's indigo.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#d55e00", "#56b4e9")
-_DASHES = ((), (4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
+MOST_CURVES = 10
+# Okabe and Ito's colour-blind-safe set without its faint yellow, and four of Paul Tol's. The last
+# three are dashed, since no ten colours are distinct to every reader.
+_COLOURS = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#d55e00", "#56b4e9",
+    "#882255", "#999933", "#663333",
+)  # fmt: skip
+_SOLID = 7
+_DASHES = ((4, 2), (1, 1.5), (5, 1.5, 1, 1.5))
 
 
 class LineStyle(NamedTuple):
@@ -29,12 +35,15 @@ GUIDE = LineStyle(GREY.colour, (4, 4))
 
 
 def line_styles(record: Record) -> dict[str, LineStyle]:
-    """Each model's style, fixed by the order given. Dashes take over when colours run out."""
+    """Each model's style, in the order given. The best, which are drawn together, go first."""
     styles = dict.fromkeys(record.models, GREY)
     real = [name for name, model in record.models.items() if not model.baseline]
+    if len(real) > MOST_CURVES:
+        drawn = [name for name in record.verdict.ranking if name in real][:MOST_CURVES]
+        real.sort(key=lambda name: name not in drawn)
     for index, name in enumerate(real):
-        turn, colour = divmod(index, len(_COLOURS))
-        styles[name] = LineStyle(_COLOURS[colour], _DASHES[turn % len(_DASHES)])
+        dashes = () if index < _SOLID else _DASHES[(index - _SOLID) % len(_DASHES)]
+        styles[name] = LineStyle(_COLOURS[index % len(_COLOURS)], dashes)
     return styles
 
 
@@ -44,6 +53,9 @@ class Axis(NamedTuple):
     label: str
     ticks: list[float]
     labels: list[str]
+    percent: bool = False
+    log: bool = False
+    """Ticks and points are given as powers of ten."""
 
     @classmethod
     def around(
@@ -62,7 +74,7 @@ class Axis(NamedTuple):
         ticks = [index * step for index in range(first, last + 1)]
         places = -math.floor(math.log10(step) + 1e-9)
         spec = f".{max(places - 2, 0)}%" if percent else f",.{max(places, 0)}f"
-        return cls(label, ticks, [format(tick, spec) for tick in ticks])
+        return cls(label, ticks, [format(tick, spec) for tick in ticks], percent)
 
     def place(self, value: float) -> float:
         """0 at the first tick and 1 at the last."""
@@ -72,7 +84,7 @@ class Axis(NamedTuple):
         return min(max(value, self.ticks[0]), self.ticks[-1])
 
 
-Form = Literal["line", "dots", "guide"]
+Form = Literal["line", "dots", "columns", "guide"]
 
 
 @dataclass(frozen=True)
@@ -88,9 +100,33 @@ class Curve:
     form: Form = "line"
     figure: str = ""
     """The number that the legend gives beside the name."""
+    interval: str = ""
+    """That number's, in words."""
     mark: tuple[float, float] | None = None
     """Where the model stands at its threshold."""
     model: str | None = None
+    widths: Sequence[float] = ()
+    """Of columns, which are centred on ``x``."""
+    point_names: Sequence[str] = ()
+    """What to call each ``x``, where its number would say little."""
+
+
+class Region(NamedTuple):
+    """The part of the x axis from ``start`` on, or up to it. With a NaN ``start`` it is empty."""
+
+    name: str
+    start: float
+    below: bool = False
+    margin: float = 0.0
+    """How far it reaches past ``start``, to take in a column that is centred there."""
+
+    def ends(self, axis: Axis) -> tuple[float, float]:
+        first, last = axis.ticks[0], axis.ticks[-1]
+        if math.isnan(self.start):
+            return (first, first) if self.below else (last, last)
+        if self.below:
+            return first, axis.clip(self.start + self.margin)
+        return axis.clip(self.start - self.margin), last
 
 
 @dataclass(frozen=True)
@@ -103,6 +139,9 @@ class CurveChart:
     """The most important first."""
     kind: str = ""
     """Set where the page's script can read out a point's threshold."""
+    legend_title: str = ""
+    """What the figures in the legend are."""
+    region: Region | None = None
 
 
 @dataclass(frozen=True)
@@ -148,9 +187,12 @@ class MatrixChart:
     x_label: str
     y_label: str
     classes: list[str]
+    columns: list[str]
+    """The classes again, and then "no answer" if some rows have none."""
     counts: list[list[str]]
     shares: list[list[float]]
     """Each count over all the rows of its true class."""
+    totals: list[str]
     names: list[list[str]] = field(default_factory=list)
     """In a binary task, what each cell is called."""
 
