@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 import mlaudit
 from mlaudit.core.records import Estimate
 from mlaudit.report import text
-from mlaudit.report.charts import curves, samples
+from mlaudit.report.charts import curves, matrix, samples
 from mlaudit.report.charts.distribution import distribution
 from mlaudit.report.charts.plot import plot
 from mlaudit.report.context import ReportContext
 from mlaudit.report.html import render_html
+from mlaudit.report.markdown import render_markdown
 
 SHAPES = {
     "grades": lambda z: np.clip(z.round(), -1, 3),
@@ -101,6 +102,24 @@ def test_a_legend_gives_each_area_with_its_interval(records):
     assert legend.get_title().get_text() == "ROC AUC (95% confidence interval)"
     assert legend.get_texts()[0].get_text() == f"new  {auc.value:.3f} {interval}"
     assert f"<b>{auc.value:.3f}</b> <small>{interval}</small>" in render_html(record, "en")
+
+
+@pytest.mark.parametrize(("name", "model"), [("hard_labels", "rule"), ("rivals", "net")])
+def test_rows_without_an_answer_have_a_column_and_count_toward_the_totals(records, name, model):
+    record = records(name)
+    result = record.models[model]
+    blank = [7.0 * (index + 1) for index in range(len(record.task.classes))]
+    result = replace(result, test=replace(result.test, unanswered=blank))
+    record = replace(record, models=record.models | {model: result})
+    chart = matrix.confusion(ReportContext(record, "en"))
+    assert chart.columns[-1] == "No answer"
+    assert [float(row[-1]) for row in chart.counts] == blank
+    assert [*map(float, chart.totals)] == np.add(record.task.class_counts, blank).tolist()
+    assert np.sum(chart.shares, axis=1) == pytest.approx(1)
+    drawn = plot(record, "confusion", ax=Figure().subplots())
+    assert drawn.get_xticklabels()[-1].get_text() == "No answer"
+    assert ">No answer<" in render_html(record, "en")
+    assert name == "rivals" or "| No answer |" in render_markdown(record, "en")
 
 
 def test_drift_lists_the_largest_psi_first(records):

@@ -43,16 +43,14 @@ class Section(NamedTuple):
 
 def _verdict(report: ReportContext) -> Iterator[Block]:
     said, task = verdict.verdict_text(report), verdict.task_sentence(report)
-    blocking = [finding for finding in report.findings if finding.severity == "blocking"]
     if report.medium == "html":
-        values = {"said": said, "task": task, "blocking": blocking, "figures": key_figures(report)}
+        values = {"said": said, "task": task, "figures": key_figures(report)}
         yield HtmlTemplate("verdict.html", values)
         return
     yield Paragraph(said.headline, "headline")
     yield Paragraph(report.join(*said.evidence))
     yield Paragraph(report.join(*said.advice))
     if report.medium == "markdown":
-        yield from blocking
         yield Paragraph(report.join(task, verdict.metric_reason(report)))
         return
     yield Paragraph(task, "caption")
@@ -113,8 +111,6 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
     advice = verdict.verdict_text(report).advice
     rule = [s for s in verdict.threshold_sentences(report, report.model) if s not in advice]
     origin = slider.origin(report)
-    if expected := slider.expectation(report):
-        origin = report.join(origin, report.labelled(report.say("report.expected.title"), expected))
     if report.medium == "markdown":
         yield Heading(chart.title)
         yield tables.binary_confusion(report, chart)

@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
 from mlaudit.report import text, verdict
@@ -16,37 +14,35 @@ from mlaudit.report.blocks import Block, HtmlTemplate
 from mlaudit.report.charts import matrix
 from mlaudit.report.charts.distribution import distribution
 from mlaudit.report.context import BinaryCounts, ReportContext, available
+from mlaudit.report.counts import differing_counts
 
 _RATES = ("recall", "precision", "specificity", "npv", "f1")
 
 
 def panel(report: ReportContext) -> Iterator[Block]:
     """The model at its printed threshold. The slider rewrites it for any other."""
-    counts = Confusion.from_matrix(np.reshape(matrix.binary_counts(report), (2, 2)))
-    rates = {key: float(METRICS[key].of(counts)) for key in _RATES}
-    if report.part.unanswered:  # Only the record's own figures allow for those rows.
-        rates = {key: report.part.metrics[key].value for key in _RATES}
+    counts = Confusion.from_matrix(matrix.cells(report))
     values = {
         "chart": matrix.confusion(report),
         "distribution": available(report, distribution),
-        "rates": rates,
+        "rates": {key: float(METRICS[key].of(counts)) for key in _RATES},
         "rule": report.join(*verdict.threshold_sentences(report, report.model)),
         "origin": origin(report),
-        "expected": expectation(report),
+        "expected": _expectation(report),
     }
     yield HtmlTemplate("threshold.html", values)
 
 
 def origin(report: ReportContext) -> str:
     """How the rows behind the counts relate to those that chose the threshold."""
-    if report.counts_at_threshold(report.model):
+    if differing_counts(report):
         return report.say("report.expected.here")
     return verdict.threshold_origin(report, report.model)
 
 
-def expectation(report: ReportContext) -> str:
+def _expectation(report: ReportContext) -> str:
     """The cross-fitted counts, where the quoted rows also chose the threshold."""
-    if report.counts_at_threshold(report.model) is None:
+    if differing_counts(report) is None:
         return ""
     counts = {key: text.count(n) for key, n in BinaryCounts.of(report.part)._asdict().items()}
     return report.say("report.expected.counts", **counts)

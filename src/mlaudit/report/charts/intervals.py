@@ -11,7 +11,6 @@ from mlaudit.report import names, text
 from mlaudit.report.blocks import TableCell
 from mlaudit.report.charts.shapes import GREY, IntervalChart, IntervalRow
 from mlaudit.report.context import ReportContext
-from mlaudit.report.verdict import against_best
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Breakdown, Subgroup
@@ -59,6 +58,8 @@ def _tag(report: ReportContext, name: str) -> str:
         return report.say("chart.tag.inverted")
     if name not in verdict.skilled:
         return report.say("chart.tag.no_skill")
+    if report.badge == "slim" and name == verdict.best:
+        return report.say("chart.tag.ahead")
     if report.status in ("winner", "tie") and name == verdict.best:
         return report.say("chart.tag.winner" if report.status == "winner" else "chart.tag.advised")
     if report.status == "tie" and name in verdict.tied:
@@ -93,7 +94,7 @@ def folds(report: ReportContext) -> IntervalChart:
 
 
 def differences(report: ReportContext) -> IntervalChart:
-    verdict, leads = report.record.verdict, against_best(report)
+    verdict, leads = report.record.verdict, report.leads
     # The baseline is so far behind that it would squeeze the real rivals against zero.
     rivals = [name for name in report.contenders if name in leads]
     if report.only in (None, verdict.best) and not rivals:
@@ -126,6 +127,8 @@ def _test(report: ReportContext, comparison: Comparison) -> TableCell:
     if math.isnan(comparison.p_value):
         return TableCell(report.say("chart.differences.untested"))
     key = "chart.differences.real" if _is_real(report, comparison) else "chart.differences.noise"
+    if _is_real(report, comparison) and (doubt := report.doubt_of(comparison)):
+        key = f"chart.differences.{doubt}"
     return TableCell(report.say(key), text.p_value(comparison.p_value))
 
 

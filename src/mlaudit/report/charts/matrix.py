@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from mlaudit.core.types import Floats
 from mlaudit.report import names, text
 from mlaudit.report.charts.shapes import MatrixChart
 from mlaudit.report.context import BinaryCounts, ReportContext
@@ -21,9 +22,16 @@ def class_sizes(report: ReportContext) -> list[float]:
     return [sum(row) for row in report.part.cells]
 
 
+def cells(report: ReportContext) -> Floats:
+    """``Part.cells``, at the printed threshold."""
+    found = np.array(report.part.cells, dtype=float)
+    if report.binary:
+        found[:, :2] = np.reshape(binary_counts(report), (2, 2))
+    return found
+
+
 def confusion(report: ReportContext) -> MatrixChart:
-    given = np.reshape(binary_counts(report), (2, 2)) if report.binary else report.part.confusion
-    matrix, sizes = np.asarray(given, dtype=float), np.array(class_sizes(report))
+    matrix, sizes = cells(report)[:, : len(report.classes)], np.array(class_sizes(report))
     errors = matrix.sum(axis=0) + sizes - 2 * matrix.diagonal()
     kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
     counts, every_class = matrix[np.ix_(kept, kept)], names.classes(report)
