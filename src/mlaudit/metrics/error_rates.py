@@ -53,4 +53,4 @@ def hamming_loss(
         0.25
     """
     counts = tally_decisions(y_true, y_pred, sample_weight, whole_rows=False, rescale=True)
-    return float(1 - formulas.accuracy(counts))
+    return float(formulas.ratio(counts.fn.sum(), counts.actual.sum()))

@@ -16,11 +16,6 @@ from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.types import Flags, Floats, Ints, Values
 from mlaudit.messages import InputError
 
-# A table of this many flags stays in the processor's cache.
-_BLOCK_CELLS = 1 << 19
-# With more cells than this for each entry, a search is quicker than clearing tables.
-_MOST_CELLS_AN_ENTRY = 256
-
 
 class SparseMatrix(Protocol):
     """Any of SciPy's sparse matrices and arrays."""
@@ -69,25 +64,38 @@ class Sparse:
     starts: Ints
     labels: Ints
 
+    def spread(self, rises: Ints) -> Ints:
+        """For each entry, a number that starts at 0 and rises so much from each row to the next.
+
+        ``np.repeat`` is slower on runs of uneven length.
+        """
+        steps = np.zeros(len(self.labels) + 1, rises.dtype)
+        np.add.at(steps, self.starts[1:-1], rises)
+        return np.add.accumulate(steps, dtype=steps.dtype, out=steps)[:-1]
+
     @cached_property
     def rows(self) -> Ints:
-        """The row of each entry. ``np.repeat`` is slower on runs of uneven length."""
-        steps = np.bincount(self.starts[1:-1], minlength=len(self.labels) + 1)[:-1]
-        return np.add.accumulate(steps, out=steps)
+        """The row of each entry."""
+        return self.spread(np.ones(self.shape[0] - 1, np.intp))
 
     def count_by_row(self) -> Ints:
         counts: Ints = np.subtract(self.starts[1:], self.starts[:-1], dtype=np.int64)
         return counts
 
     def count_by_label(self, weight: Floats | None) -> Values:
-        if weight is None:
-            return np.bincount(self.labels, minlength=self.shape[1])
-        sums = np.bincount(self.labels, weight.take(self.rows), self.shape[1])
-        return sums.astype(float, copy=False)  # with no entries, they come as integers
+        return self.sum_entries(self.labels, self.shape[1], weight)
+
+    def sum_entries(self, cells: Ints, size: int, weight: Floats | None) -> Values:
+        """The entries' number, or their rows' weight, in each of the cells that they are put in."""
+        sums = np.zeros(size, np.int64 if weight is None else float)
+        np.add.at(sums, cells, 1 if weight is None else weight.take(self.rows))
+        return sums
+
+    def starts_among(self, kept: Flags) -> Ints:
+        return _running_totals(kept, self.starts.dtype).take(self.starts)
 
     def take_entries(self, kept: Flags) -> Sparse:
-        starts = _running_totals(kept, self.starts.dtype).take(self.starts)
-        return Sparse(self.shape, starts, self.labels.compress(kept))
+        return Sparse(self.shape, self.starts_among(kept), self.labels.compress(kept))
 
     def take_labels(self, labels: Ints) -> Sparse:
         places = np.full(self.shape[1], -1)
@@ -95,8 +103,12 @@ class Sparse:
         moved = Sparse((self.shape[0], len(labels)), self.starts, places.take(self.labels))
         return moved.take_entries(moved.labels >= 0)
 
-    def cell_numbers(self) -> Ints:
-        cells = self.rows * self.shape[1]
+    def cell_numbers(self, block_rows: int) -> Ints:
+        """Each entry's place in its block of rows, were the block stored in full."""
+        dtype = np.int32 if block_rows * self.shape[1] < 1 << 31 else np.int64
+        rises: Ints = np.full(self.shape[0] - 1, self.shape[1], dtype)
+        rises[block_rows - 1 :: block_rows] *= 1 - block_rows
+        cells = self.spread(rises)
         cells += self.labels
         return cells
 
@@ -147,32 +159,6 @@ def columns_of(matrix: Values) -> Iterator[Values]:
         for start in range(0, len(part), 1024):
             columns[:, start : start + 1024] = part[start : start + 1024].T
         yield from columns
-
-
-def intersect(first: Indicators, second: Indicators) -> Indicators:
-    """The labels that a row has in both."""
-    if isinstance(first, Dense) and isinstance(second, Dense):
-        return Dense(first.cells & second.cells)
-    first, second = first.sparse(), second.sparse()
-    return first.take_entries(_found_in(first, second))
-
-
-def _found_in(wanted: Sparse, held: Sparse) -> Flags:
-    """Whether each entry of one matrix is in the other."""
-    rows, width = held.shape
-    sought, cells = wanted.cell_numbers(), held.cell_numbers()
-    if rows * width > _MOST_CELLS_AN_ENTRY * (len(sought) + len(cells)):
-        cells = np.append(cells, rows * width)
-        cells.sort(kind="stable")  # they are in order already, unless labels were picked
-        return np.equal(cells.take(cells.searchsorted(sought)), sought)
-    found, step = np.empty(len(sought), bool), max(_BLOCK_CELLS // width, 1)
-    for first in range(0, rows, step):
-        last = min(first + step, rows)
-        table = np.zeros((last - first) * width, bool)
-        table[cells[held.starts[first] : held.starts[last]] - first * width] = True
-        entries = slice(wanted.starts[first], wanted.starts[last])
-        found[entries] = table.take(sought[entries] - first * width)
-    return found
 
 
 def is_multilabel(values: Any) -> bool:

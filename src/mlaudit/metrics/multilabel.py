@@ -11,7 +11,11 @@ from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.types import Floats, Values
 from mlaudit.messages import InputError, warn
-from mlaudit.metrics.indicators import Indicators, as_indicators, intersect, is_multilabel
+from mlaudit.metrics.indicators import (
+    Indicators,
+    as_indicators,
+    is_multilabel,
+)
 from mlaudit.metrics.inputs import (
     PredictedRows,
     Weights,
@@ -21,6 +25,7 @@ from mlaudit.metrics.inputs import (
     validate_predicted,
     validate_weights,
 )
+from mlaudit.metrics.overlap import DenseOverlap, SparseOverlap, find_overlap
 
 
 class MultilabelRows(NamedTuple):
@@ -30,27 +35,19 @@ class MultilabelRows(NamedTuple):
     """The columns' numbers."""
     truth: Indicators
     predicted: Indicators
-    both: Indicators
+    overlap: DenseOverlap | SparseOverlap
     weights: Weights
 
     def tally(self) -> Confusion:
         """The counts of each label."""
-        weight = self.weights.values
-        matrices = self.both, self.predicted, self.truth
-        return _from_totals(*(matrix.count_by_label(weight) for matrix in matrices))
+        tp, fn = self.overlap.hits_and_misses(self.weights.values)
+        fp = self.predicted.count_by_label(self.weights.values) - tp
+        return Confusion(tp, np.maximum(fp, 0), fn)  # sums of weights can round to just below
 
     def tally_rows(self) -> Confusion:
         """The counts of each row, without its weight."""
-        matrices = self.both, self.predicted, self.truth
-        return _from_totals(*(matrix.count_by_row() for matrix in matrices))
-
-
-def _from_totals(tp: Values, flagged: Values, actual: Values) -> Confusion:
-    flagged -= tp
-    actual -= tp
-    if tp.dtype.kind == "f":  # sums of weights that were added in another order can differ a little
-        return Confusion(tp, flagged.clip(0), actual.clip(0))
-    return Confusion(tp, flagged, actual)
+        tp = self.overlap.hits_by_row()
+        return Confusion(tp, self.predicted.count_by_row() - tp, self.truth.count_by_row() - tp)
 
 
 class MultilabelScores(NamedTuple):
@@ -78,7 +75,7 @@ def validate_targets(
         classes = _validate_columns(labels, truth.shape[1])
         truth, predicted = (matrix.take_labels(np.array(classes)) for matrix in (truth, predicted))
     weights = validate_weights(sample_weight, rescale=rescale, keep_zeros=True)
-    return MultilabelRows(classes, truth, predicted, intersect(truth, predicted), weights)
+    return MultilabelRows(classes, truth, predicted, find_overlap(truth, predicted), weights)
 
 
 def tally_decisions(
@@ -97,6 +94,7 @@ def tally_decisions(
         wrong = errors.sum()
         right = decisions * len(errors) - wrong
     else:
+        errors = errors.astype(float)
         wrong, right = weighted_sum(weight, errors), weighted_sum(weight, decisions - errors)
     return Confusion(*np.array([[right], [wrong], [wrong]]))
 
