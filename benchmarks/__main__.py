@@ -20,6 +20,7 @@ SUITES = (
     "startup",
     "large",
     "predict",
+    "joins",
 )
 
 

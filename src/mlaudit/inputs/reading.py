@@ -16,6 +16,7 @@ from mlaudit.inputs.roles import Roles
 from mlaudit.inputs.rows import Rows, read_rows
 
 if TYPE_CHECKING:
+    from mlaudit.fitting.trained import Trained
     from mlaudit.tables import Table
     from mlaudit.tables.names import Header
 
@@ -28,6 +29,7 @@ def read_shards(
 
     wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
     wanted["local_time"] = roles.time if isinstance(roles.time, str) else None
+    wanted["coded"] = [name for model in roles.trained.values() for name in _coded(model)]
     joined = joined_tables(arguments["join"])
     pieces = None if joined else partitions.split(data, ReadOptions(**wanted), client)
     if pieces is None:
@@ -57,6 +59,18 @@ def read_whole(data: Any, arguments: Arguments, **wanted: Any) -> Table:
     if isinstance(data, str | os.PathLike):
         return read_table(data, **wanted)
     return from_frame(data, name="data", **wanted)
+
+
+def _coded(model: Trained) -> list[str]:
+    """The model's columns that were not words in its training."""
+    if model.layout and (like := model.layout.like):
+        return [name for name, own in like.columns.items() if own.kind not in ("category", "text")]
+    worded = {
+        name
+        for name, need in model.needs.items()
+        if need.text or (need.levels is not None and str in map(type, need.levels.tolist()))
+    }
+    return [name for name in model.columns or () if name not in worded]
 
 
 def _header(piece: partitions.Piece) -> Header:

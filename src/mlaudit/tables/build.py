@@ -35,6 +35,8 @@ class ReadOptions:
     only_named: bool = False
     keys: Sequence[str] = ()
     """The columns that identify a case."""
+    coded: Sequence[str] = ()
+    """The columns that keep their numbers, where the file also has labels for those."""
     local_time: str | None = None
     """A column whose times stay as their clocks showed them, and are not put into UTC."""
     like: Schema | None = None
@@ -72,6 +74,16 @@ class ReadOptions:
     def may_have_header(self) -> bool:
         """``no_header`` is about the test table only where the training table has a header."""
         return self.like is not None and self.like.has_header
+
+    def is_unique(self, column: str) -> bool:
+        """Whether no cell of a column can come twice, so that its words are no categories."""
+        return False
+
+    def takes_words(self, column: str) -> bool | None:
+        """Whether a column's value labels replace its numbers; None leaves that to the file."""
+        if self.like and column in self.like.columns:
+            return self.like.columns[column].kind in ("category", "text")
+        return False if column in self.coded or self.in_blocks else None
 
     def likely_type(self, column: str, source: Source) -> type[pl.DataType]:
         """Parsing a text file's numbers at once is faster than by way of text."""
@@ -115,6 +127,7 @@ class RawTable:
     empty_lines: Sequence[int] = ()
     as_written: Callable[[pl.Series], pl.Series] | None = None
     """Gives one of ``columns`` as the file spells it, in a format whose parser rewrites cells."""
+    value_labels: dict[str, dict[int, str]] = field(default_factory=dict)
 
 
 def build_table(
@@ -128,16 +141,16 @@ def build_table(
         raise InputError("tables.no_rows", source=source.name)
     stored = pl.DataFrame(raw.columns)
     table = Table(source, stored, {}, raw.first_row, findings=raw.findings)
+    table = replace(table, value_labels=raw.value_labels)
     if raw.footer:
         is_data = np.ones(len(table), bool)
         is_data[list(raw.footer)] = False
         table = table.keep(is_data, "no_target")
-    if source.format in ("parquet", "jsonl"):
+    if source.format not in ("text", "excel", "frame"):
         _check_cell_lengths(table)
     if not options.only_named:
         table = replace(_spread_nested(table, options), stored=stored)
-    else:
-        table = _with_named_fields(table, options)
+    table = _with_named_fields(table, options)
 
     for name in Header(source.name, table.frame.columns).matches(options.local_time or ""):
         table = replace(table, frame=table.frame.with_columns(without_zone(table.frame[name])))
@@ -206,15 +219,20 @@ def _spread_nested(table: Table, options: ReadOptions) -> Table:
 def _with_named_fields(table: Table, options: ReadOptions) -> Table:
     """With the fields that were named, in place of the records and lists that hold them."""
     header = Header(table.name, table.frame.columns)
-    fields = [part for n in options.named if not header.matches(n) for part in (n, *n.split("+"))]
+    named = [*options.named, *(part for name in options.named for part in name.split("+"))]
+    fields = [name for name in named if not header.matches(name)]
     if not (holders := {column for name in fields for column in header.holders(name)}):
         return table
     columns = {cells.name: cells for cells in table.frame}
+    kept = {*columns}
     for name in filter(holders.__contains__, header.names):
-        columns |= {p.name: p for p in spread(columns[name], True) or () if p.name not in columns}
-    header = Header(table.name, [*columns])
-    wanted = options.wanted(header)
-    return replace(table, frame=pl.DataFrame([c for n, c in columns.items() if n in wanted]))
+        if parts := spread(columns[name], ragged=True):
+            columns |= {part.name: part for part in parts if part.name not in columns}
+            kept.remove(name)
+    gone = {*header.names} - kept - {found for name in named for found in header.matches(name)}
+    wanted = options.wanted(Header(table.name, [name for name in columns if name not in gone]))
+    kept = wanted if options.only_named and wanted else kept | wanted
+    return replace(table, frame=pl.DataFrame([c for n, c in columns.items() if n in kept]))
 
 
 def _in_known_parts(
@@ -242,7 +260,11 @@ def _type_columns(
     known = {} if like is None else {n: c for n, c in like.columns.items() if c.kind != "empty"}
 
     def typed_in(notation: Notation, cells: pl.Series) -> TypedColumn:
-        if (column := known.get(cells.name)) is None:
+        if (column := known.get(cells.name)) is None and cells.name in table.value_labels:
+            return TypedColumn("category", cells)  # Even "1 year" and "N/A" are only labels.
+        if column is None and cells.dtype == pl.String and options.is_unique(cells.name):
+            return TypedColumn("text", cells)
+        if column is None:
             return type_column(cells, notation, compact=options.only_named)
         column = replace(column, notation=column.notation.otherwise(notation))
         return read_column(cells, column, fixed=source.format == "frame")

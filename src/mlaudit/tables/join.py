@@ -184,6 +184,7 @@ def _renamed(table: Table, names: Mapping[str, str]) -> Table:
         notations=by_name(table.notations),
         doubts=by_name(table.doubts),
         markers=by_name(table.markers),
+        value_labels=by_name(table.value_labels),
         parts={n: [names[p] for p in own if p in names] for n, own in by_name(table.parts).items()},
         findings=findings,
     )
@@ -208,6 +209,7 @@ def _with_columns(table: Table, member: Member, names: dict[str, str], order: In
         notations=table.notations | other.notations,
         doubts=table.doubts | other.doubts,
         markers=table.markers | other.markers,
+        value_labels=table.value_labels | other.value_labels,
         parts=table.parts | other.parts,
         findings=table.findings + other.findings,
         origins=table.origins | origins,

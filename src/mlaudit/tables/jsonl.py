@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from math import inf
-from typing import IO, Any
+from typing import IO, Any, TextIO
 
 import polars as pl
 
@@ -16,8 +16,22 @@ from mlaudit.tables.blocks import lines_of
 from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.decoding import open_text
 
-_CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 _REWRITTEN = r"^-?[0-9]+[.e][-+0-9e]+$|^-?[0-9]{19,}$"
+
+
+def is_json_lines(text: TextIO) -> bool:
+    """Of text that begins with a brace: whether its lines are objects, or one spans them all."""
+    first, second = (next(filter(str.strip, text), "") for _ in range(2))
+    return bool(second) and (second[0] == "{" or _is_whole(first))
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def read_json_lines(
@@ -28,7 +42,7 @@ def read_json_lines(
         rest, most = lines_of(text, name), blocks.BLOCK_CHARACTERS if options.in_blocks else inf
         while lines := list(_first_lines(rest, most)):
             rows = len(lines)
-            yield _read_lines(lines, source, first_row, options)
+            yield read_lines(lines, source, first_row, options)
             first_row += rows
 
 
@@ -40,7 +54,7 @@ def _first_lines(lines: Iterator[str], characters: float) -> Iterator[bytes | No
             return
 
 
-def _read_lines(
+def read_lines(
     lines: list[bytes | None], source: Source, first_row: int, options: ReadOptions
 ) -> RawTable:
     name, rows = source.name, len(lines)
@@ -88,7 +102,7 @@ def _parse_slowly(
 ) -> list[dict[str, Any]]:
     """Python's parser takes the NaN that Python writes, and shows which line is at fault."""
     decoder = json.JSONDecoder(
-        parse_float=numbers, parse_constant=_CONSTANTS.get, object_pairs_hook=_first_of_each
+        parse_float=numbers, parse_constant=CONSTANTS.get, object_pairs_hook=_first_of_each
     )
     records = []
     for row, line in enumerate(data.splitlines(), first_row):

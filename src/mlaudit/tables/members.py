@@ -43,6 +43,11 @@ class MemberOptions(ReadOptions):
     def usual(self) -> Schema | None:
         return self.hints
 
+    def is_unique(self, column: str) -> bool:
+        names = Header("", [column])
+        is_time = bool(names.matches(self.local_time or ""))
+        return len(self.keys) == 1 and bool(names.matches(self.keys[0])) and not is_time
+
     def name_by_position(self, numbers: list[str]) -> list[str]:
         return numbers
 
@@ -118,7 +123,8 @@ def read_member(read: Reader, options: MemberOptions, keep_keys: bool) -> Member
     names = {cells.name for cells in key_cells}
     if not keep_keys and (others := [cells for cells in raw.columns if cells.name not in names]):
         raw = replace(raw, columns=others)
-    table = build_table(raw, replace(options, keys=(), keep_blank=True))
+    own_keys = options.keys if keep_keys else ()
+    table = build_table(raw, replace(options, keys=own_keys, keep_blank=True))
     member = Member(options.stem, table, header, None, read, options)
     if key_cells:
         return _with_keys(member, [_kept(cells, table) for cells in key_cells])

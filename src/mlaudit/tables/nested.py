@@ -29,7 +29,7 @@ def spread(cells: pl.Series, ragged: bool = False) -> list[pl.Series] | None:
     Lists that differ in length, such as tags, and lists of words or records stay whole, unless
     they may be ``ragged``.
     """
-    cells = _parsed(cells) if cells.dtype == pl.String else cells
+    cells = _parsed(cells, ragged) if cells.dtype == pl.String else cells
     if cells.dtype == pl.Struct:
         parts = [part.alias(f"{cells.name}.{part.name}") for part in cells.struct.unnest()]
     elif (lists := _number_lists(cells)) is not None and len(lengths := _lengths(lists)) == 1:
@@ -79,15 +79,17 @@ def _lengths(lists: pl.Series) -> pl.Series:
     return lists.list.len().drop_nulls().unique()
 
 
-def _parsed(text: pl.Series) -> pl.Series:
+def _parsed(text: pl.Series, any_list: bool = False) -> pl.Series:
     """A text file holds lists and records as JSON, or as Python prints them."""
     first = text[0] or next(iter(text.drop_nulls().head(1)), "")
     if first.lstrip()[:1] in ("[", "(") and text.str.contains(_LIST).all():
         return text.str.extract_all(_NUMBER).cast(pl.List(pl.Float64), strict=False)
-    if not _RECORD.match(first):
+    is_list = any_list and first.lstrip()[:1] == "["
+    if not (is_list or _RECORD.match(first)):
         return text
     try:
-        records = [{} if cell is None else {**_literal(cell)} for cell in text]
+        values = (None if cell is None else _literal(cell) for cell in text)
+        records = [dict(enumerate(x or ())) if is_list else {**(x or {})} for x in values]
     except (ValueError, SyntaxError, TypeError, RecursionError):
         return text
     fields = dict.fromkeys(key for record in records for key in record)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,13 +21,12 @@ from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.names import Header
 from mlaudit.tables.parquet_folder import files_in, partition_keys, refuse_logged_table
 from mlaudit.tables.source import source_name
+from mlaudit.tables.typed import BLOCK_CELLS, UNNAMED_INDEX
 
 # With the first byte of the first page, so that a column called PAR1 is not taken for it.
 MAGIC = b"PAR1\x15"
-# pandas and Dask store a frame's index among its columns.
-_UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
 _BATCH_ROWS = 500_000
-BLOCK_CELLS, _BLOCKS_AT_ONCE = 2**19, 8
+_BLOCKS_AT_ONCE = 8
 
 
 @dataclass
@@ -90,7 +88,7 @@ def parquet_blocks(
         names = list(dict.fromkeys(column for part in parts for column in part.types))
         header = Header(name, names)
         named = {column for wanted in options.named for column in header.matches(wanted)}
-        optional.update(filter(_UNNAMED_INDEX.fullmatch, names))
+        optional.update(filter(UNNAMED_INDEX.fullmatch, names))
         if optional:
             optional -= named.union(*map(header.matches, options.known_columns))
         names = [column for column in names if column not in optional]
@@ -100,15 +98,18 @@ def parquet_blocks(
         scan = _join(parts, name, read)
         scan = scan if rows is None else scan.slice(rows.start, len(rows))
         first_row = rows.start if rows else 0
-        for block in _blocks(scan, options):
+        for block in _blocks(scan, options, [*chosen.values()]):
             columns = [cells.alias(own) for cells, own in zip(block, chosen.values(), strict=True)]
             yield RawTable(Source(name, "parquet"), columns, first_row, findings)
             first_row, findings = first_row + max(map(len, columns), default=0), []
 
 
-def _blocks(scan: pl.LazyFrame, options: ReadOptions) -> Iterator[list[pl.Series]]:
+def _blocks(
+    scan: pl.LazyFrame, options: ReadOptions, names: list[str]
+) -> Iterator[list[pl.Series]]:
     if not options.in_blocks:
-        yield _stream(scan) if options.only_named else scan.collect().get_columns()
+        unique = [*map(options.is_unique, names)]
+        yield _stream(scan, unique) if options.only_named else scan.collect().get_columns()
         return
     # Slices, since ``collect_batches`` reads further and further ahead of a slow consumer.
     rows = max(BLOCK_CELLS // max(len(scan.collect_schema()), 1), 1)
@@ -203,16 +204,16 @@ def _kind(dtype: pl.DataType) -> str:
     return "date" if dtype in (pl.Date, pl.Datetime) else str(dtype.base_type())
 
 
-def _stream(scan: pl.LazyFrame) -> list[pl.Series]:
+def _stream(scan: pl.LazyFrame, unique: list[bool]) -> list[pl.Series]:
     """Read each column into one piece, which NumPy can then use without a copy."""
     rows = scan.select(pl.len()).collect().item()
     return [
-        _stream_column(scan.select(pl.nth(place)), dtype, rows)
+        _stream_column(scan.select(pl.nth(place)), dtype, rows, unique[place])
         for place, dtype in enumerate(scan.collect_schema().dtypes())
     ]
 
 
-def _stream_column(scan: pl.LazyFrame, dtype: pl.DataType, rows: int) -> pl.Series:
+def _stream_column(scan: pl.LazyFrame, dtype: pl.DataType, rows: int, unique: bool) -> pl.Series:
     if rows > _BATCH_ROWS and (dtype.is_float() or dtype.is_integer()):
         values = np.empty(rows, pl.Series(dtype=dtype).to_numpy().dtype)
         start = 0
@@ -224,6 +225,6 @@ def _stream_column(scan: pl.LazyFrame, dtype: pl.DataType, rows: int) -> pl.Seri
             start += len(cells)
         else:
             return pl.Series(values)
-    if dtype == pl.String:
+    if dtype == pl.String and not unique:
         scan = scan.cast(pl.Categorical(pl.Categories.random()))
     return scan.collect(engine="streaming").to_series()

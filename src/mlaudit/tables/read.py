@@ -10,24 +10,33 @@ from os import PathLike
 from typing import IO, Any
 
 from mlaudit.messages import InputError
+from mlaudit.tables import arrow, statistical
+from mlaudit.tables.blocks import lines_of
 from mlaudit.tables.build import RawTable, ReadOptions, build_table
 from mlaudit.tables.decoding import find_encoding, open_text
 from mlaudit.tables.delimited import DelimitedText
 from mlaudit.tables.delimiter import parse_delimiter
-from mlaudit.tables.jsonl import read_json_lines
+from mlaudit.tables.documents import read_document
+from mlaudit.tables.jsonl import is_json_lines, read_json_lines
 from mlaudit.tables.layout import extract_table
 from mlaudit.tables.parquet import MAGIC, parquet_blocks, parquet_files
 from mlaudit.tables.source import STANDARD_INPUT, open_source, peek, source_name
 from mlaudit.tables.table import Table
 
 Reader = Callable[[ReadOptions], Iterator[RawTable]]
+TextReader = Callable[[IO[bytes], str, str, ReadOptions], Iterator[RawTable]]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_JSON_LINES = re.compile(r'\s*\{\s*"')
-_OTHER_TEXT = re.compile(r"\s*(%PDF|<[?!]|<html|<table|\[\s*[{\[]|\{\\rtf)", re.IGNORECASE)
+_JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
+_JSON_LIST = re.compile(
+    r'\s*\[\s*([{\[\]]|(([-+.\deE]+|"[^"]*"|true|false|null|NaN)\s*[,\]]\s*){2})'
+)
+_ARFF = re.compile(r"\s*@relation\s", re.IGNORECASE)
+_START_BYTES = 32
+_OTHER_TEXT = re.compile(r"\s*(%PDF|<[?!]|<html|<table|\{\\rtf)", re.IGNORECASE)
 
 
 def read_table(source: str | PathLike[str], **reading: Any) -> Table:
-    """Read delimited text, a workbook, Parquet or JSON Lines. ``"-"`` is standard input.
+    """Read a table in any of the formats. ``"-"`` is standard input.
 
     The keywords are the fields of ``ReadOptions``.
     """
@@ -60,11 +69,15 @@ def _checked(options: ReadOptions) -> ReadOptions:
 
 
 def _read_file(file: IO[bytes], name: str, options: ReadOptions) -> Generator[RawTable]:
-    start = peek(file, len(MAGIC))
+    start = peek(file, _START_BYTES)
     if not start:
         raise InputError("tables.empty", source=name)
     if start.startswith(MAGIC):
         yield from parquet_blocks(file, name, options)
+    elif start.startswith(arrow.MAGICS):
+        yield from arrow.read_arrow(file, name, options)
+    elif format := statistical.find_format(start):
+        yield from statistical.read_statistical(file, name, format, options)
     elif start.startswith(_WORKBOOKS):
         from mlaudit.tables.workbook import open_sheet
 
@@ -79,8 +92,22 @@ def _read_text(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[Raw
     encoding = find_encoding(file, name, options.encoding, options.usual)
     with open_text(file, name, encoding) as text:
         opening = text.read(1024)
-    if _JSON_LINES.match(opening):
-        return read_json_lines(file, name, encoding, options)
+        text.seek(0)
+        if opening.lstrip()[:1] in "%@" and _is_arff(lines_of(text, name)):
+            from mlaudit.tables.arff import read_arff
+
+            read: TextReader | None = read_arff
+        elif _JSON_OBJECT.match(opening):
+            read = read_json_lines if is_json_lines(text) else read_document
+        else:
+            read = read_document if _JSON_LIST.match(opening) else None
+    if read:
+        return read(file, name, encoding, options)
     if _OTHER_TEXT.match(opening):
         raise InputError("tables.other_format", source=name, value=opening.strip()[:12])
     return extract_table(DelimitedText(file, name, encoding, options), options)
+
+
+def _is_arff(lines: Iterator[str]) -> bool:
+    first = next((line for line in lines if line.strip()[:1] not in "%"), "")
+    return _ARFF.match(first) is not None

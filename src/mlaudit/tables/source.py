@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
 import tempfile
@@ -16,7 +17,12 @@ from mlaudit.messages import InputError
 from mlaudit.tables.limits import MOST_UNPACKED_BYTES
 
 STANDARD_INPUT = "-"
-_GZIP = b"\x1f\x8b"
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
+# Folders, what macOS and Windows add to an archive, and notes that come with data.
+_NO_TABLE = re.compile(
+    r"/$|(^|/)(__MACOSX/|\.[^./]|thumbs\.db|desktop\.ini|readme|licen[cs]e)|\.(md|pdf)$", re.I
+)
 _CHUNK = 2**22
 _KEPT_IN_MEMORY = 2**26
 
@@ -41,6 +47,8 @@ def open_source(source: str | PathLike[str], name: str) -> Iterator[IO[bytes]]:
                 copy = stack.enter_context(tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY))
                 shutil.copyfileobj(file, copy, _CHUNK)
                 file = copy
+            if peek(file, len(_ZIP)) == _ZIP:
+                file = stack.enter_context(_unzipped(file, name))
             if peek(file, len(_GZIP)) == _GZIP:
                 file = stack.enter_context(_gunzipped(file, name))
             yield file
@@ -70,6 +78,30 @@ def _open(path: Path, name: str) -> IO[bytes]:
     if nearest := get_close_matches(name, beside, n=3, cutoff=0.75):
         raise InputError("tables.misspelt_file", path=shown, nearest=nearest)
     raise InputError("tables.no_file", path=shown)
+
+
+@contextmanager
+def _unzipped(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    """The archive's one table. A workbook is an archive too, and stays as it is."""
+    import lzma
+    import zipfile
+    import zlib
+
+    with tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY) as unpacked:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if _WORKBOOK_PARTS.isdisjoint(archive.namelist()):
+                    parts = [x for x in archive.infolist() if not _NO_TABLE.search(x.filename)]
+                    if len(parts) != 1:
+                        key = "tables.several_tables" if parts else "tables.empty_zip"
+                        raise InputError(key, source=name, tables=[x.filename for x in parts])
+                    check_unpacked_size(parts[0].file_size, name)
+                    with archive.open(parts[0]) as packed:
+                        shutil.copyfileobj(packed, unpacked, _CHUNK)
+                    file = unpacked
+        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError):
+            raise InputError("tables.bad_workbook", source=name) from None
+        yield file
 
 
 @contextmanager

@@ -45,7 +45,7 @@ def stream_open_table(
     only_words = all(column.kind in ("category", "text") for column in like.columns.values())
     reading.setdefault("no_header", like.is_numbered and bool(like.delimiter) and only_words)
     named = [*(column for column in like.needed if column not in like.parts), *ids]
-    options, rows = NewRows(named, like=like, ids=ids, **reading), 0
+    options, rows = NewRows(named, like=like, ids=ids, keys=ids, **reading), 0
     for raw, table in _typed(lambda: _with_all_columns(read, options, name), options):
         if len(table):
             rows += len(table)

@@ -56,6 +56,8 @@ class Table:
     """For each column of lists or records, the columns of ``frame`` that it was spread over."""
     stored: pl.DataFrame = field(default_factory=pl.DataFrame)
     """All rows as the source holds them, before typing; not kept with ``only_named``."""
+    value_labels: dict[str, dict[int, str]] = field(default_factory=dict)
+    """For each column whose words stand for numbers, as in SPSS, the word for each number."""
     joined: dict[str, dict[str, str]] = field(default_factory=dict)
     """By each joined table's name, its own name for each column and the name that it has here."""
     joined_sources: list[Source] = field(default_factory=list)
@@ -144,7 +146,7 @@ class Table:
         cells = self.verbatim[target]
         if binary and self._cells(target).drop_nulls().n_unique() > 1:
             return self
-        certain = self.source.format in ("parquet", "jsonl", "frame")
+        certain = self.source.format not in ("text", "excel")
         numbers = [n for n in self.stored.columns if self.types.get(n) in ("number", "date")]
         # A file that writes its missing numbers as NA does so with its missing classes.
         text = (self.stored[name] for name in numbers if self.stored[name].dtype == pl.String)
@@ -179,6 +181,8 @@ class Table:
         cells = self._cells(name)
         if name in self.verbatim and like and isinstance(like[0], str):
             cells = self._with_words(name, [str(label) for label in like])
+        if like:
+            cells = self._coded_like(name, cells, like)
         if cells.null_count():
             raise self._error("tables.missing_cell", name, cells.is_null().to_numpy())
         if (measured := fractions(cells)) is not None:
@@ -195,7 +199,7 @@ class Table:
     def numbers(self, name: str) -> Floats:
         """A column in which every cell must be a finite number. The array may be read-only."""
         name = self.column(name)
-        series = self.frame.get_column(name)
+        series = self._codes(name)
         if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
             series = series.cast(pl.String).cast(pl.Float64, strict=False).fill_nan(None)
             series = series.set(series.is_infinite().fill_null(False), None)
@@ -205,7 +209,7 @@ class Table:
     def times(self, name: str) -> Values:
         """A column of dates or numbers, as numbers that sort the same way."""
         name = self.column(name)
-        series = self.frame.get_column(name)
+        series = self._codes(name)
         if self.types[name] not in ("date", "number"):
             series = series.cast(pl.String).cast(pl.Int64, strict=False)
         self._require_complete(name, series, "tables.not_a_time")
@@ -234,6 +238,27 @@ class Table:
 
     def _cells(self, name: str) -> pl.Series:
         return self.written[name] if name in self.written else self.frame.get_column(name)
+
+    def _codes(self, name: str) -> pl.Series:
+        """The column, with numbers in place of any value labels."""
+        cells = self.frame.get_column(name)
+        if not (labels := self.value_labels.get(name)):
+            return cells
+        digits = cells.replace({word: str(code) for code, word in labels.items()})
+        return digits.cast(pl.Int64, strict=False)
+
+    def _coded_like(self, name: str, cells: pl.Series, like: Sequence[Label]) -> pl.Series:
+        """Often only one of the true and the predicted classes has value labels."""
+        if not isinstance(like[0], str):
+            return self._codes(name) if name in self.value_labels else cells
+        codings = {
+            frozenset((str(code), word) for code, word in labels.items() if word in like)
+            for labels in self.value_labels.values()
+            if {*like} <= {*labels.values()}
+        }
+        if len(codings) != 1 or not cells.dtype.is_integer():
+            return cells
+        return cells.cast(pl.String).replace(dict(codings.pop()))
 
     def _with_words(self, name: str, words: Collection[str]) -> pl.Series:
         """The column as text, with these words as they were written."""
