@@ -325,18 +325,21 @@ class Audit(Generic[Frame]):
 
         Returns:
             A column for each predicted class, and a row for each true one. pandas has the true
-            classes as its index, and polars as a first column, ``truth``.
+            classes as its index, and polars as a first column, ``truth``. If some rows got no
+            valid answer, a last column, ``unanswered``, counts them.
 
         Examples:
             >>> from mlaudit import audit_scores
             >>> audit_scores([0, 0, 1, 1] * 25, pred=[0, 1, 1, 1] * 25).confusion_matrix().rows()
             [(0, 25, 25), (1, 0, 50)]
         """
-        classes, counts = self.record.task.classes, self._quoted(model).confusion
-        if self._as_pandas:
-            matrix = as_frame(dict(zip(classes, zip(*counts, strict=True), strict=True)), True)
-            return cast(Frame, matrix.set_axis(classes).rename_axis("truth"))
-        return self._frame(frames.confusion_matrix(classes, counts))
+        classes = self.record.task.classes
+        table = self._frame(frames.confusion_matrix(classes, self._quoted(model)))
+        if not self._as_pandas:
+            return table
+        counts = cast(Any, table).iloc[:, 1:]
+        named = counts.set_axis([*classes, *counts.columns[len(classes) :]], axis="columns")
+        return cast(Frame, named.set_axis(classes).rename_axis("truth"))
 
     def metrics(self, model: str | None = None) -> dict[str, float]:
         """Give a model's quoted figures as plain floats, ready for ``mlflow.log_metrics``.

@@ -77,6 +77,49 @@ def test_the_printed_threshold_and_new_rows_each_have_their_counts():
         assert f"new ones, expect about {new_tp} caught and {new_fp} false" in output
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_unanswered_rows_count_as_wrong(classes):
+    y = np.arange(120) % classes
+    record = mlaudit.audit_scores(y, pred={"llm": y}).record
+    confusion = np.full((classes, classes), 2) + np.eye(classes, dtype=int) * 20
+    unanswered = [120 // classes - int(confusion[0].sum())] * classes
+    part = replace(record.models["llm"].test, confusion=confusion.tolist(), unanswered=unanswered)
+    record = replace(record, models={"llm": replace(record.models["llm"], test=part)})
+    right, answered = confusion.trace(), confusion.sum()
+    words = repr(audit := mlaudit.Audit(record, as_pandas=True))
+    assert f"answered {answered / 120:.0%} of the rows" in words
+    assert f"{right / answered:.0%} of those and {right / 120:.0%} of all" in words
+    assert ("caught 22 of the 60" if classes == 2 else f"for {right} (55%)") in words
+    assert key_figures(ReportContext(record, "en"))[0].fill == pytest.approx(22 * classes / 120)
+    assert audit.confusion_matrix()["unanswered"].tolist() == unanswered
+
+
+def test_costs_prevalence_and_each_markers_threshold_are_told():
+    y, a, b = draw(400, shifts=(2.0, 0.7))
+    _, fp, fn, tp = confusion_matrix(y, a >= 0.5).ravel()
+    said = repr(mlaudit.audit_scores(y, pred=(a >= 0.5) * 1, threshold="cost:fp=1,fn=5"))
+    assert f"and 5 for a miss, its errors cost {(fp + 5 * fn) / 400:.3f}" in said
+    rules = {"a": 0.5, "b": 0.25}
+    said = repr(mlaudit.audit_scores(y, {"a": a, "b": b}, threshold=rules, prevalence=0.1))
+    odds = tp / y.sum() / (fp / (400 - y.sum())) / 9
+    assert f"prevalence of 10%, its PPV would be {odds / (1 + odds):.0%}" in said
+    assert '0.25 or more for "b"' in said
+
+
+def test_a_model_that_saves_nothing_is_not_advised():
+    y, scores = np.tile([[0, 0, 1, 0, 1, 1], [1, 1, 1, 2, 2, 3]], 40)
+    said = repr(mlaudit.audit_scores(y, scores, threshold="cost:fp=1,fn=50"))
+    assert "no model is needed" in said and "Use " not in said
+
+
+def test_near_misses_are_counted_where_the_metric_credits_them():
+    y = np.arange(200) % 5
+    said = np.where(np.arange(200) < 50, 4 - y, y)
+    near = np.mean(abs(said - y) <= 1)
+    audit = mlaudit.audit_scores(y, pred=said, metric="linear_kappa")
+    assert f"at most one class off for {near:.0%}" in repr(audit)
+
+
 def test_an_audit_speaks_its_own_language(records, tmp_path):
     audit = mlaudit.Audit(records("untrusted"), lang="zh")
     assert "暂不可信" in repr(audit) and "暂不可信" in audit._repr_html_()

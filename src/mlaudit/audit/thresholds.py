@@ -10,22 +10,26 @@ from typing import Any
 import numpy as np
 
 from mlaudit.audit.rules import Rules
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Fold, RowSet, Study
 from mlaudit.core.types import Flags, Floats, Ints, Values
 from mlaudit.messages import InputError
+from mlaudit.stats.default_threshold import contradicted
 from mlaudit.stats.evaluation import Evaluation
-from mlaudit.stats.folds import in_folds
+from mlaudit.stats.folds import first_repeat, in_folds
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
-from mlaudit.stats.results import Threshold
+from mlaudit.stats.results import DefaultRule, ReplacedDefault, Threshold
 from mlaudit.stats.sample import Sample, select
 from mlaudit.stats.thresholds import ChosenThreshold, Rule, choose, labels_and_scores
+from mlaudit.stats.validation import metric_key
 
 _CROSS_FITS = 5
 _MOST_CROSS_FITS = 10
 _FEWEST_DIGITS = 4
+_MIDDLES = {"half": 0.5, "zero": 0.0}
 
 
 def decide(study: Study, rules: Rules) -> tuple[Study, dict[str, Threshold]]:
@@ -46,15 +50,12 @@ def decide(study: Study, rules: Rules) -> tuple[Study, dict[str, Threshold]]:
             continue
         scale: Any = "probability" if has.probabilities and not has.low else "score"
         found = Threshold(math.nan, "predict", scale, low=has.low or None)
-        if rule is not None or not has.predicted:
-            own = rule or _default_rule([*filter(None, [study.reference]), study.sets[0]], name)
-            study, found = _apply(study, name, own, replace(found, rule=own.kind))
-            if rule is not None:
-                found = replace(found, demand=rule.text)
-            elif own.kind == "fixed":
-                found = replace(found, rule="half" if own.number else "zero")
-        elif (saved := study.models[name].threshold) is not None:
+        if rule is not None:
+            study, found = _apply(study, name, rule, replace(found, demand=rule.text))
+        elif has.predicted and (saved := study.models[name].threshold) is not None:
             found = replace(found, value=saved, rule="fixed")
+        else:
+            study, found = _by_default(study, name, found, has.predicted)
         thresholds[name] = found
     return study, thresholds
 
@@ -102,16 +103,57 @@ def at_threshold(rows: Predictions, threshold: Threshold | None) -> Predictions:
     return rows
 
 
-def _default_rule(sets: list[RowSet], name: str) -> Rule:
+def _by_default(
+    study: Study, name: str, found: Threshold, predicts: bool
+) -> tuple[Study, Threshold]:
+    """The model's own classes or the middle of its scale, unless the rows contradict that."""
+    default = "predict" if predicts else _middle(study, name)
+    if default is None:
+        return _apply(study, name, Rule("youden"), found)
+    if _may_replace(study, name, default):
+        cut = None if predicts else _signed(_MIDDLES[default], found)
+        choosing = first_repeat(study.reference or study.sets[0], 2)
+        if rates := contradicted(choosing, name, default, cut):
+            found = replace(found, replaced=ReplacedDefault(default, *rates))
+            return _apply(study, name, Rule("youden"), found)
+    if not predicts:
+        study, found = _apply(study, name, Rule("fixed", _MIDDLES[default]), found)
+    return study, replace(found, rule=default)
+
+
+def _middle(study: Study, name: str) -> DefaultRule | None:
+    sets = filter(None, [study.reference, study.sets[0]])
     ranges = np.concatenate([each.rows.collect(_score_range, name) for each in sets])
     low, high = ranges[:, 0].min(), ranges[:, 1].max()
     if low >= 0 and high <= 1:
-        return Rule("fixed", 0.5)
-    return Rule("fixed", 0.0) if low < 0 < high else Rule("youden")
+        return "half"
+    return "zero" if low < 0 < high else None
+
+
+def _may_replace(study: Study, name: str, default: DefaultRule) -> bool:
+    """Not classes that came from elsewhere, nor those that the user asked to have ranked."""
+    asked = study.options.get("metric", "")
+    own = ":" in asked or "metric" in study.options.get("objects", ())
+    metric = METRICS[metric_key(asked)] if asked and not own else None
+    if default != "predict":
+        # Youden's threshold gives up accuracy, which the middle of the scale aims at.
+        return metric is not METRICS["accuracy"]
+    ranks_classes = own or (metric is not None and metric.output == "predicted")
+    if study.design.kind != "models" or ranks_classes or study.models[name].baseline:
+        return False
+    return all(study.sets[0].rows.collect(_cuts_in_the_middle, name))
+
+
+def _cuts_in_the_middle(rows: Predictions, name: str) -> bool:
+    """A ``predict`` that cuts anywhere else has a threshold that someone chose."""
+    output, scores = rows.outputs[name], labels_and_scores(name, rows)[1]
+    middle = _MIDDLES["zero" if output.probabilities is None else "half"]
+    return bool((((scores > middle) == (output.predicted == 1)) | np.isclose(scores, middle)).all())
 
 
 def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study, Threshold]:
     """Without a reference, the first set chooses the threshold, and is judged by cross-fitting."""
+    found = replace(found, rule=rule.kind)
     if rule.kind == "fixed":
         return study.map(_flag, name, _signed(rule.number, found)), replace(
             found, value=rule.number

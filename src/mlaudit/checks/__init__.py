@@ -14,9 +14,9 @@ from mlaudit.core.records import Finding
 # need scikit-learn, so their modules load only in an audit that fitted models.
 _MODULES = (
     *("trained", "identifiers", "duplicates", "synthetic", "entities", "leaks", "drift"),
-    *("reading", "splits", "fits", "samples", "results", "subgroups"),
+    *("reading", "splits", "fits", "samples", "results", "thresholds", "subgroups"),
 )
-_WITHOUT_TRAINING = ("reading", "samples", "results", "subgroups")
+_WITHOUT_TRAINING = ("reading", "samples", "results", "thresholds", "subgroups")
 _SEVERITIES = ("blocking", "warning", "note")
 
 

@@ -96,18 +96,6 @@ def holdout_gap(context: CheckContext) -> Iterator[Finding]:
 
 
 @check
-def threshold_unmet(context: CheckContext) -> Iterator[Finding]:
-    unmet = {n: t for n, t in context.thresholds.items() if not t.met and n in context.contenders}
-    for refuted, variant in (
-        (None, None),
-        (True, "refuted_later" if context.study.reference else "refuted"),
-    ):
-        if names := [name for name, found in unmet.items() if found.refuted is refuted]:
-            evidence = {"demand": unmet[names[0]].demand}
-            yield Finding("threshold_unmet", "warning", [], names, evidence, variant)
-
-
-@check
 def rare_class(context: CheckContext) -> Iterator[Finding]:
     task, judged = context.study.task, context.reported.sample.counts
     for variant, rare in (

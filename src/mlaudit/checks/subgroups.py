@@ -21,7 +21,10 @@ def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
         worse = [(g.harm(g.worse[0]), breakdown, g) for g in breakdown.groups if g.worse]
         found += sorted(worse, key=itemgetter(0), reverse=True)[:_MOST_GROUPS_A_COLUMN]
     for _, breakdown, group in sorted(found, key=itemgetter(0), reverse=True):
-        key, *also = group.worse
+        # Risks that are off matter more than what follows at a threshold that nobody asked for.
+        threshold = context.thresholds.get(breakdown.model)
+        first = "observed_over_expected" if threshold and threshold.replaced else None
+        key, *also = sorted(group.worse, key=lambda metric: metric != first)
         value, gap = group.metrics[key].value, group.gaps[key]
         evidence: dict[str, Any] = {"level": group.level, "rows": group.rows, "metric": key}
         evidence |= {"value": value, "rest": value - gap.difference.value, "p_value": gap.p_value}

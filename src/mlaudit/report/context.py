@@ -115,8 +115,16 @@ class ReportContext:
             return str(found)
         if self.alerts:
             return "possible_leak"
+        if self.record.verdict.metric == "cost" and self._decides_alike:
+            return "no_gain"
         rivals = (lead for name, lead in self.leads.items() if name in self.contenders)
         return "slim" if any(map(self.doubt_of, rivals)) else self.status
+
+    @property
+    def _decides_alike(self) -> bool:
+        """The best model flags every row, or none."""
+        tn, fp, fn, tp = self.counts_at_threshold(self.model) or BinaryCounts.of(self.part)
+        return tp + fp == 0 or tn + fn == 0
 
     @cached_property
     def leads(self) -> dict[str, Comparison]:
@@ -239,8 +247,8 @@ class ReportContext:
 
     @property
     def prevalence(self) -> float:
-        counts = BinaryCounts.of(self.part)
-        return (counts.tp + counts.fn) / sum(counts)
+        negatives, positives = map(sum, self.part.cells)
+        return positives / (positives + negatives)
 
     def chance(self, metric: str, part: Part) -> float | None:
         """What guessing scores, for the metrics where that is one number."""
@@ -248,7 +256,7 @@ class ReportContext:
         drifting = any(finding.variant == "drift" for finding in self.record.findings)
         if drifting and part.metrics[metric].pooled:
             return None
-        return chance([sum(row) for row in part.confusion]) if chance else None
+        return chance([sum(row) for row in part.cells]) if chance else None
 
     @cached_property
     def classes(self) -> list[str]:

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from mlaudit.core.formulas import TOP_K
 from mlaudit.report import text
+from mlaudit.report.blocks import TableCell
 from mlaudit.report.context import BinaryCounts, ReportContext
 
 
 def count_sentences(report: ReportContext) -> list[str]:
-    return _binary(report) if report.binary else [_multiclass(report)]
+    """The counts, and then whatever else the job is judged by."""
+    counts = _binary(report) if report.binary else [_multiclass(report), *_near_misses(report)]
+    return [*counts, *_answers(report), *_cost(report), *_at_prevalence(report)]
 
 
 def differing_counts(report: ReportContext) -> BinaryCounts | None:
@@ -23,7 +29,7 @@ def _tally(report: ReportContext) -> str:
 
 
 def _multiclass(report: ReportContext) -> str:
-    confusion = report.part.confusion
+    confusion = report.part.cells
     right = sum(row[index] for index, row in enumerate(confusion))
     return report.say(
         f"verdict.{_tally(report)}.multiclass",
@@ -44,25 +50,74 @@ def _binary(report: ReportContext) -> list[str]:
     rows = report.rows
     if not math.isnan(threshold.value):
         rows = report.say("verdict.at_threshold", rows=rows, value=text.exact(threshold.value))
-    on_new_rows = report.say(f"verdict.{_tally(report)}.expected", **_figures(expected))
+    on_new_rows = report.say(f"verdict.{_tally(report)}.expected", **_figures(report, expected))
     return [_caught(report, printed, rows), on_new_rows]
 
 
 def _caught(report: ReportContext, counts: BinaryCounts, rows: str) -> str:
     facts = {"model": report.model, "rows": rows, "positive": report.positive}
-    if counts.tp + counts.fn == 0:
+    if sum(report.part.cells[1]) == 0:
         return report.say("verdict.no_positives", **facts)
     if counts.tp + counts.fp == 0:
         return report.say("verdict.no_flags", **facts)
-    return report.say(f"verdict.{_tally(report)}.binary", **facts, **_figures(counts))
+    return report.say(f"verdict.{_tally(report)}.binary", **facts, **_figures(report, counts))
 
 
-def _figures(counts: BinaryCounts) -> dict[str, object]:
-    _, fp, fn, tp = counts
+def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
+    tp, fp, positives = counts.tp, counts.fp, sum(report.part.cells[1])
     return {
         "caught": text.count(tp),
-        "positives": text.count(tp + fn),
+        "positives": text.count(positives),
         "alarms": round(fp),
-        "recall": text.percent(tp / (tp + fn)),
+        "recall": text.percent(tp / positives),
         "precision": text.percent(tp / (tp + fp)) if tp + fp else None,
     }
+
+
+def _near_misses(report: ReportContext) -> list[str]:
+    """For the metrics that give credit to an answer that is nearly right."""
+    key, part = report.record.verdict.metric, report.part
+    if top := TOP_K.fullmatch(key):
+        share = text.percent(part.metrics[key].value)
+        return [report.say("verdict.also.top_k", k=top[1], share=share)]
+    if report.record.metrics[key].only_for != "ordered":
+        return []
+    near = sum(np.trace(part.confusion, offset) for offset in (-1, 0, 1))
+    return [report.say("verdict.also.near", share=text.percent(near / np.sum(part.cells)))]
+
+
+def _answers(report: ReportContext) -> list[str]:
+    part = report.part
+    if not part.unanswered:
+        return []
+    right, answered, rows = np.trace(part.confusion), np.sum(part.confusion), np.sum(part.cells)
+    shares = {"rate": text.percent(answered / rows), "overall": text.percent(right / rows)}
+    of_answered = text.percent(right / answered) if answered else None
+    return [report.say("verdict.also.answered", answered=of_answered, **shares)]
+
+
+def _cost(report: ReportContext) -> list[str]:
+    costs = {
+        error: report.say("verdict.also.column", column=cost)
+        if isinstance(cost, str)
+        else report.say("verdict.also.amount", value=cost)
+        for error, cost in report.record.costs.items()
+    }
+    if not costs:
+        return []
+    value = report.cell(report.part.metrics["cost"]).text
+    return [report.say("verdict.also.cost", value=value, **costs)]
+
+
+def _at_prevalence(report: ReportContext) -> list[str]:
+    def with_interval(key: str) -> str | None:
+        found = report.part.metrics[f"{key}_at_prevalence"]
+        if math.isnan(found.value):
+            return None
+        ends = report.span(text.percent(found.low), text.percent(found.high))
+        return report.inline(TableCell(text.percent(found.value), ends * (found.low < found.high)))
+
+    if (prevalence := report.record.task.prevalence) is None:
+        return []
+    figures = {key: with_interval(key) for key in ("ppv", "npv")}
+    return [report.say("verdict.also.prevalence", prevalence=f"{prevalence * 100:g}%", **figures)]

@@ -85,7 +85,7 @@ def per_class(record: Record) -> Columns:
             for name, model in record.models.items()
             if (part := model.reported) and part.per_class
             for label, support, metrics in zip(
-                record.task.classes, map(sum, part.confusion), part.per_class, strict=True
+                record.task.classes, map(sum, part.cells), part.per_class, strict=True
             )
             for key, estimate in metrics.items()
         ),
@@ -198,12 +198,14 @@ def importance(record: Record) -> Columns:
     return _columns(["model", "column", "metric", *_ENDS], rows)
 
 
-def confusion_matrix(classes: list[Label], counts: list[list[float]]) -> Columns:
+def confusion_matrix(classes: list[Label], part: Part) -> Columns:
     names = [str(label) for label in classes]
-    truth = next(
-        name for name in ("truth" + "_" * n for n in itertools.count()) if name not in names
+    truth, unanswered = (
+        next(free for n in itertools.count() if (free := name + "_" * n) not in names)
+        for name in ("truth", "unanswered")
     )
-    return _columns([truth, *names], ([c, *row] for c, row in zip(classes, counts, strict=True)))
+    headers = [truth, *names, *[unanswered] * bool(part.unanswered)]
+    return _columns(headers, ([c, *row] for c, row in zip(classes, part.cells, strict=True)))
 
 
 def flat_metrics(part: Part) -> dict[str, float]:

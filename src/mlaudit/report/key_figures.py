@@ -24,13 +24,13 @@ class KeyFigure(NamedTuple):
 
 def rates(report: ReportContext, *keys: str) -> dict[str, float]:
     """Metrics of the best model's pooled confusion matrix, so that they agree with its counts."""
-    counts = Confusion.from_matrix(np.asarray(report.part.confusion, dtype=float))
+    counts = Confusion.from_matrix(np.asarray(report.part.cells, dtype=float))
     return {key: float(METRICS[key].of(counts)) for key in keys}
 
 
 def key_figures(report: ReportContext) -> list[KeyFigure]:
     """The plain rates, and then the metric that ranked the models."""
-    details = _details(report) if report.binary else {"accuracy": "", "balanced_accuracy": ""}
+    details = _details(report)
     plain = [
         KeyFigure(report.say(f"report.key_figure.{key}"), text.percent(value), details[key], value)
         for key, value in rates(report, *details).items()
@@ -55,12 +55,21 @@ def _deciding(report: ReportContext) -> KeyFigure:
 
 
 def _details(report: ReportContext) -> dict[str, str]:
-    """Each rate as a part of its whole."""
-    printed = differing_counts(report)
-    tn, fp, fn, tp = printed or BinaryCounts.of(report.part)
-    shares = {"recall": (tp, tp + fn), "precision": (tp, tp + fp), "specificity": (tn, tn + fp)}
+    """The rates to show, each as a part of its whole."""
+    part, printed = report.part, differing_counts(report) if report.binary else None
+    right, answered, rows = np.trace(part.confusion), np.sum(part.confusion), np.sum(part.cells)
+    shares = {"accuracy": (right, rows)}
+    if report.binary:
+        tn, fp, _, tp = printed or BinaryCounts.of(part)
+        negatives, positives = map(sum, part.cells)
+        shares = {"recall": (tp, positives), "precision": (tp, tp + fp)}
+        shares["specificity"] = tn, negatives
+    if part.unanswered:
+        shares["answer_rate"] = answered, rows
+        shares |= {} if report.binary else {"answered_accuracy": (right, answered)}
     key = "report.key_figure.expected" if printed else "report.key_figure.of"
-    return {
-        metric: report.as_counted(report.say(key, part=text.count(part), whole=text.count(whole)))
-        for metric, (part, whole) in shares.items()
+    details = {
+        metric: report.as_counted(report.say(key, part=text.count(some), whole=text.count(whole)))
+        for metric, (some, whole) in shares.items()
     }
+    return details if report.binary or part.unanswered else details | {"balanced_accuracy": ""}

@@ -154,6 +154,7 @@ def _decision(report: ReportContext) -> Iterator[str]:
         aim, value = verdict.threshold_aim(report, threshold), text.exact(threshold.value)
         key = f"methods.threshold.{verdict.threshold_scale(threshold)}"
         yield report.say(key, model=report.model, value=value, aim=aim)
+    yield from verdict.other_thresholds(report)
     yield verdict.threshold_origin(report, report.model)
 
 

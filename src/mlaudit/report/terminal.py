@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _STATUS_STYLES = {"untrusted": "red", "lost": "red", "winner": "green", "single": "green"}
 _STATUS_STYLES |= dict.fromkeys(
-    ["no_skill", "inverted", "fallen", "moved", "possible_leak"], "yellow"
+    ["no_skill", "inverted", "fallen", "moved", "possible_leak", "no_gain"], "yellow"
 )
 _SEVERITY_STYLES = {"blocking": "bold red", "warning": "bold yellow", "note": "bold"}
 _WIDEST = 100

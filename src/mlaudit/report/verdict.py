@@ -6,18 +6,20 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from mlaudit.messages import Message
 from mlaudit.report import text
 from mlaudit.report.blocks import Block, Paragraph
 from mlaudit.report.context import BinaryCounts, ReportContext
 from mlaudit.report.counts import count_sentences
 from mlaudit.report.trend import trend
+from mlaudit.stats.default_threshold import ALMOST_NONE
+from mlaudit.stats.results import DEFAULT_RULES
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
     from mlaudit.core.records import Estimate
     from mlaudit.stats.results import Comparison, Threshold
 
-_DEFAULT_RULES = ("predict", "half", "zero")
 _MOST_NAMED = 4
 
 
@@ -149,16 +151,31 @@ def _lead(report: ReportContext) -> Comparison | None:
     return next((leads[n] for n in rivals if not math.isnan(leads[n].difference.value)), None)
 
 
-def against_best(report: ReportContext) -> dict[str, Comparison]:
-    return report.leads
-
-
 def _threshold_advice(report: ReportContext) -> list[str]:
     threshold = report.record.models[report.model].threshold
     usable = report.status not in ("untrusted", "no_skill")
-    if threshold and threshold.rule not in _DEFAULT_RULES and (usable or not threshold.met):
-        return threshold_sentences(report, report.model)
-    return []
+    advice = []
+    if threshold and threshold.rule not in DEFAULT_RULES and (usable or not threshold.met):
+        advice += threshold_sentences(report, report.model)
+    thresholds = (report.record.models[name].threshold for name in report.contenders)
+    if len({each.demand for each in thresholds if each}) > 1:
+        advice += other_thresholds(report)
+    return advice
+
+
+def other_thresholds(report: ReportContext) -> list[str]:
+    """Where the best model's rivals were cut, if any was cut at a number."""
+    listed = [
+        Message(
+            f"verdict.others.{'low' if cut.low else 'high'}",
+            model=name,
+            value=text.exact(cut.value),
+        )
+        for name in report.contenders
+        if name != report.model and (cut := report.record.models[name].threshold)
+        if not math.isnan(cut.value)
+    ]
+    return [report.say("verdict.others.thresholds", listed=listed)] if listed else []
 
 
 def _checks(report: ReportContext) -> str:
@@ -228,11 +245,9 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
             report.status not in ("untrusted", "inverted")
             and model in report.record.verdict.skilled
         )
-        kind = (
-            "threshold"
-            if fit and tp + fp and not (flags_all or threshold.refuted)
-            else "counted_at"
-        )
+        one_sided = tp < ALMOST_NONE * (tp + fn) or tn < ALMOST_NONE * (tn + fp)
+        useless = flags_all or not tp + fp or (one_sided and threshold.rule in DEFAULT_RULES)
+        kind = "threshold" if fit and not (useless or threshold.refuted) else "counted_at"
         rule = report.say(f"verdict.{kind}.{threshold_scale(threshold)}", value=value, aim=aim)
     rules = [rule, *[report.say("verdict.threshold.flags_all")] * flags_all]
     if threshold.met:
@@ -263,7 +278,7 @@ def _refuted(threshold: Threshold) -> str:
 
 def threshold_aim(report: ReportContext, threshold: Threshold) -> str:
     """Why the threshold is where it is, as a phrase."""
-    rule: str = threshold.rule
+    rule = "replaced" if threshold.replaced else str(threshold.rule)
     if not threshold.met:
         rule = _refuted(threshold) if threshold.refuted else "closest"
     elif threshold.assured is not None:

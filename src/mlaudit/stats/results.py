@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from mlaudit.core.records import Estimate
 
 RuleKind = Literal["fixed", "f1", "youden", "recall", "precision", "specificity", "top", "cost"]
+DefaultRule = Literal["predict", "half", "zero"]
+DEFAULT_RULES = get_args(DefaultRule)
 Movement = Literal["higher", "lower", "spread", "emptier", "fuller", "new_levels", "mix"]
 
 
@@ -31,12 +33,21 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class ReplacedDefault:
+    """A default that the rows contradicted, and its rates on those rows."""
+
+    rule: DefaultRule
+    recall: float
+    specificity: float
+
+
+@dataclass(frozen=True)
 class Threshold:
     """The number to deploy: a row is flagged when ``score >= value``, unless ``low``."""
 
     value: float
     """NaN when the rule is ``predict``, or when flagging nothing is the best choice."""
-    rule: RuleKind | Literal["predict", "half", "zero"]
+    rule: RuleKind | DefaultRule
     scale: Literal["probability", "score"]
     demand: str | None = None
     """What the user asked for, such as ``recall>=0.9``."""
@@ -52,6 +63,7 @@ class Threshold:
     """True when the folds assured such a demand, but the hold-out clearly falls short of it."""
     low: bool | None = None
     """True for a score whose low values mean positive: a row is flagged when ``score <= value``."""
+    replaced: ReplacedDefault | None = None
 
 
 @dataclass(frozen=True)
