@@ -125,7 +125,7 @@ def test_worst_errors():
         ([0, 1] * 3, {"score": [np.nan, *SIX[1:]]}, "position 0"),
         ([0, 1] * 3, {"score": SIX[1:]}, "5"),
         ([0, 1] * 3, {"pred": ["0", "1"] * 3}, "not among the true classes"),
-        ([0, 1] * 3, {"pred": [0, 1, 2] * 2}, 'position 2 predicts "2"'),
+        ([0, 1] * 3, {"pred": [1, 1, 2] * 2}, 'position 2 predicts "2"'),
         ([0, 1] * 3, {"proba": np.full((6, 2), 0.3)}, "add up to 0.6"),
         ([0, 1] * 3, {"proba": np.arange(6)}, "position 2 holds 2"),
         ([0, 1, 2] * 2, {"proba": np.full((6, 2), 0.5)}, "2 columns"),

@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy.special import expit
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 from mlaudit import InputError, audit_models, audit_scores
+from tests.helpers import assert_same, codes, draw
 
 GRADES = ["low", "mid", "high"]
 
@@ -99,3 +102,290 @@ def test_labels_that_do_not_fit(keywords, cause):
     rows = pd.DataFrame({"y": GRADES, "y2": GRADES, "p_low": 0.2, "p_mid": 0.3, "p_top": 0.5})
     with pytest.raises(InputError, match=cause):
         audit_scores(rows, "y", **keywords)
+
+
+# Language models' answers
+
+
+def answers_of(rng, classes, rows=200):
+    y = rng.choice(classes, rows)
+    return y, np.where(rng.random(rows) < 0.8, y, rng.choice(classes, rows)).astype(object)
+
+
+@pytest.mark.parametrize("classes", [GRADES, ["no", "yes"], [0, 1], [1, 2, 3, 4, 5]])
+@pytest.mark.parametrize("form", ["file", "frame", "list", "series"])
+def test_blank_and_invented_answers_are_wrong(rng, tmp_path, classes, form):
+    y, said = answers_of(rng, classes)
+    said[:20] = [None, np.nan, "", " ", *["I cannot tell"] * 14, "Ask Ann Lee", 2.5]
+    rows = pd.DataFrame({"y": y, "p": said})
+    rows.to_csv(tmp_path / "t.csv", index=False)
+    audit = {
+        "file": lambda: audit_scores(tmp_path / "t.csv", "y", pred="p"),
+        "frame": lambda: audit_scores(rows, "y", pred="p"),
+        "list": lambda: audit_scores(list(y), list(said)),
+        "series": lambda: audit_scores(rows.y, pred=rows.p),
+    }[form]()
+    assert (audit.task.classes, audit.task.rows) == (sorted(classes), 200)
+    right = (y[20:] == said[20:]).sum()
+    want = {"answer_rate": 0.9, "accuracy": right / 200, "answered_accuracy": right / 180}
+    assert {key: estimate(audit, key).value for key in want} == pytest.approx(want)
+    evidence = finding(audit, "unanswered").evidence
+    assert {key: evidence[key] for key in want} == pytest.approx(want)
+    assert (evidence["blank"], evidence["invented"]) == (4, 16)
+    assert evidence["answers"] == ["I cannot tell"] and "Ann Lee" not in str(audit.to_dict())
+    shown = pd.Series(audit.predictions[f"{audit.verdict.best}_pred"].to_list())
+    assert shown[:20].isna().all() and shown[20:].tolist() == list(said[20:])
+
+
+def test_an_answer_is_the_one_class_that_it_can_mean():
+    audit = audit_scores(GRADES * 10, pred=["Low", " mid\n", "HIGH."] * 10)
+    assert estimate(audit, "accuracy").value == 1 and "unanswered" not in codes(audit)
+    audit = audit_scores(["ab", "AB", "c"] * 10, pred=["ab", "AB", "c"] * 9 + ["Ab", "Ab", "C"])
+    assert estimate(audit, "accuracy").value == pytest.approx(28 / 30)
+
+
+def test_one_stock_refusal_may_outnumber_the_answers():
+    audit = audit_scores(GRADES * 10, pred=GRADES * 3 + ["I cannot help"] * 21)
+    assert estimate(audit, "answer_rate").value == pytest.approx(0.3)
+
+
+@pytest.mark.parametrize(
+    ("y", "said"),
+    [
+        ([0, 0, 0, 1], [1, 1, 1, 2]),
+        ([0, 1, 1, 1], [-1, 1, 1, 1]),
+        ([1, 2, 3, 3], [0, 1, 2, 2]),
+        (["ham", "spam", "spam", "spam"], ["not spam", "spam", "spam", "spam"]),
+        ([*GRADES, "low"], ["L", "M", "H", "low"]),
+    ],
+)
+def test_another_coding_is_refused(y, said):
+    with pytest.raises(InputError, match="written in another way"):
+        audit_scores(y * 10, pred=said * 10, positive="spam" if "spam" in y else None)
+
+
+def test_rows_without_an_answer_are_the_last_of_the_worst_errors(rng):
+    y, shares = rng.integers(3, size=60), rng.dirichlet([1, 1, 1], 60)
+    said = [None, 7, *shares.argmax(axis=1)[2:]]
+    errors = audit_scores(y, pred=said, proba=shares).worst_errors(60)
+    assert errors["row"].to_list()[-2:] == [0, 1]
+    assert errors["predicted"].to_list()[-2:] == [None, None]
+
+
+# Repeated cross-validation
+
+
+@pytest.fixture(scope="module")
+def repeated():
+    """Ten repeats of five folds on 120 cases, each repeat in the order of its folds."""
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 2
+    own = rng.normal(size=120) + y
+    blocks = []
+    for turn in range(1, 11):
+        fold = np.empty(120, int)
+        fold[0::2], fold[1::2] = (rng.permutation(60) % 5 + 1 for _ in range(2))
+        columns = {"y": y, "s": expit(own + rng.normal(size=120) / 5), "who": np.arange(120)}
+        blocks.append(pd.DataFrame(columns | {"k": fold, "turn": turn}).sort_values("k"))
+    return pd.concat(blocks, ignore_index=True)
+
+
+def mean_auc(rows, *keys):
+    return np.mean([sk.roc_auc_score(own.y, own.s) for _, own in rows.groupby(list(keys))])
+
+
+def assert_counts_once(audit, auc):
+    found = estimate(audit, "roc_auc")
+    assert found.value == pytest.approx(auc) and found.high - found.low > 0.15
+    assert (audit.task.rows, audit.task.class_counts) == (120, [60, 60])
+    assert audit.record.design.repeats == 10
+    assert np.sum(audit.models["s"].reported.confusion) == 120
+
+
+@pytest.mark.parametrize(
+    ("name", "keywords"),
+    [
+        ("Fold{k}.Rep{turn:02}", {}),
+        ("Repeat{turn}_Fold{k}", {}),
+        ("r{turn}f{k}", {"id": "who"}),
+        ("{k}", {"repeat": "turn"}),
+        ("{k}", {"id": "who"}),
+        ("{k}/{turn}", {"id": ["who", "y2"]}),
+    ],
+)
+def test_repeats_of_folds(repeated, name, keywords):
+    rows = repeated.assign(y2=repeated.y, f=[name.format(**r) for r in repeated.to_dict("records")])
+    audit = audit_scores(rows, "y", score="s", fold="f", **keywords)
+    assert_counts_once(audit, mean_auc(rows, "turn", "k"))
+    assert audit.record.design.folds == 5
+    assert audit.predictions["repeat"].tolist() == rows.turn[audit.predictions["row"]].tolist()
+
+
+@pytest.mark.parametrize("keyword", ["id", "repeat"])
+def test_repeats_without_folds(repeated, keyword):
+    values = repeated.who if keyword == "id" else repeated.turn
+    audit = audit_scores(repeated.y, repeated.s, **{keyword: values})
+    assert_counts_once(audit, mean_auc(repeated, "turn"))
+
+
+@pytest.mark.parametrize(
+    ("columns", "fold"),
+    [
+        (lambda r: {"repeat": r.turn - 1}, "k"),
+        (lambda r: {"id": "Repeat" + r.turn.astype(str), "id2": "Fold" + r.k.astype(str)}, "id2"),
+        (lambda r: {"rowIndex": r.who}, "k"),
+        (lambda r: {"Resample": "Fold" + r.k.astype(str) + ".Rep" + r.turn.astype(str)}, None),
+    ],
+    ids=["OpenML", "tidymodels", "row index", "caret"],
+)
+def test_repeats_that_the_file_shows(repeated, tmp_path, columns, fold):
+    repeated.assign(**columns(repeated)).to_csv(tmp_path / "t.csv", index=False)
+    audit = audit_scores(tmp_path / "t.csv", "y", score="s", fold=fold)
+    assert_counts_once(audit, mean_auc(repeated, "turn", "k"))
+    assert finding(audit, "repeats").variant == "found"
+
+
+def test_blocks_of_the_same_cases_draw_a_warning(repeated, rng):
+    rows = repeated.sort_values(["turn", "who"])
+    assert finding(audit_scores(rows.y, rows.s), "possible_repeats").evidence["repeats"] == 10
+    assert "possible_repeats" not in codes(audit_scores(rows.y, rng.normal(size=1200) + rows.y))
+
+
+def test_bootstrap_resamples(repeated, rng):
+    rows = repeated[rng.random(1200) < 0.37]
+    rows = rows.assign(f=[f"Resample{turn:02}" for turn in rows.turn])
+    for keywords, cases in ({"id": "who"}, rows.who.nunique()), ({}, (rows.turn == 1).sum()):
+        audit = audit_scores(rows, "y", score="s", fold="f", **keywords)
+        assert estimate(audit, "roc_auc").value == pytest.approx(mean_auc(rows, "turn"))
+        assert audit.task.rows == cases
+
+
+def test_a_few_cases_that_appear_twice_count_once(repeated):
+    once = repeated[:120]
+    audit = audit_scores(repeated[:125], "y", score="s", id="who")
+    assert_same(audit.to_dict()["models"], audit_scores(once, "y", score="s").to_dict()["models"])
+    assert finding(audit, "extra_predictions").evidence == {"rows": 5, "row": 120}
+
+
+def test_a_case_in_several_subgroups_is_a_group(repeated):
+    by_id, by_group = (
+        audit_scores(repeated, "y", score="s", by="turn", **{role: "who"}).to_dict()
+        for role in ("id", "groups")
+    )
+    assert_same(by_id["models"], by_group["models"])
+
+
+def test_ids_that_are_no_repeats(repeated):
+    with pytest.raises(InputError, match=r"another true class.*groups="):
+        audit_scores(repeated.y, repeated.s, id=repeated.who // 2)
+    with pytest.raises(InputError, match="in the same repeat"):
+        audit_scores(repeated.y, repeated.s, id=repeated.who, repeat=repeated.turn // 2)
+
+
+# Confidence
+
+
+@pytest.fixture
+def caret(rng):
+    y = (rng.random(400) < 0.4).astype(int)
+    p = expit(1.2 * (rng.normal(size=400) + 1.2 * y - 0.6) - 0.4)
+    columns = {"prediction_label": (p >= 0.5) * 1, "prediction_score": np.maximum(p, 1 - p)}
+    return pd.DataFrame({"y": y, "smoker": rng.integers(2, size=400), **columns}), p
+
+
+@pytest.mark.parametrize("form", ["m={}", "{}"])
+def test_confidence_of_two_classes_is_a_probability(caret, form):
+    rows, p = caret
+    pred, confidence = map(form.format, ["prediction_label", "prediction_score"])
+    audit = audit_scores(rows, "y", pred=pred, confidence=confidence)
+    assert estimate(audit, "log_loss").value == pytest.approx(sk.log_loss(rows.y, p))
+
+
+@pytest.mark.parametrize("pred", ["prediction_label", "prediction_score=prediction_label", None])
+def test_confidence_as_a_score_is_refused_with_the_way_out(caret, pred):
+    way = 'pred="model=prediction_label", confidence="model=prediction_score"'
+    with pytest.raises(InputError, match=way):
+        audit_scores(caret[0], "y", pred=pred, score="prediction_score")
+
+
+def test_confidence_is_recognised_without_its_classes(caret):
+    rows, _ = caret
+    with pytest.raises(InputError, match=r"never under 0\.5"):
+        audit_scores(rows.y, rows.prediction_score.to_numpy())
+
+
+def test_honest_scores_over_one_half_are_taken(caret):
+    rows, p = caret
+    rows = rows.assign(confidence=0.5 + p / 2)
+    for pred in None, "prediction_label", "confidence=prediction_label", "smoker":
+        audit = audit_scores(rows, "y", score="confidence", pred=pred)
+        auc = audit.models["confidence"].test.metrics["roc_auc"]
+        assert auc.value == pytest.approx(sk.roc_auc_score(rows.y, p))
+
+
+def test_confidence_of_many_classes(rng):
+    y, said = answers_of(rng, GRADES, 300)
+    sure = expit(rng.normal(size=300) + (y == said) + 3)
+    said[:10], sure[:10] = "no idea", np.nan
+    audit = audit_scores(y, pred=said, confidence=sure)
+    right, sure = (y == said)[10:], sure[10:]
+    want = {"stated": sure.mean(), "right": right.mean(), "auc": sk.roc_auc_score(right, sure)}
+    found = finding(audit, "confidence")
+    assert (found.evidence, found.variant) == (pytest.approx(want), "over")
+    assert estimate(audit, "roc_auc").reason == "needs_scores"
+    assert audit.worst_errors(3)["score"].to_list() == sorted(sure[~right])[:-4:-1]
+    with pytest.raises(InputError, match="can only be the confidence"):
+        audit_scores(y[10:], pred=said[10:], score=sure)
+
+
+# Counts, missing scores and pairs
+
+
+def test_a_table_of_counts_is_its_rows():
+    cells = pd.DataFrame(
+        {
+            "y": [0, 1] * 4 + [7],
+            "s": [1, 1, 2, 2, 3, 3, 4, 4, None],
+            "site": list("aabbabbaz"),
+            "n": [90, 4, 40, 0, 21, 30, 5, 44, 0],
+        }
+    )
+    spelt = cells.loc[cells.index.repeat(cells.n)]
+    got = audit_scores(cells, "y", score="s", by="site", count="n").to_dict()
+    want = audit_scores(spelt, "y", score="s", by="site").to_dict()
+    for key in "task", "models", "subgroups", "verdict", "findings":
+        assert_same(got[key], want[key])
+
+
+@pytest.mark.parametrize(
+    ("count", "cause"), [(2.5, "weight="), (-1, "zero or more"), (1e30, "50,000,000")]
+)
+def test_counts_that_are_refused(count, cause):
+    with pytest.raises(InputError, match=cause):
+        audit_scores([0, 1, 0, 1], pred=[0, 0, 1, 1], count=[5, 5, 5, count])
+
+
+@pytest.mark.parametrize("form", ["file", "lists"])
+def test_rows_without_a_score_are_left_out_for_all_models(tmp_path, form):
+    y, a, b = draw(100)
+    scores = {"a": [None] * 3 + list(a[3:]), "b": [*b[:2], *[np.nan] * 3, *b[5:]]}
+    pl.DataFrame({"y": y} | scores).write_csv(tmp_path / "t.csv", null_value="None")
+    given = ((tmp_path / "t.csv", "y"), ["a", "b"]) if form == "file" else ((y,), scores)
+    with pytest.raises(InputError, match='missing="drop"'):
+        audit_scores(*given[0], score=given[1])
+    audit = audit_scores(*given[0], score=given[1], missing="drop")
+    want = audit_scores(y[5:], score={"a": a[5:], "b": b[5:]})
+    assert_same(audit.to_dict()["models"], want.to_dict()["models"])
+    found = finding(audit, "missing_scores")
+    assert (found.evidence["rows"], found.models) == (5, ["a", "b"])
+    assert audit.predictions["row"].to_list() == [*range(5, 100)]
+
+
+def test_a_lone_prediction_and_a_lone_score_that_agree_are_one_model():
+    y, s, other = draw(200)
+    rows = pd.DataFrame({"y": y, "s": s, "own": (s > 0.3) * 1, "other": (other > 0.3) * 1})
+    audit = audit_scores(rows, "y", pred="own", score="s")
+    assert (list(audit.models), audit.verdict.metric) == (["s"], "roc_auc")
+    assert estimate(audit, "recall").value == pytest.approx(sk.recall_score(y, rows.own))
+    assert len(audit_scores(rows, "y", pred="other", score="s").models) == 2
+    assert len(audit_scores(rows, "y", pred="a=own", score="b=s").models) == 2

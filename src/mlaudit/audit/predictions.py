@@ -10,7 +10,7 @@ import numpy as np
 from mlaudit.audit.record import Record
 from mlaudit.audit.rules import parse_rules
 from mlaudit.audit.thresholds import applied, decide
-from mlaudit.core.predictions import Predictions
+from mlaudit.core.predictions import Predictions, join_rows
 from mlaudit.core.study import Study
 from mlaudit.core.types import Values
 from mlaudit.inputs.own_columns import OwnColumns, already_shown
@@ -33,7 +33,7 @@ def prediction_columns(study: Study, record: Record) -> Columns:
 
 @np.errstate(over="ignore")  # an infinite margin still sorts first
 def worst_errors(study: Study, record: Record, count: int) -> Columns:
-    """The best model's mistakes, the most confident first."""
+    """The best model's mistakes, the most confident first and those without an answer last."""
     name, count = record.verdict.best, check_count(count, "count", 0, 10**12)
     threshold = applied(record.models[name].threshold)
     pieces = []
@@ -42,17 +42,23 @@ def worst_errors(study: Study, record: Record, count: int) -> Columns:
             continue
         output = rows.outputs[name]
         assert output.predicted is not None
-        if output.decision_score is None:
+        answered = output.predicted < len(study.task.classes)
+        if name in study.confidence:
+            score = margin = _confidence(study, name, rows)
+        elif (margin := output.decision_score) is None:
             raise InputError("audit.errors_need_scores", name=name)
-        score, margin = output.in_own_units(output.decision_score), output.decision_score
-        if score.ndim == 2:
+        elif margin.ndim == 2:
             at = np.arange(len(rows))
-            score = margin[at, output.predicted]
+            score = np.where(answered, margin[at, output.predicted * answered], np.nan)
             margin = score - margin[at, rows.truth]
         else:
-            middle = 0.0 if output.probabilities is None else 0.5
+            score, middle = (
+                output.in_own_units(margin),
+                0.0 if output.probabilities is None else 0.5,
+            )
             margin = np.abs(margin - (middle if threshold in (None, np.inf) else threshold or 0.0))
-        predicted = np.array(study.task.classes)[output.predicted]
+        margin = np.where(answered, margin, np.nan)  # Giving no answer is no confident mistake.
+        predicted = _classes(study, output.predicted)
         columns = _identity(study, part, rows) | {"predicted": predicted, "score": score}
         wrong = (output.predicted != rows.truth) & (columns.pop("repeat", 1) <= 1)
         pieces.append(
@@ -119,7 +125,9 @@ def _identity(study: Study, part: str, rows: Predictions) -> Columns:
 def _answers(study: Study, rows: Predictions) -> Columns:
     classes, columns = study.task.classes, {}
     for name, output in rows.outputs.items():
-        columns[f"{name}_pred"] = np.array(classes)[output.predicted]
+        columns[f"{name}_pred"] = _classes(study, output.predicted)
+        if name in study.confidence:
+            columns[f"{name}_confidence"] = _confidence(study, name, rows)
         for kind, values in (
             ("score", output.in_own_units(output.scores)),
             ("proba", output.probabilities),
@@ -129,6 +137,22 @@ def _answers(study: Study, rows: Predictions) -> Columns:
             elif values is not None and (kind == "proba" or values is not output.probabilities):
                 columns |= {f"{name}_{kind}_{c}": v for c, v in zip(classes, values.T, strict=True)}
     return columns
+
+
+def _classes(study: Study, codes: Values) -> Values:
+    """None where the answer was blank, or no class."""
+    classes = study.task.classes
+    return np.array(classes if codes.max(initial=0) < len(classes) else [*classes, None])[codes]
+
+
+def _confidence(study: Study, name: str, rows: Predictions) -> Values:
+    """NaN for a row without an answer."""
+    assert rows.row is not None
+    own = join_rows(study.confidence[name].rows.gather())
+    assert own.row is not None
+    by_row = np.full(max(own.row.max(initial=0), rows.row.max(initial=0)) + 1, np.nan)
+    by_row[own.row] = own.outputs[name].scores
+    return by_row[rows.row]
 
 
 def _stack(pieces: list[dict[str, Any]]) -> Columns:

@@ -1,4 +1,4 @@
-"""What reading did to the table's cells, as far as it bears on their column's role."""
+"""What reading did to the table's cells, and what it found in the models' own columns."""
 
 from __future__ import annotations
 
@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mlaudit.checks.context import CheckContext, check
-from mlaudit.core.records import Finding
+from mlaudit.core.predictions import Predictions
+from mlaudit.core.records import Finding, Severity
+from mlaudit.core.types import Floats
+from mlaudit.stats.folds import first_repeat
+from mlaudit.stats.measure import point_values
+from mlaudit.stats.sample import weighted
+
+# A gap that matters, and how many standard errors it has to span.
+_OVERCONFIDENT, _SURE = 0.03, 2.6
 
 
 @check
@@ -22,5 +30,43 @@ def reading(context: CheckContext) -> Iterator[Finding]:
                 continue  # Predictions are spelt by the true classes.
             case "spellings_apart", "target":
                 yield replace(finding, severity="warning")
+            case "unanswered", _:
+                yield from _with_accuracy(finding, context)
             case _:
                 yield finding
+
+
+def _with_accuracy(finding: Finding, context: CheckContext) -> Iterator[Finding]:
+    """Nothing is left to say once a threshold on the scores has answered for every row."""
+    (name,) = finding.models
+    measured = context.reported.measurements[name]
+    keys = ("answer_rate", "accuracy", "answered_accuracy")
+    figures = {key: measured[key].value for key in keys}
+    if figures["answer_rate"] < 1 or context.study.samples:
+        yield replace(finding, evidence=finding.evidence | figures)
+
+
+@check
+def confidence(context: CheckContext) -> Iterator[Finding]:
+    """What a multiclass model's confidence can show: whether it is earned, and whether it helps."""
+    for name, rows in context.study.confidence.items():
+        sample = first_repeat(rows, 2)
+        total = float(sample.mass.sum())
+        right = float(sample.mass[1]) / total
+        gap = float(sample.rows.total(_total_excess, name)) / total
+        error = sample.variance(sample.rows.map(_excess, name, gap)) ** 0.5 / total
+        over = gap > max(_OVERCONFIDENT, _SURE * error)
+        auc = point_values(sample, name, ["roc_auc"])["roc_auc"] if 0 < right < 1 else None
+        evidence = {"stated": right + gap, "right": right, "auc": auc}
+        severity: Severity = "warning" if over else "note"
+        yield Finding("confidence", severity, [], [name], evidence, "over" if over else None)
+
+
+def _excess(rows: Predictions, name: str, mean: float) -> Floats:
+    confidence = rows.outputs[name].scores
+    assert confidence is not None
+    return weighted(confidence - rows.truth - mean, rows)
+
+
+def _total_excess(rows: Predictions, name: str) -> float:
+    return float(_excess(rows, name, 0.0).sum())

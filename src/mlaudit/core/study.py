@@ -96,6 +96,9 @@ class Study:
     """Modules whose versions shaped the result, such as ``sklearn``."""
     groups: list[Label] = field(default_factory=list)
     """The user's own values for ``Predictions.given_group``."""
+    confidence: dict[str, RowSet] = field(default_factory=dict)
+    """For each multiclass model that gave it, its answers as a binary task: 1 is a right answer,
+    and the confidence is its probability."""
     model_inputs: Shards[Any] | None = None
     """What the trained models were given, until their importance has been measured."""
 

@@ -15,6 +15,7 @@ from mlaudit.core.labels import MOST_CLASSES, choose_positive, sort_values
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Ints, Label
+from mlaudit.inputs.answers import meanings, other_coding
 from mlaudit.inputs.columns import spelt_labels
 from mlaudit.inputs.levels import name_levels
 from mlaudit.inputs.rows import FOLD, TARGET, Key, Rows
@@ -135,22 +136,48 @@ def _third_class(counts: Counter[Label], demands_two: bool) -> Label | None:
 
 
 def make_encodings(
-    task: Task, counts: ValueCounts, breakdowns: dict[str, list[str]], unknown: bool
+    task: Task,
+    counts: ValueCounts,
+    answers: dict[str, dict[Any, Label]],
+    breakdowns: dict[str, list[str]],
+    unknown: bool,
 ) -> Encodings:
-    """``unknown`` says that some rows have no class."""
+    """``answers`` has the class that each model's answers mean, where they mean one.
+
+    ``unknown`` says that some rows have no class.
+    """
     if FOLD in counts and not 2 <= len(counts[FOLD]) <= MOST_FOLDS:
         raise InputError("scores.fold_count", count=len(counts[FOLD]), most=MOST_FOLDS)
-    codes, subgroups = {}, {}
+    codes: dict[Key, dict[Any, int]] = {}
+    subgroups, of_class = {}, {label: code for code, label in enumerate(task.classes)}
     for key, counter in counts.items():
         role, name = key
         if role == "by":
             subgroups[name], codes[key] = name_levels(name, counter)
+        elif role == "pred":
+            codes[key] = dict.fromkeys(counter, len(of_class))
+            codes[key] |= {answer: of_class[label] for answer, label in answers[name].items()}
         else:
-            values = task.classes if role in ("target", "pred") else sort_values(counter)
+            values = task.classes if role == "target" else sort_values(counter)
             codes[key] = {value: code for code, value in enumerate(values)}
     if unknown:
         codes[TARGET][None] = -1
     return Encodings(task, codes, subgroups, breakdowns)
+
+
+def match_answers(
+    shards: Shards[Rows], counts: ValueCounts, task: Task, typed: bool
+) -> dict[str, dict[Any, Label]]:
+    """For each model, the class of each answer that means one. Another coding is refused."""
+    answers = {}
+    for key, said in ((key, said) for key, said in counts.items() if key[0] == "pred"):
+        answers[key[1]] = meant = meanings(said, task.classes, typed)
+        if said.keys() == {None}:
+            raise InputError("scores.no_answers", where=locate(shards, key))
+        if (label := other_coding(said, meant, task)) is not None:
+            where = locate(shards, key, label)
+            raise InputError("scores.unknown_class", where=where, label=label, classes=task.classes)
+    return answers
 
 
 def stray_class(shards: Shards[Rows], counts: Counter[Label], target: str | None) -> list[Finding]:
@@ -169,8 +196,16 @@ def locate(shards: Shards[Rows], key: Key, value: Label | None = None) -> Messag
 
 
 def _count_values(rows: Rows) -> ValueCounts:
-    found = {}
+    """Cases, that is. A value that only their later repeats have is still there, with 0."""
+    found, cases = {}, rows.count
+    if rows.once is not None:
+        cases = rows.once * (1 if cases is None else cases)
     for key, (values, codes) in rows.labels.items():
+        if cases is not None:
+            places = codes.astype(np.intp) + 1
+            totals, named = np.bincount(places, cases), (None, *values)
+            found[key] = Counter({named[at]: int(totals[at]) for at in np.unique(places)})
+            continue
         if len(values) <= 2:  # bincount would widen every code to 64 bits
             sizes = [int(np.count_nonzero(codes == code)) for code in range(len(values))]
         else:
@@ -184,9 +219,9 @@ def _locate(rows: Rows, key: Key, value: Label | None) -> Message | None:
     values, codes = rows.labels[key]
     if value is None:
         return rows.where(rows.columns[key])
-    if value not in values:
+    if value not in values or not (holds := codes == values.index(value)).any():
         return None
-    return rows.where(rows.columns[key], (codes == values.index(value)).argmax())
+    return rows.where(rows.columns[key], holds.argmax())
 
 
 def _by_size(counts: Counter[Label]) -> list[Label]:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,10 +20,17 @@ from mlaudit.core.predictions import Output, Predictions, lead, like_probabiliti
 from mlaudit.core.records import Design, Finding, Source
 from mlaudit.core.shards import Shards, read_jobs, shard
 from mlaudit.core.study import Candidate, Fold, RowSet, Study
-from mlaudit.core.types import Label, Values
+from mlaudit.core.types import Ints, Label, Values
 from mlaudit.execution.cluster import partitions
 from mlaudit.inputs import trained
+from mlaudit.inputs.answers import unanswered
 from mlaudit.inputs.columns import column_classes, column_index
+from mlaudit.inputs.confidence import (
+    confidence_error,
+    refuse_confidence,
+    set_apart,
+    with_confidence,
+)
 from mlaudit.inputs.encodings import (
     Encodings,
     ValueCounts,
@@ -30,15 +39,30 @@ from mlaudit.inputs.encodings import (
     locate,
     make_encodings,
     make_task,
+    match_answers,
     stray_class,
 )
 from mlaudit.inputs.frames import has_columns, is_frame
 from mlaudit.inputs.other_columns import Levels, common_levels, encode_columns
+from mlaudit.inputs.pairing import as_one_model
 from mlaudit.inputs.reading import read_shards
+from mlaudit.inputs.repeats import with_repeats
 from mlaudit.inputs.roles import Roles, assign_roles
-from mlaudit.inputs.rows import DAY, FOLD, GROUPS, SAMPLE, TARGET, Rows, read_rows
+from mlaudit.inputs.rows import (
+    COUNT,
+    DAY,
+    FOLD,
+    GROUPS,
+    MOST_CASES,
+    SAMPLE,
+    TARGET,
+    Rows,
+    read_rows,
+)
 from mlaudit.inputs.samples import Sampling, plan_samples, split_samples, without_columns
-from mlaudit.messages import InputError
+from mlaudit.inputs.undeclared import possible_repeats, with_evident_repeats
+from mlaudit.messages import InputError, Message
+from mlaudit.stats.folds import first_repeat
 
 
 def read_predictions(arguments: Arguments, client: Any) -> Study:
@@ -53,11 +77,31 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
         is_table, arguments = True, partitions.name_series(arguments)
         data, label = arguments["data"], arguments["label"]
     roles = assign_roles({**arguments, "target": label if is_table else data}, is_table)
+    whole = cache(partial(_read_whole, data if is_table else None, roles, arguments))
     if is_table:
-        shards, roles = read_shards(data, roles, arguments, client)
+        shards, spelt = read_shards(data, roles, arguments, client)
     else:
-        shards = Shards[Rows]([read_rows(None, roles)])
-    return make_study(shards, roles, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
+        shards, spelt = Shards[Rows]([read_rows(None, roles)]), roles
+    doubts = []
+    if type(shards) is Shards and len(shards) == 1 and not partitions.is_dask(data):
+        if (found := with_evident_repeats(shards.gather()[0], spelt, data, whole)) is not spelt:
+            shards, spelt = read_shards(data, found, arguments, None)
+        doubts = possible_repeats(shards.gather()[0], spelt)
+    study = make_study(shards, spelt, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
+    if len(study.task.classes) == 2 and study.models.keys() == spelt.outputs.keys():
+        refuse_confidence(study, spelt, whole if type(shards) is Shards else lambda: None)
+    return replace(study, findings=[*study.findings, *doubts])
+
+
+def _read_whole(data: Any, roles: Roles, arguments: Arguments) -> Rows | None:
+    """The same rows with all of the table's columns, if it can be read a second time."""
+    gone = isinstance(data, str | os.PathLike) and not Path(data).expanduser().is_file()
+    if data is None or gone or partitions.is_dask(data):
+        return None
+    try:
+        return read_shards(data, replace(roles, diagnose=True), arguments, None)[0].gather()[0]
+    except InputError:  # in a column that the audit has no need of
+        return None
 
 
 def _is_table(data: Any, label: Any) -> bool:
@@ -74,10 +118,16 @@ def make_study(
     recut: Callable[[Shards[Predictions]], Shards[Predictions]] = lambda rows: rows,
 ) -> Study:
     """Both audits come through here, ``audit_models`` with no outputs yet. Uses up the shards."""
+    unscored = _unscored(shards)
+    if roles.count is not None and shards.total(_cases) > MOST_CASES:
+        where = shards.collect(_count_column)[0]
+        raise InputError("counts.too_many", where=where, most=MOST_CASES)
+    shards, repeats = with_repeats(shards, roles)
     counts = count_values(shards)
     unknown = counts[TARGET].pop(None, 0)
     if not (true := sort_values(counts[TARGET])):
-        raise InputError("rows.no_rows", where=locate(shards, TARGET))
+        key = "scores.none_scored" if unscored else "rows.no_rows"
+        raise InputError(key, where=locate(shards, TARGET))
     columns, headings = shards.collect(attrgetter("columns", "headings"))[0]
     labels = listed_classes(shards, true, roles.labels)
     if len(true) == 1 and not roles.outputs:  # There is nothing to learn from one class.
@@ -88,14 +138,15 @@ def make_study(
         known = trained.table_classes(roles.trained, true, labels, locate(shards, TARGET))
         positive = trained.saved_positive(roles.trained, known) if positive is None else positive
     listed = {label for own in (*orders.values(), *known.values(), labels or ()) for label in own}
-    also = listed | _predicted_only(shards, counts, listed)
+    if len(true) > 2:
+        _refuse_lone_score(shards, counts, headings, roles)
     binary = any(len(own) == 1 for own in headings.values())
     binary |= any(len(own) == 2 for own in known.values())
-    task = make_task(shards, counts[TARGET], positive, binary, also, labels)
+    task = make_task(shards, counts[TARGET], positive, binary, listed, labels)
     task = replace(task, target=columns[TARGET] if isinstance(roles.target, str) else None)
-    encodings = make_encodings(
-        task, counts, shards.collect(attrgetter("breakdowns"))[0], unknown > 0
-    )
+    answers = match_answers(shards, counts, task, typed=isinstance(roles.target, str))
+    breakdowns = shards.collect(attrgetter("breakdowns"))[0]
+    encodings = make_encodings(task, counts, answers, breakdowns, unknown > 0)
     subgroups = {name: encodings.levels(name) for name in encodings.breakdowns}
     sampling = plan_samples(shards, counts, roles) if roles.has_samples else None
     levels = common_levels(shards.map(attrgetter("others"))) if roles.diagnose else {}
@@ -111,24 +162,41 @@ def make_study(
     }
     sources, findings = _how_it_was_read(shards)
     findings += [] if labels else stray_class(shards, counts[TARGET], task.target)
-    sizes = [counts[FOLD][value] for value in encodings.codes.get(FOLD, ())]
-    folds = [Fold(0, task.rows - size, size) for size in sizes]
+    if (folds := repeats.folds) is None:
+        sizes = [counts[FOLD][value] for value in encodings.codes.get(FOLD, ())]
+        folds = [Fold(0, task.rows - size, size) for size in sizes]
+    per_repeat = Counter(fold.repeat for fold in folds)
     named = {role: columns.get((role, "")) for role in ("groups", "time", "weight", "sample")}
     inputs = shards.map(trained.model_inputs, known, task, starts) if known else None
+    cases = shards.map(attrgetter("count")) if any(shards.collect(_has_counts)) else None
     coded = shards.drain(_encode, encodings, indexes, probable, levels, sampling, starts)
     if inputs is not None:
         coded = coded.drain(trained.with_answers, inputs)
+    if cases is not None:
+        coded = coded.drain(_spelt_out, cases, starts)
+    coded, confidence = set_apart(coded, roles, len(task.classes))
+    given = roles.outputs
+    coded, roles, merged = as_one_model(coded, roles, len(task.classes))
+    for name, meant in answers.items():
+        model = name if roles.outputs is given else next(iter(roles.outputs))
+        findings += unanswered(model, counts["pred", name], meant)
     study = Study(
         task=task,
         design=Design(
-            "scores", None if folds else "given", "given" if folds else None, len(folds), **named
+            "scores",
+            None if folds else "given",
+            "given" if folds else None,
+            per_repeat[0],
+            max(len(per_repeat), 1),
+            **named,
         ),
         models={name: Candidate(score_column=roles.score_column(name)) for name in roles.outputs},
         sets=[RowSet.of(coded if sampling else recut(coded), folds)],
         subgroups=subgroups,
         groups=list(encodings.codes.get(GROUPS, ())),
         sources=sources,
-        findings=findings,
+        findings=[*findings, *unscored, *repeats.findings, *merged],
+        confidence={name: RowSet.of(rows, folds) for name, rows in confidence.items()},
         columns=levels,
         model_inputs=inputs if roles.importance else None,
     )
@@ -138,7 +206,8 @@ def make_study(
     if not levels:
         return study
     (quoted,) = study.sets
-    return replace(study, sets=[quoted.map(without_columns)], with_columns=quoted.rows)
+    once = first_repeat(quoted, len(task.classes)).rows if len(per_repeat) > 1 else quoted.rows
+    return replace(study, sets=[quoted.map(without_columns)], with_columns=once)
 
 
 def like_labels(shards: Shards[Any], name: str, classes: list[Label]) -> bool:
@@ -164,19 +233,42 @@ def _like_probabilities(rows: Rows, name: str) -> bool:
     return scores is not None and like_probabilities(scores)
 
 
-def _predicted_only(shards: Shards[Rows], counts: ValueCounts, listed: set[Label]) -> set[Label]:
-    """A class may be predicted and never true only where there are many, spelt in the same way."""
-    true = sort_values(counts[TARGET])
-    predicted = (key for key in counts if key[0] == "pred")
-    unseen = {
-        label: key for key in predicted for label in counts[key] if label not in counts[TARGET]
-    }
-    for label, key in unseen.items():
-        foreign = isinstance(label, str) != isinstance(true[0], str) or len(unseen) >= len(true)
-        if label not in listed and len(true) > 1 and (len(true) == 2 or foreign or listed):
-            where = locate(shards, key, label)
-            raise InputError("scores.unknown_class", where=where, label=label, classes=true)
-    return set(unseen)
+def _refuse_lone_score(
+    shards: Shards[Rows], counts: ValueCounts, headings: dict[str, list[Any]], roles: Roles
+) -> None:
+    """Beside predictions of more than two classes, one probability can only be a confidence."""
+    true = counts[TARGET].keys()
+    said = [key[1] for key in counts if key[0] == "pred" and len(true & counts[key].keys()) > 2]
+    for name in (name for name, own in headings.items() if said and len(own) == 1):
+        if all(shards.collect(_like_probabilities, name)):
+            raise confidence_error(roles, name, name if name in said else said[0], binary=False)
+
+
+def _unscored(shards: Shards[Rows]) -> list[Finding]:
+    if not (lacking := shards.total(attrgetter("unscored"))):
+        return []
+    rows = lacking.pop(None)
+    return [Finding("missing_scores", "warning", [], list(+lacking), {"rows": rows})]
+
+
+def _has_counts(rows: Rows) -> bool:
+    return rows.count is not None
+
+
+def _cases(rows: Rows) -> int:
+    return 0 if rows.count is None else int(rows.count.sum())
+
+
+def _count_column(rows: Rows) -> Message:
+    return rows.where(rows.columns[COUNT])
+
+
+def _spelt_out(rows: Predictions, count: Ints | None, start: int) -> Predictions:
+    """Each row as many times as it has cases."""
+    if count is None:
+        return rows
+    row = start + np.arange(len(rows)) if rows.row is None else rows.row
+    return replace(rows, row=row).take(np.repeat(np.arange(len(rows)), count))
 
 
 def _encode(
@@ -190,6 +282,10 @@ def _encode(
 ) -> Predictions:
     codes, outputs = encodings.encode(rows), {}
     for name, given in rows.outputs.items():
+        if name in rows.confidence:
+            classes = len(encodings.task.classes)
+            outputs[name] = with_confidence(codes["pred", name], rows.confidence[name], classes)
+            continue
         index = indexes.get(name)
         scores, probabilities = (_by_class(v, index) for v in (given.scores, given.probabilities))
         if given.low:  # A probability is then the other class's.
@@ -217,7 +313,7 @@ def _encode(
         amounts=rows.amounts,
     )
     if sampling is None:
-        return replace(coded, row=start + rows.position) if levels else coded
+        return replace(coded, row=start + rows.position) if levels or rows.confidence else coded
     sample = sampling.codes(rows.labels.get(SAMPLE), codes.get(DAY))
     return replace(coded, row=start + rows.position, time=codes.get(DAY), sample=sample)
 

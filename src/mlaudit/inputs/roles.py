@@ -23,9 +23,10 @@ _MOST_CROSSED_COLUMNS = 6
 _NAME_AND_COLUMN = re.compile(
     r"(=?[^=(\[]+(?:[(\[][^)\]]*[)\]][^=(\[]*)*(?<![<>])|\[[^\]]*\][^=]*)=(.+)", re.S
 )
-_KINDS = ("predictions", "score", "low_score", "pred", "proba")
-SINGLE_ROLES = ("fold", "groups", "time", "weight", "sample")
-_NO_COLUMNS = ("positive", "diagnose", "importance")
+_KINDS = ("predictions", "score", "low_score", "pred", "proba", "confidence")
+_SCORES = ("predictions", "score", "low_score")
+SINGLE_ROLES = ("fold", "repeat", "groups", "time", "weight", "count", "sample", "id")
+_NO_COLUMNS = ("positive", "diagnose", "importance", "missing")
 
 
 class Crossing(tuple[Any, ...]):
@@ -47,6 +48,13 @@ class Roles:
     weight: Any = None
     time: Any = None
     fold: Any = None
+    repeat: Any = None
+    id: Any = None
+    """What tells the cases apart, where one may have several rows."""
+    count: Any = None
+    missing: str | None = None
+    found: list[str] = field(default_factory=list)
+    """The columns that were given a role because they evidently have it."""
     sample: Any = None
     period: str | None = None
     """The unit that ``time`` is cut into, for predictions made elsewhere."""
@@ -59,6 +67,8 @@ class Roles:
     """The columns that a cost rule names. They keep any other role, such as being a feature."""
     outputs: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For predictions made elsewhere, each model's columns by the argument that gave them."""
+    unnamed: list[str] = field(default_factory=list)
+    """Those of the models that go by their column's name, or by none."""
     trained: dict[str, Trained] = field(default_factory=dict)
     """The models that have yet to predict. Each is among the ``outputs``, with no columns."""
     importance: bool = False
@@ -75,12 +85,15 @@ class Roles:
             columns |= {f"by[{own}]": part for own, part in parts_of(name, column).items()}
         return {what: column for what, column in columns.items() if column is not None}
 
+    def score_of(self, model: str) -> Any:
+        """The column that came as scores, whatever it may hold."""
+        return next((c for kind, c in self.outputs[model].items() if kind in _SCORES), None)
+
     def score_column(self, model: str) -> str | None:
-        kinds = self.outputs[model]
-        for kind in kinds.keys() & {"predictions", "score", "low_score"}:
-            names = names_in(kinds[kind])
-            return "" if not names else model if names == [model] else f"{model}={names[0]}"
-        return None
+        if (column := self.score_of(model)) is None:
+            return None
+        names = names_in(column)
+        return "" if not names else model if names == [model] else f"{model}={names[0]}"
 
     @property
     def has_samples(self) -> bool:
@@ -107,7 +120,15 @@ def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
     if "predictions" in arguments:
         _check_samples(options, has_table)
         options["trained"] = trained = _trained_models(arguments, has_table)
-        options["outputs"] = _model_columns(arguments, has_table, trained)
+        options["outputs"], options["unnamed"] = _model_columns(arguments, has_table, trained)
+        # A join has already made sure that no key appears twice.
+        options["id"] = None if arguments["join"] is not None else options["id"]
+        if _are_names(options["id"], has_table):
+            options["id"] = ColumnNames(options["id"]) or None
+        if options["missing"] not in (None, "drop"):
+            raise InputError("scores.missing_choice", value=options["missing"])
+        if options["count"] is not None and options["importance"]:
+            raise InputError("counts.importance")
         options["diagnose"] = options["diagnose"] or bool(trained)
         if options["time"] is not None:
             options["period"] = parse_unit(options["period"])
@@ -119,7 +140,7 @@ def _check_samples(options: dict[str, Any], has_table: bool) -> None:
     sampled = bool(given & {"sample", "time"})
     if "period" in given and "time" not in given:
         raise InputError("samples.period_without_time")
-    if sampled and "fold" in given:
+    if sampled and given & {"fold", "repeat"}:
         raise InputError("samples.with_folds")
     if "reference" in given and not sampled:
         raise InputError("samples.reference_alone")
@@ -203,14 +224,19 @@ def _trained_models(arguments: Arguments, has_table: bool) -> dict[str, Trained]
 
 def _model_columns(
     arguments: Arguments, has_table: bool, trained: Collection[str]
-) -> dict[str, dict[str, Any]]:
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """With the models that the user gave no name."""
     models: dict[str, dict[str, Any]] = {}
+    named = set(trained)
     for kind in _KINDS:
-        for name, column in _by_model(kind, arguments[kind], has_table):
+        for name, is_named, column in _by_model(kind, arguments[kind], has_table):
+            if kind == "confidence":
+                name = _confident_model(models, named, name, is_named)
             taken = {*models.setdefault(name, {})}
             if kind in taken or (kind == "low_score" and taken & {"score", "predictions"}):
                 raise InputError("scores.name_twice", name=name)
             models[name][kind] = column
+            named |= {name} if is_named else set()
     for name in trained:
         if models.setdefault(name, {}):
             raise InputError("trained.name_twice", name=name)
@@ -218,28 +244,48 @@ def _model_columns(
         raise InputError("scores.no_predictions")
     if len(models) > MOST_MODELS:
         raise InputError("scores.many_models", count=len(models), most=MOST_MODELS)
-    return models
+    return models, [name for name in models if name not in named]
 
 
-def _by_model(kind: str, given: Any, has_table: bool) -> Iterator[tuple[str, Any]]:
+def _confident_model(
+    models: dict[str, dict[str, Any]], named: set[str], name: str, is_named: bool
+) -> str:
+    """The model whose predicted classes a confidence is about. A lone one needs no name."""
+    deciding = [own for own, kinds in models.items() if kinds.keys() & {"pred", "predictions"}]
+    if name not in models and len(deciding) == 1 and not (is_named and deciding[0] in named):
+        name = name if is_named else deciding[0]
+        models[name] = models.pop(deciding[0])
+    if (kinds := {*models.get(name, ())}) == {"predictions"}:
+        models[name] = {"pred": models[name]["predictions"]}
+    elif "pred" not in kinds:
+        raise InputError("scores.confidence_without_pred", name=name)
+    elif kinds - {"pred", "confidence"}:
+        raise InputError("scores.confidence_and_score", name=name)
+    return name
+
+
+def _are_names(items: Any, has_table: bool) -> bool:
+    listed = has_table and isinstance(items, list | tuple)
+    return listed and all(isinstance(item, str) for item in items)
+
+
+def _by_model(kind: str, given: Any, has_table: bool) -> Iterator[tuple[str, bool, Any]]:
+    """Each model's name, whether the user chose that, and its column."""
+
     def split(text: str) -> ColumnNames:
         return ColumnNames(re.split("[,，]", text) if kind == "proba" else [text])
 
-    def are_names(items: Any) -> bool:
-        listed = has_table and isinstance(items, list | tuple)
-        return listed and all(isinstance(item, str) for item in items)
-
     if isinstance(given, Mapping):
         for name, column in given.items():
-            if kind == "proba" and are_names(column):
+            if kind == "proba" and _are_names(column, has_table):
                 column = ColumnNames(column)
-            yield str(name), split(column) if isinstance(column, str) else column
-    elif isinstance(given, str) or are_names(given):
+            yield str(name), True, split(column) if isinstance(column, str) else column
+    elif isinstance(given, str) or _are_names(given, has_table):
         for text in [given] if isinstance(given, str) else given:
             found = _NAME_AND_COLUMN.fullmatch(text)
             names = split(found[2] if found else text)
             default = names[0] if len(names) == 1 else "model"
-            yield found[1].strip() if found else default, names
+            yield found[1].strip() if found else default, bool(found), names
     elif given is not None:
         name = getattr(given, "name", None)
-        yield name if name and isinstance(name, str) else "model", given
+        yield name if name and isinstance(name, str) else "model", False, given

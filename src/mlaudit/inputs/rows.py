@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from mlaudit.core.arrays import (
-    as_array,
-    as_scores,
-    as_weights,
-    check_aligned,
-    check_probabilities,
-    is_missing,
-)
-from mlaudit.core.labels import choose_positive, drop_absent, encode
+from mlaudit.core.arrays import as_scores, as_weights, check_aligned
+from mlaudit.core.labels import drop_absent, encode
 from mlaudit.core.predictions import Output
 from mlaudit.core.records import Finding, Source
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
+from mlaudit.inputs.blanks import blank_values, cells_of, is_filled
 from mlaudit.inputs.columns import spelt_labels
 from mlaudit.inputs.frames import as_table
 from mlaudit.inputs.other_columns import OtherColumn, read_other_columns
+from mlaudit.inputs.outputs import keep_scored, read_outputs
 from mlaudit.inputs.periods import read_days
 from mlaudit.inputs.roles import SINGLE_ROLES, Roles, names_in, parts_of
 from mlaudit.messages import InputError, Message
@@ -37,6 +33,9 @@ Key = tuple[str, str]
 """A role, and the subgroup column or model where there may be several."""
 TARGET, GROUPS, FOLD = ("target", ""), ("groups", ""), ("fold", "")
 SAMPLE, DAY = ("sample", ""), ("time", "")
+REPEAT, CASE, COUNT = ("repeat", ""), ("id", ""), ("count", "")
+MOST_CASES = 50_000_000
+"""In a table of counts, whose rows are spelt out in memory."""
 
 
 class ModelInputs(NamedTuple):
@@ -65,10 +64,19 @@ class Rows:
     columns: dict[Key, str] = field(default_factory=dict)
     """What to call each: the column's name, else the argument's."""
     weight: Floats | None = None
+    count: Ints | None = None
+    """How many cases each row stands for."""
+    case: Ints | None = None
+    """A hash of each row's ID."""
+    once: Flags | None = None
+    """One row of each case, where cases are repeated."""
     time: Values = None
     amounts: dict[str, Floats] = field(default_factory=dict)
     outputs: dict[str, Output] = field(default_factory=dict)
     """Each model's scores and probabilities, with a matrix's columns as they were given."""
+    confidence: dict[str, Floats] = field(default_factory=dict)
+    unscored: Counter[str | None] = field(default_factory=Counter)
+    """How many cases were left out for lack of each model's score; under None, in all."""
     headings: dict[str, list[Any]] = field(default_factory=dict)
     """The names of those columns; None for each that has none."""
     breakdowns: dict[str, list[str]] = field(default_factory=dict)
@@ -99,6 +107,25 @@ class Rows:
         """An array with an entry for every row as given, cut down to these rows."""
         return values if self.row is None else values[self.row]
 
+    def keep(self, mask: Flags, cause: str) -> None:
+        """Leave out the other rows. Of all columns, only these have been read by then."""
+        if mask.all():
+            return
+        self.table = None if self.table is None else self.table.keep(mask, cause)
+        self.row = np.flatnonzero(mask) if self.row is None else self.row[mask]
+        self.weight = None if self.weight is None else self.weight[mask]
+        self.count = None if self.count is None else self.count[mask]
+        self.labels = {
+            key: _without_absent(Labels(classes, codes[mask]))
+            for key, (classes, codes) in self.labels.items()
+        }
+
+    def numbers_where(self, name: str, needed: Flags) -> Floats:
+        """A table's column, with 0 for the rows that need no number."""
+        values = np.zeros(len(needed))
+        values[needed] = self.table_for(name, name).keep(needed, "blank").numbers(name)
+        return values
+
     def table_for(self, column: str, what: str) -> Table:
         if self.table is None:
             raise InputError("rows.name_without_table", what=what, column=column)
@@ -107,7 +134,7 @@ class Rows:
     def where(self, column: str, index: Any = None) -> Message:
         """Words for a column, or for one cell of it, as the user would look it up."""
         if self.table is None:
-            row = None if index is None else int(self.position[index])
+            row = None if index is None else int(index if self.row is None else self.row[index])
             kind, source = "values", None
         else:
             row = None if index is None else self.table.row_number(int(index))
@@ -130,21 +157,30 @@ def read_rows(
     rows = Rows("data" if like is None else "test", table)
     for role in ("target", *SINGLE_ROLES):
         if (column := getattr(roles, role)) is not None:
-            rows.columns[role, ""] = _spelling(rows, column, role) or role
+            names = (rows.table_for(name, role).column(name) for name in names_in(column))
+            rows.columns[role, ""] = ", ".join(names) or role
 
     classes = () if like is None else like.labels[TARGET].classes
     if isinstance(roles.target, str):
         _keep_labelled(rows, roles, classes)
     rows.row = None if rows.table is None else rows.table.positions
+    if roles.count is not None:
+        _keep_counted(rows, roles.count)
     if roles.weight is not None:
         _keep_weighted(rows, roles.weight)
     if roles.has_samples:
         rows.labels[TARGET] = _known_classes(rows, roles.target)
     else:
         rows.labels[TARGET] = _classes(rows, roles.target, "target", classes)
+    classes = rows.labels[TARGET].classes
+    classes = tuple(spelt_labels(roles.labels, classes) or classes)
+    if roles.missing is not None:
+        keep_scored(rows, roles, classes)
 
-    for key, column in (GROUPS, roles.groups), (FOLD, roles.fold), (SAMPLE, roles.sample):
-        if column is not None:
+    if roles.id is not None:
+        rows.case = _case_hashes(rows, roles.id)
+    for key in GROUPS, FOLD, REPEAT, SAMPLE:
+        if (column := getattr(roles, key[0])) is not None:
             rows.labels[key] = keys = _keys(rows, column, key[0])
             if keys.codes.min(initial=0) < 0:
                 where = rows.where(rows.columns[key], keys.codes.argmin())
@@ -162,9 +198,7 @@ def read_rows(
     elif roles.time is not None:
         rows.time = rows.kept(as_table(roles.time, "time").times("time"))
     rows.amounts = {name: _amounts(rows, name) for name in roles.amounts}
-    for model, kinds in roles.outputs.items():
-        for kind, column in kinds.items():
-            _read_output(rows, model, kind, column, roles)
+    read_outputs(rows, roles, classes)
     if rows.table is not None:
         known = like and like.source and {c.name: c.role for c in like.source.columns}
         rows.source = rows.table.record(known or column_roles(rows.table, roles))
@@ -191,10 +225,10 @@ def column_roles(table: Table, roles: Roles) -> dict[str, str]:
         found = {name: "feature" for name, kind in table.types.items() if kind != "empty"}
         found |= {part: "unused" for name in roles.drop for part in table.columns(name)}
     found |= spelt("time", roles.time) | spelt("weight", roles.weight)
-    found |= spelt("sample", roles.sample)
+    found |= spelt("sample", roles.sample) | spelt("count", roles.count) | spelt("id", roles.id)
     found |= spelt("group", roles.groups) | spelt("target", roles.target)
     scores = spelt("score", *(c for kinds in roles.outputs.values() for c in kinds.values()))
-    scores |= spelt("fold", roles.fold)
+    scores |= spelt("fold", roles.fold, roles.repeat)
     for name in scores.keys() & spelt("target", roles.target):
         raise InputError("scores.label_as_score", column=name)
     return found | scores
@@ -208,10 +242,6 @@ def _subgroup_parts(rows: Rows, name: str, column: Any) -> dict[str, Any]:
         else:
             parts[own] = part
     return parts
-
-
-def _spelling(rows: Rows, column: Any, what: str) -> str | None:
-    return rows.table_for(column, what).column(column) if isinstance(column, str) else None
 
 
 def _keep_labelled(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None:
@@ -237,22 +267,17 @@ def _keep_labelled(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None
     needed = [*names, *(n for role in SINGLE_ROLES for n in names_in(getattr(roles, role)))]
     waiting = np.ones(len(table), bool)
     for name in needed:
-        waiting &= _is_filled(table, name)
-    rows.table = table.keep(waiting | _is_filled(table, target), "no_target")
-
-
-def _is_filled(table: Table, name: str) -> Flags:
-    name = table.column(name)
-    return table.written.get(name, table.frame.get_column(name)).is_not_null().to_numpy()
+        waiting &= is_filled(table, name)
+    rows.table = table.keep(waiting | is_filled(table, target), "no_target")
 
 
 def _known_classes(rows: Rows, column: Any) -> Labels:
     if isinstance(column, str):
         table = rows.table_for(column, "target")
-        known = _is_filled(table, column)
+        known = is_filled(table, column)
         own = replace(rows, table=table.keep(known, "no_target"))
     else:
-        known = rows.kept(_are_given(column))
+        known = rows.kept(~blank_values(column).ravel())
         own = replace(rows, row=None)
         if rows.row is not None or not known.all():
             column = rows.kept(np.asarray(column, object).ravel())[known]
@@ -260,13 +285,6 @@ def _known_classes(rows: Rows, column: Any) -> Labels:
     codes = np.full(len(known), -1, np.int16)
     codes[known] = labels.codes
     return Labels(labels.classes, codes)
-
-
-def _are_given(values: Any) -> Flags:
-    array = np.asarray(values, object if isinstance(values, list | tuple) else None).ravel()
-    if array.dtype == object:
-        return ~np.array([is_missing(value) for value in array], bool)
-    return np.asarray(array == array)
 
 
 def _days(rows: Rows, column: Any) -> Labels:
@@ -287,20 +305,47 @@ def _keep_weighted(rows: Rows, column: Any) -> None:
             raise InputError("rows.negative_weight", where=rows.where(column, at), value=weight[at])
     else:
         weight = rows.kept(as_weights(column, "weight"))
-    counted = weight > 0
-    if not counted.all():
-        rows.table = None if rows.table is None else rows.table.keep(counted, "zero_weight")
-        rows.row = np.flatnonzero(counted) if rows.row is None else rows.row[counted]
-    rows.weight = weight[counted]
+    rows.weight = weight.copy()
+    rows.keep(weight > 0, "zero_weight")
+
+
+def _keep_counted(rows: Rows, column: Any) -> None:
+    if isinstance(column, str):
+        count = rows.table_for(column, "count").numbers(column)
+    else:
+        count = rows.kept(as_scores(column, "count"))
+    if (odd := (count < 0) | (count % 1 != 0)).any():
+        key = "counts.negative" if count[at := odd.argmax()] < 0 else "counts.fraction"
+        name = rows.columns[COUNT]
+        raise InputError(key, where=rows.where(name, at), value=count[at], column=name)
+    rows.count = np.minimum(count.astype(float), 2 * MOST_CASES).astype(np.int64)
+    rows.keep(count > 0, "zero_count")
+
+
+def _case_hashes(rows: Rows, column: Any) -> Ints:
+    """Far quicker than codes for millions of keys, and alike in every shard."""
+    import polars as pl
+
+    if names := names_in(column):
+        columns = [cells_of(rows.table_for(name, "id"), name) for name in names]
+    else:
+        columns = [cells_of(as_table(column, "id"), "id").gather(rows.position)]
+    for cells in (cells for cells in columns if cells.null_count()):
+        raise InputError(
+            "rows.missing_key", where=rows.where(cells.name, cells.is_null().arg_max())
+        )
+    plain = {
+        str(place): cells.cast(pl.Int128 if cells.dtype.is_integer() else pl.String)
+        for place, cells in enumerate(columns)
+    }
+    return pl.DataFrame(plain).hash_rows().to_numpy()
 
 
 def _amounts(rows: Rows, name: str) -> Floats:
     """A row whose outcome is not yet known costs nothing so far, and may lack its amount."""
     if rows.table is None:
         raise InputError("rows.amount_without_table", column=name)
-    known = rows.labels[TARGET].codes >= 0
-    amounts = np.zeros(len(rows))
-    amounts[known] = rows.table.keep(known, "no_target").numbers(name)
+    amounts = rows.numbers_where(name, rows.labels[TARGET].codes >= 0)
     if amounts.min(initial=0) < 0:
         at = (amounts < 0).argmax()
         raise InputError("rows.negative_amount", where=rows.where(name, at), value=amounts[at])
@@ -308,14 +353,20 @@ def _amounts(rows: Rows, name: str) -> Floats:
 
 
 def _classes(rows: Rows, column: Any, what: str, like: tuple[Label, ...]) -> Labels:
-    """A class that only the rows left out have is no class at all."""
     if names := names_in(column):
         return rows.table_for(names[0], what).labels(names[0], like=like)
-    labels = encode(column, what)
-    if rows.row is None:
-        return labels
-    codes = labels.codes[rows.row]
-    return drop_absent(Labels(labels.classes, codes)) if len(codes) else Labels((), codes)
+    classes, codes = labels = encode(column, what)
+    return labels if rows.row is None else _without_absent(Labels(classes, codes[rows.row]))
+
+
+def _without_absent(labels: Labels) -> Labels:
+    """A class that only the rows left out have is no class at all."""
+    known = labels.codes >= 0
+    if not known.any():
+        return Labels((), labels.codes)
+    present, codes = drop_absent(Labels(labels.classes, labels.codes[known])), labels.codes.copy()
+    codes[known] = present.codes
+    return Labels(present.classes, codes)
 
 
 def _keys(rows: Rows, column: Any, what: str) -> Labels:
@@ -344,59 +395,3 @@ def _stems(rows: Rows, pattern: str) -> Labels:
             raise InputError("rows.pattern_misses", where=where, pattern=pattern, value=value)
         codes[code] = stems.setdefault(stem, len(stems))
     return Labels(tuple(stems), codes[group.codes])
-
-
-def _read_output(rows: Rows, model: str, kind: str, column: Any, roles: Roles) -> None:
-    names, classes = names_in(column), rows.labels[TARGET].classes
-    classes = tuple(spelt_labels(roles.labels, classes) or classes)
-    what = ", ".join(names) or f"{kind}[{model}]"
-    table = rows.table_for(names[0], kind) if names else None
-    if kind == "predictions" and table is not None:
-        kind = "score" if table.types[table.column(what)] == "number" else "pred"
-    elif kind == "predictions":
-        kind = "pred" if _are_classes(as_array(column, what), classes, roles.positive) else "score"
-    output = rows.outputs.setdefault(model, Output())
-    if kind == "pred":
-        rows.columns["pred", model] = what
-        rows.labels["pred", model] = _classes(rows, column, what, classes)
-        return
-    if table is not None:
-        vectors = [table.numbers(name) for name in names]
-        values = vectors[0] if len(names) == 1 else np.column_stack(vectors)
-        headings: list[Any] = [table.column(name) for name in names]
-    else:
-        values = rows.kept(
-            _copy_as_floats(as_scores(column, what, columns_allowed=kind != "low_score"), what)
-        )
-        headings = list(getattr(column, "columns", ()))
-    named = (values.ndim == 2 or kind == "proba") and any(isinstance(h, str) for h in headings)
-    rows.headings[model] = headings if named else [None] * (values.shape[1:] or [1])[0]
-    if kind in ("score", "low_score"):
-        rows.outputs[model] = replace(output, scores=values, low=kind == "low_score")
-        return
-    try:
-        check_probabilities(values, what)
-    except InputError as error:
-        found = error.message.values
-        key = "scores.row_sum" if error.message.key.endswith("sums") else "scores.not_probability"
-        where = rows.where(what, found["position"])
-        raise InputError(key, where=where, value=found["value"]) from None
-    rows.outputs[model] = replace(output, probabilities=values)
-
-
-def _are_classes(values: Values, classes: tuple[Label, ...], positive: Any) -> bool:
-    """Values given without a kind are scores unless they can only be classes."""
-    if values.ndim == 2 or values.dtype.kind not in "biuf":
-        return values.ndim == 1 and isinstance(values[0], str)
-    if not classes or isinstance(classes[0], str):
-        return False
-    # Where 1 is positive, classes also serve as scores, and draw a finding of their own.
-    if choose_positive(classes, None) and positive in (None, 1):
-        return False
-    return bool((np.isin(values, classes) if len(classes) <= 2 else values == values.round()).all())
-
-
-def _copy_as_floats(values: Values, what: str) -> Floats:
-    if values.dtype.kind in "iu" and np.abs(values, dtype=float).max(initial=0) > 2**53:
-        raise InputError("scores.huge_integers", what=what)
-    return np.array(values, dtype=float)
