@@ -236,3 +236,19 @@ def test_many_classes(classes, weighted):
     for name in ("confusion_matrix", "matthews_corrcoef", "cohen_kappa_score"):
         assert_agrees(name, truth, predicted, **options)
     assert_agrees("precision_recall_fscore_support", truth, predicted, zero_division=0, **options)
+
+
+@pytest.mark.parametrize("classes", [2, 17, 32, 33])
+def test_many_weighted_rows(classes):
+    rng = np.random.default_rng(0)
+    truth, predicted = rng.integers(0, classes, (2, 70_001))
+    assert_agrees("confusion_matrix", truth, predicted, sample_weight=rng.random(len(truth)))
+
+
+@pytest.mark.parametrize("rare", [0, 5, 3000])
+def test_weighted_ties_with_scores_that_a_sample_misses(rare):
+    rng = np.random.default_rng(0)
+    truth, scores = rng.random(70_001) < 0.3, rng.random(70_001).round(1)
+    scores[rng.integers(0, len(scores), rare)] = rng.random(rare)
+    for name in ("roc_auc_score", "average_precision_score", "precision_recall_curve"):
+        assert_agrees(name, truth, scores, sample_weight=rng.random(len(truth)))

@@ -44,7 +44,7 @@ class Keys(NamedTuple):
 
 def row_blocks(values: Values) -> Iterator[slice]:
     """Slices of a vector or of a matrix's rows, with about ``BLOCK_ROWS`` values in each."""
-    step = max(BLOCK_ROWS * len(values) // values.size, 1)
+    step = max(BLOCK_ROWS * len(values) // max(values.size, 1), 1)
     return (slice(start, start + step) for start in range(0, len(values), step))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mlaudit.core import formulas
-from mlaudit.core.counts import Confusion
+from mlaudit.core.counts import Cells, Confusion
 from mlaudit.core.labels import recode
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Labels, Values
@@ -201,22 +201,15 @@ def cohen_kappa_score(
     if weights is None:
         score = float(formulas.kappa(rows.tally()))
     else:
-        score = _weighted_kappa(_matrix(rows), power=1 if weights == "linear" else 2)
+        matrix = _matrix(rows)
+        held = matrix.nonzero()
+        cells = Cells(held[0], held[1], matrix[held], len(matrix))
+        score = float(formulas.weighted_kappa(cells, power=1 if weights == "linear" else 2))
     if not math.isnan(score):
         return score
     if math.isnan(replace_undefined_by):
         warn_undefined("kappa", "no_disagreement")
     return float(replace_undefined_by)
-
-
-def _weighted_kappa(matrix: Values, power: int) -> float:
-    """Cohen 1968."""
-    places = np.arange(len(matrix), dtype=float)
-    costs = np.abs(places[:, None] - places) ** power
-    first, second = matrix.sum(axis=1), matrix.sum(axis=0)
-    by_chance = formulas.weighted_sum(first, formulas.weighted_sum(costs, second))
-    observed = formulas.weighted_sum(costs.ravel(), matrix.ravel())
-    return float(1 - formulas.ratio(observed * first.sum(), by_chance))
 
 
 def _select_labels(rows: PredictedRows, labels: Any) -> PredictedRows:

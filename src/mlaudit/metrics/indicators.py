@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from mlaudit.core.arrays import as_array, as_numbers, comes_from
 from mlaudit.core.formulas import weighted_sum
+from mlaudit.core.keys import BLOCK_ROWS, row_blocks
 from mlaudit.core.types import Flags, Floats, Ints, Values
 from mlaudit.messages import InputError
 
@@ -64,19 +65,13 @@ class Sparse:
     starts: Ints
     labels: Ints
 
-    def spread(self, rises: Ints) -> Ints:
-        """For each entry, a number that starts at 0 and rises so much from each row to the next.
-
-        ``np.repeat`` is slower on runs of uneven length.
-        """
-        steps = np.zeros(len(self.labels) + 1, rises.dtype)
-        np.add.at(steps, self.starts[1:-1], rises)
-        return np.add.accumulate(steps, dtype=steps.dtype, out=steps)[:-1]
-
     @cached_property
     def rows(self) -> Ints:
-        """The row of each entry."""
-        return self.spread(np.ones(self.shape[0] - 1, np.intp))
+        """The row of each entry, in a type that can number the cells too."""
+        dtype = np.int32 if self.shape[0] * self.shape[1] < 1 << 30 else np.int64
+        steps: Ints = np.zeros(len(self.labels) + 1, dtype)
+        np.add.at(steps, self.starts[1:-1], dtype(1))  # np.repeat is slower on uneven runs
+        return np.add.accumulate(steps, dtype=dtype, out=steps)[:-1]
 
     def count_by_row(self) -> Ints:
         counts: Ints = np.subtract(self.starts[1:], self.starts[:-1], dtype=np.int64)
@@ -88,7 +83,10 @@ class Sparse:
     def sum_entries(self, cells: Ints, size: int, weight: Floats | None) -> Values:
         """The entries' number, or their rows' weight, in each of the cells that they are put in."""
         sums = np.zeros(size, np.int64 if weight is None else float)
-        np.add.at(sums, cells, 1 if weight is None else weight.take(self.rows))
+        for start in range(0, len(cells), BLOCK_ROWS):
+            block = slice(start, start + BLOCK_ROWS)
+            added = 1 if weight is None else weight.take(self.rows[block])
+            np.add.at(sums, cells[block].astype(np.intp, copy=False), added)
         return sums
 
     def starts_among(self, kept: Flags) -> Ints:
@@ -103,12 +101,8 @@ class Sparse:
         moved = Sparse((self.shape[0], len(labels)), self.starts, places.take(self.labels))
         return moved.take_entries(moved.labels >= 0)
 
-    def cell_numbers(self, block_rows: int) -> Ints:
-        """Each entry's place in its block of rows, were the block stored in full."""
-        dtype = np.int32 if block_rows * self.shape[1] < 1 << 31 else np.int64
-        rises: Ints = np.full(self.shape[0] - 1, self.shape[1], dtype)
-        rises[block_rows - 1 :: block_rows] *= 1 - block_rows
-        cells = self.spread(rises)
+    def cell_numbers(self) -> Ints:
+        cells = self.rows * self.shape[1]
         cells += self.labels
         return cells
 
@@ -191,11 +185,18 @@ def as_indicators(values: Any, what: str) -> Indicators:
                 raise
             found = error.message.values
             raise _not_zero_or_one(what, found["position"], found["value"]) from None
-    ones = array == 1
-    if np.count_nonzero(ones) + np.count_nonzero(array == 0) < array.size:
-        row, column = divmod(int(np.argmax(~ones & (array != 0))), array.shape[1])
-        raise _not_zero_or_one(what, row, array.item(row, column))
-    return Dense(ones)
+    return _from_numbers(array, what)
+
+
+def _from_numbers(array: Values, what: str) -> Dense:
+    lines = array.T if array.flags.f_contiguous else array  # read in the order of memory
+    ones = np.empty(lines.shape, bool)
+    for block in row_blocks(lines):
+        found = np.count_nonzero(np.equal(lines[block], 1, ones[block]))
+        if found < np.count_nonzero(lines[block] != 0):
+            row, column = divmod(int(np.argmax((array != 0) & (array != 1))), array.shape[1])
+            raise _not_zero_or_one(what, row, array.item(row, column))
+    return Dense(ones if lines is array else ones.T)
 
 
 def _omits_zeros(dtype: Any) -> bool:
@@ -216,8 +217,9 @@ def _from_lists(rows: Any, what: str) -> Values:
 def _from_sparse(matrix: Any, what: str) -> Sparse:
     if len(matrix.shape) != 2:
         raise InputError("metrics.not_indicators", what=what, shape=str(matrix.shape))
+    known = getattr(matrix, "has_canonical_format", False)  # a matrix remembers; its copy does not
     matrix = matrix.tocsr()
-    if not matrix.has_canonical_format:
+    if not (known or matrix.has_canonical_format):
         matrix = matrix.copy()
         matrix.sum_duplicates()
     stored = Sparse(matrix.shape, matrix.indptr, matrix.indices[: matrix.nnz])

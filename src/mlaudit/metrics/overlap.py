@@ -37,7 +37,7 @@ class SparseOverlap(NamedTuple):
         return np.diff(self.truth.starts_among(self.found)).astype(np.int64)
 
     def hits_and_misses(self, weight: Floats | None) -> tuple[Values, Values]:
-        cells = np.multiply(self.truth.labels, 2, dtype=np.intp)
+        cells = np.multiply(self.truth.labels, 2, dtype=self.truth.rows.dtype)
         cells += self.found
         sums = self.truth.sum_entries(cells, 2 * self.truth.shape[1], weight)
         return sums[1::2], sums[::2]
@@ -53,18 +53,18 @@ def find_overlap(truth: Indicators, predicted: Indicators) -> DenseOverlap | Spa
 def _found_in(wanted: Sparse, held: Sparse) -> Flags:
     """Whether each entry of one matrix is in the other."""
     rows, width = held.shape
-    if rows * width > _MOST_CELLS_AN_ENTRY * (len(wanted.labels) + len(held.labels)):
-        sought, cells = wanted.cell_numbers(rows), np.append(held.cell_numbers(rows), rows * width)
+    sought, cells = wanted.cell_numbers(), held.cell_numbers()
+    if rows * width > _MOST_CELLS_AN_ENTRY * (len(sought) + len(cells)):
+        cells = np.append(cells, rows * width)
         cells.sort(kind="stable")  # they are in order already, unless labels were picked
         found: Flags = cells.take(cells.searchsorted(sought)) == sought
         return found
-    step = max(_BLOCK_CELLS // width, 1)
-    sought, cells = wanted.cell_numbers(step), held.cell_numbers(step)
-    found = np.empty(len(sought), bool)
+    found, step = np.empty(len(sought), bool), max(_BLOCK_CELLS // width, 1)
     for first in range(0, rows, step):
         last = min(first + step, rows)
         table = np.zeros((last - first) * width, bool)
-        table[cells[held.starts[first] : held.starts[last]].astype(np.intp)] = True
+        marked = cells[held.starts[first] : held.starts[last]] - first * width
+        table[marked.astype(np.intp, copy=False)] = True
         entries = slice(wanted.starts[first], wanted.starts[last])
-        found[entries] = table.take(sought[entries])
+        found[entries] = table.take(sought[entries] - first * width)
     return found

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlaudit.core.arrays import largest, smallest
-from mlaudit.core.formulas import ratio, weighted_sum
+from mlaudit.core.counts import ClassScores
+from mlaudit.core.formulas import ratio, top_k_accuracy, weighted_sum
 from mlaudit.core.types import Flags, Ints, Label, Values
 from mlaudit.messages import InputError, warn
 from mlaudit.metrics.inputs import code_by_column, flag_second_class, validate_scores
@@ -57,7 +58,7 @@ def top_k_accuracy_score(
         classes = 2
     else:
         classes = scores.shape[1]
-        hits = _classes_ahead(code_by_column(rows, labels, classes).codes, scores) < k
+        hits = _among_highest(code_by_column(rows, labels, classes).codes, scores, int(k))
     if k >= classes:
         warn("metrics.k_covers_all", k=int(k), count=classes)
     caught = np.count_nonzero(hits) if weight is None else weighted_sum(weight, hits)
@@ -65,10 +66,11 @@ def top_k_accuracy_score(
     return min(float(ratio(caught, total)), 1.0) if normalize else float(caught)
 
 
-def _classes_ahead(truth: Ints, scores: Values) -> Ints:
-    own = scores[np.arange(len(truth)), truth][:, None]
-    ahead = scores == own
-    ahead &= np.arange(scores.shape[1]) > truth[:, None]
-    ahead |= scores > own
-    counts: Ints = np.einsum("ij->i", ahead, dtype=np.intp)
-    return counts
+def _among_highest(truth: Ints, scores: Values, k: int) -> Flags:
+    shares = top_k_accuracy(ClassScores(truth, scores), k=k)
+    # An audit shares the last places among classes that tie; scikit-learn favours later columns.
+    tied = ((shares > 0) & (shares < 1)).nonzero()[0]
+    places = scores[tied].argsort(kind="stable").argsort()
+    shares[tied] = top_k_accuracy(ClassScores(truth[tied], places), k=k)
+    hits: Flags = shares > 0
+    return hits
