@@ -15,6 +15,7 @@ from mlaudit.execution.cluster.connect import connect
 from mlaudit.execution.cluster.partitions import is_dask
 from mlaudit.inputs import own_columns
 from mlaudit.inputs.frames import has_columns, is_frame, is_pandas
+from mlaudit.inputs.multilabel import is_multilabel, read_multilabel
 from mlaudit.inputs.predictions import read_predictions
 from mlaudit.result import Audit
 
@@ -206,7 +207,8 @@ def audit_scores(
     predictions: Columns | None = None,
     /,
     *,
-    label: Column | None = None,
+    label: Column | Sequence[str] | None = None,
+    multilabel: bool = False,
     score: Columns | None = None,
     low_score: Columns | None = None,
     pred: Columns | None = None,
@@ -250,7 +252,10 @@ def audit_scores(
         data: The true classes; or a file's path, or a pandas, polars or Dask frame.
         predictions: One model's values, or a dict of them by name. Text is taken as predicted
             classes, a matrix as a column for each class, and other numbers as scores.
-        label: A table's column of true classes. It may also be the second argument.
+        label: A table's column of true classes. It may also be the second argument. A list of
+            several columns of 0s and 1s, like a truth with several columns, is a multilabel task.
+        multilabel: The labels are the columns that the table shares with each joined table, and
+            each of those is a model. A pattern in ``label`` also needs it.
         score: Scores, higher for the positive class: values, ``"COL"``, ``"NAME=COL"``, a list of
             such strings, or a dict by name. Scores within [0, 1] count as probabilities.
         low_score: Scores whose low values mean positive, such as a scorecard's points, likewise.
@@ -322,10 +327,14 @@ def audit_scores(
         or (isinstance(predictions, str) and (is_frame(data) or has_columns(data)))
     ):
         label, predictions = cast("Column", predictions), None
+    if isinstance(label, list) and len(label) == 1:
+        label = label[0]
     arguments = dict(locals())
     settings = parse_settings(arguments)
     with connect(scheduler, client) as cluster:
-        study = read_predictions(arguments | {"amounts": settings.threshold.amounts}, cluster)
+        reading = arguments | {"amounts": settings.threshold.amounts}
+        several = is_multilabel(arguments)
+        study = read_multilabel(arguments) if several else read_predictions(reading, cluster)
         study = replace(study, options=chosen_options(audit_scores, arguments))
         record = evaluate(study, settings)
         if study.model_inputs is not None:

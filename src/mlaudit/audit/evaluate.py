@@ -13,6 +13,7 @@ import numpy as np
 import mlaudit
 from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
+from mlaudit.audit.multilabel import decide_labels
 from mlaudit.audit.own_metric import OwnFunction
 from mlaudit.audit.record import (
     FORMAT,
@@ -39,7 +40,7 @@ from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
 from mlaudit.stats.groups import TIME_BLOCKS
 from mlaudit.stats.intervals import estimate
-from mlaudit.stats.results import Charts
+from mlaudit.stats.results import Charts, Threshold
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
@@ -49,7 +50,12 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     metrics, asked = settings.metrics(study.task)
     costs = dict(zip(("fp", "fn"), settings.threshold.costs or (), strict=False))
     run, classes, level = _run(study, settings), len(study.task.classes), settings.level
-    study, thresholds = decide(study, settings.threshold)
+    thresholds: dict[str, Threshold] = {}
+    label_thresholds: dict[str, list[Threshold]] = {}
+    if study.task.multilabel:
+        study, label_thresholds = decide_labels(study, settings.threshold)
+    else:
+        study, thresholds = decide(study, settings.threshold)
     # Only the first set has a say in the metric, the ranking and the thresholds.
     metric, reason = deciding_metric(first_repeat(study.sets[0], classes), asked, bool(costs))
     marks = {name: mark for name, t in thresholds.items() if (mark := applied(t)) is not None}
@@ -90,6 +96,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
             description=model.description,
             failure=model.failure,
             fitted=None,
+            label_thresholds=label_thresholds.get(name, []),
             **{each.name: _part(each, name) for each in evaluations if not model.failure},
         )
         for name, model in study.models.items()
@@ -143,13 +150,14 @@ def _part(part: Evaluation, name: str) -> Part:
             key: estimate(measurement, level, one_sided=True)
             for key, measurement in part.measurements[name].items()
         },
-        fixed.matrix.tolist(),
+        [] if part.sample.multilabel else fixed.matrix.tolist(),
         part.cv.scores[name] if part.cv else {},
         [
             {key: estimate(r, level) for key, r in measurements.items()}
             for measurements in fixed.per_class
         ],
         np.asarray(fixed.unanswered).tolist() if np.any(fixed.unanswered) else [],
+        fixed.matrix.tolist() if part.sample.multilabel else [],
         **vars(part.charts.get(name, Charts())),
     )
 

@@ -205,7 +205,7 @@ def run_gate(
 
 
 def _require(record: Record, part: Part, asked: str, at_least: bool, limit: float) -> DemandResult:
-    key = key_for_task(asked, binary=len(record.task.classes) == 2)
+    key = key_for_task(asked, record.task.binary)
     if key not in part.metrics:
         if record.metrics[key].descriptive and record.samples:
             raise InputError("gate.needs_sample", metric=key)

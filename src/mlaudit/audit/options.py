@@ -15,7 +15,7 @@ from mlaudit.inputs.trained import model_specs
 
 # These change how a run goes, never its result.
 _MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
-_ROW_BY_ROW = {"by", "score", "low_score", "pred", "proba", "confidence", "id"}
+_ROW_BY_ROW = {"by", "score", "low_score", "pred", "proba", "confidence", "id", "label"}
 _REPEATABLE = {"models", "drop", "allow", "threshold", *_ROW_BY_ROW}
 _FILES = {"data", "test"}
 

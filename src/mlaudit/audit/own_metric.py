@@ -93,11 +93,12 @@ def own_metric(own: OwnFunction, task: Task, weighted: bool, taken: Collection[s
     once, twice = (formula.tried(np.tile(even, n), np.tile(mixed, n)) for n in (1, 2))
     total = bool(once) and math.isclose(twice, 2 * once, rel_tol=0.01)
     lowest, highest = (-math.inf, math.inf) if total else _range(best, worst)
-    jackknife = own.output == "predicted" and classes <= _MOST_CLASSES_FOR_JACKKNIFE
+    in_cells = own.output == "predicted" and not task.multilabel
+    jackknife = in_cells and classes <= _MOST_CLASSES_FOR_JACKKNIFE
     return Metric(
         f"own_{own.name}" if own.name in taken else own.name,
         formula,
-        Cells if own.output == "predicted" else ClassScores,
+        Cells if in_cells else ClassScores,
         reads=own.output,
         higher_is_better=higher,
         lowest=lowest,
@@ -124,7 +125,7 @@ class _Formula:
     """Calls the function on the user's own labels."""
 
     def __init__(self, own: OwnFunction, task: Task) -> None:
-        self.own, self.keywords = own, dict(own.keywords)
+        self.own, self.keywords, self.multilabel = own, dict(own.keywords), task.multilabel
         classes = task.classes
         no_answer = "" if isinstance(classes[0], str) else min(classes) - 1  # type: ignore[operator]
         self.classes, self.answers = np.array(classes), np.array([*classes, no_answer])
@@ -146,6 +147,10 @@ class _Formula:
 
     def tried(self, truth: Ints, predicted: Ints) -> float:
         answers: Values = predicted
+        if self.multilabel:
+            labels = np.eye(len(self.classes), dtype=np.int8)
+            kind = np.int8 if self.own.output == "predicted" else float
+            return self._call(labels[truth], labels[predicted].astype(kind), None)
         if self.own.output != "predicted":
             sure = (predicted[:, None] == np.arange(len(self.classes))) + 1e-6
             sure /= sure.sum(axis=1, keepdims=True)
@@ -154,21 +159,25 @@ class _Formula:
 
     def _call(self, truth: Ints, answers: Values, weight: Floats | None) -> float:
         own, classes = self.own, len(self.classes)
-        if own.output == "predicted":
+        if self.multilabel:
+            given = answers.copy()
+        elif own.output == "predicted":
             answered = self.answers if answers.max(initial=0) == classes else self.classes
             given = answered[answers]
         elif answers.ndim == 2:
             given = answers[:, self.order]
         else:
             given = (own.output == "probabilities") - answers if self.flipped else answers.copy()
+        true = truth.copy() if self.multilabel else self.classes[truth]
         keywords = self.keywords | ({} if weight is None else {"sample_weight": weight})
         try:
             with _ONE_CALL, warnings.catch_warnings(action="ignore"):
-                value = float(own.function(self.classes[truth], given, **keywords))
+                value = float(own.function(true, given, **keywords))
         except ZeroDivisionError:
             return math.nan
         except Exception as error:
-            if len(np.unique(truth)) < classes:  # as in a small fold or group
+            present = truth.any(axis=0).sum() if self.multilabel else len(np.unique(truth))
+            if present < classes:  # as in a small fold or group
                 return math.nan
             raise InputError("own_metric.failed", name=own.name, cause=repr(error)) from error
         return value if math.isfinite(value) else math.nan

@@ -36,6 +36,7 @@ MetricReason = Literal[
     "costly_false_positives",
     "common_positives",
     "multiclass",
+    "multilabel",
     "hard_labels",
 ]
 Cause = Literal["unread", "relation", "scores", "despite", "inputs", "both", "unfamiliar"]
@@ -60,6 +61,8 @@ class Part(Charts):
     """Multiclass: each class's precision, recall, f1, roc_auc and average_precision; pooled."""
     unanswered: list[float] = field(default_factory=list, metadata=_OPTIONAL)
     """If any row got no answer: those of each true class, which ``confusion`` leaves out."""
+    label_counts: list[list[float]] = field(default_factory=list, metadata=_OPTIONAL)
+    """Multilabel, in place of ``confusion``: each label's TN, FP, FN and TP."""
 
     @property
     def cells(self) -> list[list[float]]:
@@ -104,6 +107,8 @@ class ModelResult:
     description: str | None = None
     failure: Failure | None = None
     fitted: FitSummary | None = None
+    label_thresholds: list[Threshold] = field(default_factory=list, metadata=_OPTIONAL)
+    """Multilabel, in place of ``threshold``."""
 
     @property
     def parts(self) -> dict[str, Part]:

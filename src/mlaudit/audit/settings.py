@@ -8,7 +8,8 @@ from numbers import Real
 
 from mlaudit.audit.own_metric import OwnFunction, own_metric, read_own_function
 from mlaudit.audit.rules import Rules, parse_rules
-from mlaudit.core.formulas import METRICS, Metrics
+from mlaudit.core.counts import Decisions
+from mlaudit.core.formulas import METRICS, Metrics, exact_match
 from mlaudit.core.metric import Metric
 from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
@@ -36,14 +37,31 @@ class Settings:
     def check(self, task: Task, models: Collection[str]) -> None:
         """Refuse what only a binary task can have, and a rule for a model that is not there."""
         self.threshold.check(models)
-        if (count := len(task.classes)) > 2 and self.threshold:
+        if task.multilabel:
+            if self.threshold.costs:
+                raise InputError("multilabel.costs")
+        elif (count := len(task.classes)) > 2 and self.threshold:
             raise InputError("audit.threshold_multiclass", count=count)
-        if count > 2 and self.prevalence is not None:
+        elif count > 2 and self.prevalence is not None:
             raise InputError("audit.prevalence_multiclass", count=count)
 
     def metrics(self, task: Task) -> tuple[Metrics, str | None]:
         """Those that an audit of this task reports, and the key of the one that was asked for."""
-        classes, binary = len(task.classes), len(task.classes) == 2
+        metrics = _multilabel_metrics() if task.multilabel else self._usual(task)
+        if self.metric is None:
+            return metrics, None
+        if isinstance(self.metric, OwnFunction):
+            taken = [*metrics, *(key for key, metric in METRICS.items() if metric.descriptive)]
+            asked = own_metric(self.metric, task, self.weighted, taken)
+        elif (key := key_for_task(self.metric, task.binary)) in metrics:
+            asked = metrics[key]
+        else:
+            asked = self._unusual(METRICS[key], task, metrics)
+        metrics[asked.key] = asked
+        return metrics, asked.key
+
+    def _usual(self, task: Task) -> Metrics:
+        classes, binary = len(task.classes), task.binary
         graded = self.ordered or not isinstance(task.classes[0], str)
         suited = {
             "multiclass": not binary,
@@ -58,17 +76,13 @@ class Settings:
         for key, metric in METRICS.items():
             if "prevalence" in metric.rates and self.prevalence is not None:
                 metrics[key] = metric.with_options(prevalence=self.prevalence)
-        if self.metric is None:
-            return metrics, None
-        if isinstance(self.metric, OwnFunction):
-            taken = [*metrics, *(key for key, metric in METRICS.items() if metric.descriptive)]
-            asked = own_metric(self.metric, task, self.weighted, taken)
-        else:
-            asked = self._suited(metrics[key_for_task(self.metric, binary)], task)
-        metrics[asked.key] = asked
-        return metrics, asked.key
+        return metrics
 
-    def _suited(self, metric: Metric, task: Task) -> Metric:
+    def _unusual(self, metric: Metric, task: Task, usual: Metrics) -> Metric:
+        if task.multilabel:
+            raise InputError("stats.metric_unknown", name=metric.key, known=", ".join(usual))
+        if metric.micro_of and metric.only_for == "multilabel":
+            raise InputError("multilabel.metric", metric=metric.key)
         if metric.binary_only and len(task.classes) > 2:
             raise InputError("audit.metric_multiclass", metric=metric.key, count=len(task.classes))
         if metric is METRICS.get(metric.key) and metric.only_for == "options":
@@ -77,6 +91,15 @@ class Settings:
             check_ordered(metric.key, task.classes)
         check_top_k(metric, task.classes)
         return metric
+
+
+def _multilabel_metrics() -> Metrics:
+    """As with many classes, a binary metric's key stands for its macro average."""
+    macro = ("roc_auc", "average_precision", "precision", "recall", "f1", "balanced_accuracy")
+    own = [k for k, m in METRICS.items() if m.micro_of or m.only_for == "multilabel"]
+    metrics = Metrics({key: METRICS[key] for key in (*macro, *own, "brier", "log_loss")})
+    metrics["accuracy"] = Metric("accuracy", exact_match, Decisions, needs_every_class=False)
+    return metrics
 
 
 def key_for_task(key: str, binary: bool) -> str:

@@ -173,6 +173,9 @@ def _is_possible(value: Any, record: Record) -> bool:
                 return bool(codecs.lookup(encoding))
             except (LookupError, ValueError):
                 return False
+        case Part(label_counts=counts) if record.task.multilabel:
+            whole = len(counts) == len(record.task.classes) and {*map(len, counts)} == {4}
+            return whole and all(count >= 0 for row in counts for count in row)
         case Part(confusion=confusion, unanswered=unanswered):
             rows = [*confusion, *[unanswered] * bool(unanswered)]
             square = {len(confusion), *map(len, rows)} == {len(record.task.classes)}

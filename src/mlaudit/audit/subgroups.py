@@ -36,13 +36,14 @@ _SMALLEST_GAP, _SMALLEST_GAP_IN_RATES, _SMALLEST_GAP_IN_RARE_RATES = 0.02, 0.05,
 @dataclass(frozen=True)
 class _Level:
     name: str | None
+    rows: int
     counts: list[int]
     mass: float
     found: dict[str, Measurement]
 
     def can_test(self, metric: Metric) -> bool:
         found = self.found[metric.key]
-        if sum(self.counts) < _FEWEST_ROWS or not found.defined or metric.total:
+        if self.rows < _FEWEST_ROWS or not found.defined or metric.total:
             return False
         if metric.per:
             return found.size * max(found.value, 1) >= _FEWEST_EXPECTED
@@ -87,7 +88,7 @@ def _level_sizes(rows: Predictions, column: str, levels: int) -> Values:
 
 def _measure(inside: Sample, name: str | None, model: str, keys: list[str]) -> _Level:
     found = measure(inside, model, keys).measurements
-    return _Level(name, inside.counts.tolist(), float(inside.mass.sum()), found)
+    return _Level(name, len(inside), inside.positives.tolist(), float(inside.mass.sum()), found)
 
 
 def _compare(
@@ -104,9 +105,9 @@ def _compare(
         groups = [
             Subgroup(
                 each.name,
-                sum(each.counts),
+                each.rows,
                 each.counts,
-                small=sum(each.counts) < _FEWEST_ROWS,
+                small=each.rows < _FEWEST_ROWS,
                 metrics={k: estimate(m, part.level, one_sided=True) for k, m in each.found.items()},
             )
             for each in levels

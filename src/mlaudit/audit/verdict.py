@@ -30,7 +30,10 @@ def deciding_metric(sample: Sample, asked: str | None, costs: bool) -> tuple[str
         return asked, "asked"
     if costs:
         return "cost", "costs"
-    if not all(has.scores for has in output_kinds(sample.rows).values()):
+    scored = all(has.scores for has in output_kinds(sample.rows).values())
+    if sample.multilabel:
+        return "roc_auc" if scored else "f1", "multilabel"
+    if not scored:
         return key_for_task("macro_f1", sample.binary), "hard_labels"
     if not sample.binary:
         return "roc_auc", "multiclass"

@@ -17,12 +17,14 @@ _MODULES = (
     *("reading", "splits", "fits", "samples", "results", "thresholds", "subgroups"),
 )
 _WITHOUT_TRAINING = ("reading", "samples", "results", "thresholds", "subgroups")
+_MULTILABEL = ("reading", "multilabel", "subgroups")
 _SEVERITIES = ("blocking", "warning", "note")
 
 
 def run_checks(context: CheckContext) -> list[Finding]:
     """Every finding, the most severe first."""
-    names = _MODULES if context.training else _WITHOUT_TRAINING
+    names: tuple[str, ...] = _MODULES if context.training else _WITHOUT_TRAINING
+    names = _MULTILABEL if context.study.task.multilabel else names
     modules = [import_module(f"{__name__}.{name}").__name__ for name in names]
     checks = [each for module in modules for each in CHECKS if each.__module__ == module]
     findings = [finding for each in checks for finding in each(context)]

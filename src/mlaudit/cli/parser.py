@@ -84,7 +84,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
     "scores": {
         "input": {
             "table": _one("TABLE", str),
-            "--label": _one("COL", required=True),
+            "--label": _many("COL"),
             "--score": _many("[NAME=]COL"),
             "--low-score": _many("[NAME=]COL"),
             "--pred": _many("[NAME=]COL"),
@@ -93,6 +93,7 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
             "--fitted": _many("[NAME=]FILE|module:attr"),
         },
         "layout": {
+            "--multilabel": _SWITCH,
             "--join": _one("FILE", str, action="append"),
             "--id": _many("COL"),
             "--fold": _one("COL"),

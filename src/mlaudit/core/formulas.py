@@ -283,7 +283,7 @@ def _all_rows(sizes: Values) -> float:
 _AVERAGE = {"only_for": "multiclass", "listed": False, "prior_size": _all_rows}
 
 
-@metric(needs=Confusion, aliases=("f1_micro",), needs_every_class=False, **_AVERAGE)
+@metric(needs=Confusion, aliases=("f1_micro",), micro_of="f1", needs_every_class=False, **_AVERAGE)
 def micro_f1(counts: Confusion) -> Values:
     """F1 of all classes' hits, false alarms and misses together."""
     return f1(_pooled(counts))
@@ -445,6 +445,11 @@ def hamming_loss(rows: Decisions) -> Values:
     return (rows.truth != rows.predicted).reshape(len(rows.truth), -1).mean(axis=1)
 
 
+def exact_match(rows: Decisions) -> Values:
+    """Whether all of each row's labels are right, which is accuracy in a multilabel task."""
+    return 1.0 * (hamming_loss(rows) == 0)
+
+
 @metric(needs=ClassScores, higher_is_better=True, only_for="options", listed=False)
 def top_k_accuracy(rows: ClassScores, *, k: int) -> Values:
     """Whether each row's class is among its ``k`` highest scores. Tied classes share the places."""
@@ -534,3 +539,13 @@ def psi_terms(counts: BinCounts) -> Values:
 def psi(counts: BinCounts) -> Values:
     """The population stability index."""
     return psi_terms(counts).sum(axis=-1)
+
+
+def _micro(key: str) -> Metric:
+    traits = {"only_for": "multilabel", "aliases": (f"{key}_micro",), "chance": None}
+    return METRICS[key]._replace(key=f"micro_{key}", micro_of=key, in_class_table=False, **traits)  # type: ignore[arg-type]
+
+
+METRICS.update(
+    (m.key, m) for m in map(_micro, ("precision", "recall", "roc_auc", "average_precision"))
+)

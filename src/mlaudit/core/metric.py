@@ -74,6 +74,8 @@ class Metric(NamedTuple):
     """A multiclass audit lists those values."""
     macro_of: str | None = None
     """The per-class metric that it is the mean of, which stands in for it with many classes."""
+    micro_of: str | None = None
+    """With several labels: the metric that it is, of all rows' labels taken as one binary task."""
     trials: Callable[[Confusion], Values] | None = None
     """For a plain proportion, its denominator."""
     needs_flagged: bool = False

@@ -104,6 +104,12 @@ class Task:
     target: str | None = None
     prevalence: float | None = None
     """The share of positives at which PPV and NPV are also given."""
+    multilabel: bool | None = None
+    """True when ``classes`` are labels, of which a row may have any number."""
+
+    @property
+    def binary(self) -> bool:
+        return len(self.classes) == 2 and not self.multilabel
 
 
 @dataclass(frozen=True)

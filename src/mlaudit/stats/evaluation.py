@@ -77,7 +77,9 @@ class Evaluation:
         key = "roc_auc" if self.output_kinds[name].scores else "balanced_accuracy"
         chance = METRICS[key].chance
         assert chance is not None
-        return key, chance(self.sample.mass[self.sample.present])
+        return key, chance(
+            [1, 1] if self.sample.multilabel else self.sample.mass[self.sample.present]
+        )
 
     def chance(self, name: str) -> float:
         """What a model without skill would score on the skill metric.
@@ -142,7 +144,7 @@ class Evaluation:
 
     def _measure(self, name: str, keys: list[str], threshold: float | None) -> None:
         sample, has = self.sample, self.output_kinds[name]
-        drawn = threshold is not None and has.scores and len(sample.present) > 1
+        drawn = threshold is not None and has.scores and len(sample.varied) > 0
         cutoff = curves.Cutoff(math.nan if threshold is None else threshold)
         if drawn and sample.binary and math.isnan(cutoff.threshold):
             flagged = sample.rows.total(confusion_matrix, name, 2)[:, 1].sum()
@@ -172,7 +174,8 @@ class Evaluation:
     def _draw(self, name: str, by_class: list[list[Any]], cutoff: curves.Cutoff) -> Charts:
         rankings = [curves.concatenate(ranges, cutoff) for ranges in by_class]
         sample, probabilities = self.sample, self.output_kinds[name].probabilities
-        calibration = calibrate(sample, name, self.level) if probabilities else None
+        calibrated = probabilities and not sample.multilabel
+        calibration = calibrate(sample, name, self.level) if calibrated else None
         if not sample.binary:
             roc, pr = curves.macro_lines(rankings)
             return Charts(roc=roc, pr=pr, calibration=calibration)

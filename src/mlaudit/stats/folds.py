@@ -58,7 +58,7 @@ class CrossValidation:
             self.scores[name] = {key: [] for key in keys if not has.lacks(metrics[key])}
         for index in range(len(self.folds)):
             fold = everything.where(in_folds, np.arange(len(self.folds)) == index)
-            complete = len(fold.present) == max(len(everything.present), 2)
+            complete = len(fold.varied) == max(len(everything.varied), 1)
             self.complete_folds += complete
             for name, scores in self.scores.items():
                 defined = [key for key in scores if complete or not metrics[key].needs_every_class]
@@ -105,7 +105,7 @@ class CrossValidation:
         metric = self.first.metrics[key]
         if metric.pooled or len(self.folds) < 2 or np.isnan(self.scores[name][key]).any():
             return True
-        rarest = self.first.counts[self.first.averaged].min()
+        rarest = self.first.positives[self.first.averaged].min()
         return bool(rarest < metric.fewest_positives_a_fold * self.width)
 
     def _mean(self, scores: list[float], fixed: Measurement) -> Measurement:

@@ -63,7 +63,7 @@ def measure_mean(
         measurement = replace(measurement, method="log_scale", optimism=unseen)
     elif math.isinf(highest):
         measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / size)
-    elif metric.needs is ClassScores:  # all or nothing, like accuracy
+    elif metric.higher_is_better:  # all or nothing, like accuracy
         return replace(measurement, size=size, method="wilson", denominator=float(mass)), influence
     return replace(measurement, size=size, prior_errors=_PRIOR_ERRORS), influence
 

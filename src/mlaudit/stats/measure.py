@@ -58,6 +58,10 @@ def measure(
     summarise: Summarise | None = None,
 ) -> ModelMeasurements:
     """Measure ``keys``. The influence of ``paired`` is kept, for comparing with other models."""
+    if sample.multilabel:
+        from mlaudit.stats.multilabel import measure_labels
+
+        return measure_labels(sample, name, keys, paired, by_class, summarise)
     has, metrics = output_kinds(sample.rows)[name], sample.metrics
     measurements = {key: undefined(reason) for key in keys if (reason := has.lacks(metrics[key]))}
     wanted = _by_method(metrics[key] for key in keys if key not in measurements)
@@ -83,6 +87,8 @@ def measure(
 
 def point_values(sample: Sample, name: str, keys: Sequence[str]) -> dict[str, float]:
     """The values of ``keys``, for which the model must have the outputs, without variances."""
+    if sample.multilabel:
+        return {key: found.value for key, found in measure(sample, name, keys).measurements.items()}
     wanted = _by_method(sample.metrics[key] for key in keys)
     values = ranking_values(sample, name, wanted[Ranking]) if wanted[Ranking] else {}
     if wanted[Confusion]:

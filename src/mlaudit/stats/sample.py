@@ -33,8 +33,10 @@ class Sample:
     def __init__(self, rows: Shards[Predictions], classes: int, metrics: Metrics = METRICS) -> None:
         self._given = self.rows = rows
         self.classes, self.metrics = classes, metrics
-        self.binary = classes == 2
-        sums, has_weights, codes = zip(*rows.collect(_class_sums, classes), strict=True)
+        sums, has_weights, codes, labels = zip(*rows.collect(_class_sums, classes), strict=True)
+        self.multilabel = labels[0] is not None
+        """The ``classes`` are then labels, and for the purpose of variances all rows are alike."""
+        self.binary = classes == 2 and not self.multilabel
         counts, self.mass, self._squares = np.sum(sums, axis=0)
         self.counts = counts.astype(np.int64)
         self.weighted = any(has_weights)
@@ -51,6 +53,12 @@ class Sample:
             raise InputError("stats.weight_range", least=1 / _HEAVIEST, most=_HEAVIEST)
         self.averaged = np.array([1]) if self.binary else self.present
         """The classes that a per-class metric is averaged over."""
+        self.positives = np.sum(labels, axis=0) if self.multilabel else self.counts
+        """The rows of each class or label."""
+        self.varied = np.flatnonzero((self.positives > 0) & (self.positives < len(self)))
+        """The classes or labels that some rows have and others lack."""
+        if self.multilabel:
+            self.averaged = self.varied
 
     def __len__(self) -> int:
         return int(self.counts.sum())
@@ -190,17 +198,23 @@ def tally_by_group(rows: Predictions, codes: Ints, weight: Any, groups: int, siz
     return np.bincount(cells, weight, groups * size).reshape(groups, size)
 
 
-def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, list[int]]:
-    """Each class's rows, weights and squared weights; whether weighted; and ``code_counts``."""
+def _class_sums(rows: Predictions, classes: int) -> tuple[Floats, bool, list[int], Values]:
+    """Each class's rows, weights and squared weights; whether weighted; ``code_counts``; and the
+    rows of each label, if there are several."""
+    labels, truth = rows.truth.sum(axis=0) if rows.truth.ndim == 2 else None, _classes(rows)
     if classes == 2:
-        positives = np.count_nonzero(rows.truth)
+        positives = np.count_nonzero(truth)
         counts: Values = [len(rows) - positives, positives]
     else:
-        counts = np.bincount(rows.truth, minlength=classes)
+        counts = np.bincount(truth, minlength=classes)
     sums = [counts] * 3
     if rows.weight is not None:
-        sums[1:] = (np.bincount(rows.truth, rows.weight**power, classes) for power in (1, 2))
-    return np.array(sums, dtype=float), rows.weight is not None, code_counts(rows)
+        sums[1:] = (np.bincount(truth, rows.weight**power, classes) for power in (1, 2))
+    return np.array(sums, dtype=float), rows.weight is not None, code_counts(rows), labels
+
+
+def _classes(rows: Predictions) -> Ints:
+    return rows.truth if rows.truth.ndim == 1 else np.zeros(len(rows), np.int8)
 
 
 def code_counts(rows: Predictions) -> list[int]:
@@ -214,7 +228,7 @@ def group_sizes(rows: Predictions, groups: int) -> Values:
 
 
 def _mass_by_group(rows: Predictions, groups: int, classes: int) -> Values:
-    return tally_by_group(rows, rows.truth, rows.weight, groups, classes)
+    return tally_by_group(rows, _classes(rows), rows.weight, groups, classes)
 
 
 def _difference(values: Any, less: Any) -> Values:

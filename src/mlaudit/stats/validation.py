@@ -29,7 +29,7 @@ _OF_OUTPUT = {"predicted": Confusion, "scores": Ranking, "probabilities": Foreca
 
 def metric_key(name: str, known: Any = None) -> str:
     """Our key for a metric's name, as this package or scikit-learn spells it."""
-    known = known or [key for key, metric in METRICS.items() if metric.needs is not BinCounts]
+    known = known or [key for key, metric in METRICS.items() if _stands_alone(metric)]
     key = str(name).strip().lower().replace("-", "_").replace(" ", "_").removesuffix("_score")
     if found := re.fullmatch(r"top_?([1-9]\d{0,5})(?:_accuracy)?", key):
         return f"top_{found[1]}_accuracy"
@@ -40,6 +40,12 @@ def metric_key(name: str, known: Any = None) -> str:
             "stats.metric_unknown", name=name, known=", ".join(known).replace("_k_", "_K_")
         )
     return key
+
+
+def _stands_alone(metric: Metric) -> bool:
+    return metric.needs is not BinCounts and not (
+        metric.micro_of and metric.only_for == "multilabel"
+    )
 
 
 def check_ordered(key: str, classes: Sequence[Label]) -> None:

@@ -1,0 +1,341 @@
+"""Rows that each have several yes-or-no labels, with a column of each model's for every label."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mlaudit.core.arrays import as_scores, check_aligned
+from mlaudit.core.labels import choose_positive
+from mlaudit.core.options import Arguments
+from mlaudit.core.predictions import Output
+from mlaudit.core.records import Finding, Source, Task
+from mlaudit.core.shards import Shards
+from mlaudit.core.study import Candidate, Study
+from mlaudit.core.text import fold_text
+from mlaudit.core.types import Label, Values
+from mlaudit.inputs.columns import _shared_start
+from mlaudit.inputs.frames import has_columns, is_frame
+from mlaudit.inputs.joins import key_names
+from mlaudit.inputs.predictions import make_study
+from mlaudit.inputs.reading import read_whole
+from mlaudit.inputs.roles import assign_roles, names_in, split_model
+from mlaudit.inputs.rows import Rows, read_rows
+from mlaudit.messages import InputError, Message
+
+if TYPE_CHECKING:
+    from mlaudit.tables import Table
+
+MOST_LABELS = 5000
+_KINDS = ("predictions", "score", "proba", "pred")
+_NOT_WITH_LABELS = (
+    *("low_score", "confidence", "fitted", "repeat", "count", "missing", "sample", "time"),
+    *("period", "reference", "diagnose", "importance", "prevalence", "scheduler", "client"),
+)
+_YES_AND_NO: tuple[tuple[Label, Label], ...] = ((0, 1), ("no", "yes"), ("n", "y"), ("否", "是"))
+
+Matrices = dict[str, dict[str, Values]]
+"""By model, and then by the argument that gave them."""
+
+
+def is_multilabel(arguments: Arguments) -> bool:
+    """Several label columns, or a truth of 0s and 1s that has several columns."""
+    data, label = arguments["data"], arguments["label"]
+    if arguments["multilabel"]:
+        return True
+    if label is not None:
+        return has_columns(data) and len(_label_names(label)) > 1
+    shape: Any = np.shape(data[:1]) if isinstance(data, list) else getattr(data, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
+        return False
+    return not is_frame(data) or not any(map(_are_names, map(arguments.get, _KINDS)))
+
+
+def read_multilabel(arguments: Arguments) -> Study:
+    for name in _NOT_WITH_LABELS:
+        if arguments[name] is not None and arguments[name] is not False:
+            raise InputError("multilabel.not_with", option=name)
+    data, table, roles = arguments["data"], None, {}
+    if arguments["label"] is not None or arguments["join"] is not None or _is_path(data):
+        table = read_whole(data, arguments, named=_label_names(arguments["label"]))
+        labels, columns = _find_columns(table, arguments)
+        truth = _yes_or_no(table, labels, arguments["positive"])
+        matrices = {
+            model: {kind: _matrix(table, kind, own, arguments) for kind, own in kinds.items()}
+            for model, kinds in columns.items()
+        }
+        roles = {n: "score" for kinds in columns.values() for own in kinds.values() for n in own}
+        roles |= dict.fromkeys(labels, "target")
+        names = _listed(arguments["labels"], labels)
+    else:
+        truth, names, matrices = _given_matrices(arguments)
+    if not matrices:
+        raise InputError("multilabel.no_predictions")
+    if not 2 <= len(names) <= MOST_LABELS:
+        raise InputError("multilabel.label_count", count=len(names), most=MOST_LABELS)
+
+    study = _other_roles(table, len(truth), arguments)
+    (rows,) = study.sets[0].rows.gather()
+    kept = slice(None) if rows.row is None else rows.row
+    outputs = {name: _output(name, kinds).take(kept) for name, kinds in matrices.items()}
+    rows = replace(rows, truth=truth[kept], outputs=outputs)
+    counts = rows.truth.sum(axis=0)
+    if not ((counts > 0) & (counts < len(rows))).any():
+        raise InputError("multilabel.all_constant")
+    return replace(
+        study,
+        task=Task(names, None, len(rows), counts.tolist(), multilabel=True),
+        models={name: Candidate() for name in outputs},
+        sets=[replace(study.sets[0], rows=Shards([rows]))],
+        sources=[_with_roles(source, roles) for source in study.sources],
+        findings=[*study.findings, *_unshared(table, roles, arguments)],
+    )
+
+
+def _other_roles(table: Table | None, count: int, arguments: Arguments) -> Study:
+    """Groups, weights, folds and subgroups are read as ever, beside a stand-in for one label."""
+    stand_in = np.arange(count if table is None else table.given_rows) % 2
+    given = {**arguments, **dict.fromkeys([*_KINDS, "positive", "labels", "id"])}
+    if given["groups"] is None and given["join"] is None and len(key_names(arguments)) == 1:
+        given["groups"] = key_names(arguments)[0]
+    roles = assign_roles(given | {"target": stand_in, "pred": stand_in}, table is not None)
+    rows = read_rows(table, roles)
+    if table is not None and table.positions is not None and rows.row is not None:
+        rows.row = np.searchsorted(table.positions, rows.row)
+    return make_study(Shards[Rows]([rows]), roles)
+
+
+def _find_columns(
+    table: Table, arguments: Arguments
+) -> tuple[list[str], dict[str, dict[str, list[str]]]]:
+    """The labels' columns, and each model's in the same order."""
+    others = [*key_names(arguments), *(arguments[role] for role in ("groups", "weight", "fold"))]
+    others += arguments["by"] if isinstance(arguments["by"], list | tuple) else [arguments["by"]]
+    taken = {own for name in others for n in names_in(name) for own in table.header.behind(n)}
+    labels = _expanded(table, _label_names(arguments["label"]), taken)
+    if all(arguments[kind] is None for kind in _KINDS):
+        return _shared_columns(table, labels, taken)
+    if not labels:
+        raise InputError("multilabel.labels_needed")
+    columns: dict[str, dict[str, list[str]]] = {}
+    for kind in _KINDS:
+        for model, names in _named_columns(table, arguments[kind]):
+            if kind in columns.setdefault(model, {}):
+                raise InputError("multilabel.name_twice", name=model, labels=labels)
+            own = _expanded(table, names, taken | {*labels})
+            for name in {*own} & {*labels}:
+                raise InputError("scores.label_as_score", column=name)
+            columns[model][kind] = [own[place] for place in _order(model, own, labels)]
+    return labels, columns
+
+
+def _shared_columns(
+    table: Table, labels: list[str], taken: Collection[str]
+) -> tuple[list[str], dict[str, dict[str, list[str]]]]:
+    """Each joined table is a model, of the labels that all of them have."""
+    files = {
+        stem: {fold_text(n): at for n, at in own.items()} for stem, own in table.joined.items()
+    }
+    if not files:
+        raise InputError("multilabel.no_predictions")
+    main = [name for name in table.frame.columns if name not in table.origins and name not in taken]
+    for stem, own in files.items():
+        if lacking := [label for label in labels if fold_text(label) not in own]:
+            raise InputError("multilabel.not_in_file", name=stem, labels=lacking)
+    if not labels:
+        labels = [name for name in main if all(fold_text(name) in own for own in files.values())]
+    return labels, {
+        stem: {"predictions": [own[fold_text(label)] for label in labels]}
+        for stem, own in files.items()
+    }
+
+
+def _unshared(table: Table | None, roles: Mapping[str, str], arguments: Arguments) -> list[Finding]:
+    """The labels that some joined tables have and others lack."""
+    if table is None or arguments["label"] is not None:
+        return []
+    given = {fold_text(name) for own in table.joined.values() for name in own}
+    own = (n for n in table.frame.columns if n not in table.origins and n not in roles)
+    keys = {*map(fold_text, key_names(arguments))}
+    left = [name for name in own if fold_text(name) in given - keys and _is_yes_or_no(table, name)]
+    return [Finding("unshared_labels", "warning", left)] if left else []
+
+
+def _is_yes_or_no(table: Table, name: str) -> bool:
+    return table.frame.get_column(name).n_unique() <= 2
+
+
+def _named_columns(table: Table, given: Any) -> Iterator[tuple[str, list[str]]]:
+    def split(names: Any) -> list[str]:
+        if not _are_names(names):
+            raise InputError("multilabel.names_needed")
+        if not isinstance(names, str):
+            return list(names)
+        return [names] if table.header.matches(names) else re.split("[,，]", names)
+
+    if isinstance(given, Mapping):
+        yield from ((str(model), split(names)) for model, names in given.items())
+    elif given is not None:
+        parts = [
+            split_model(text) for text in ([given] if isinstance(given, str) else split(given))
+        ]
+        yield from ((model, split(text)) for model, text in parts if model)
+        if unnamed := [name for model, text in parts if not model for name in split(text)]:
+            yield "model", unnamed
+
+
+def _expanded(table: Table, names: Sequence[str], taken: Collection[str]) -> list[str]:
+    """A pattern passes over the columns that have another role."""
+    found = (
+        own
+        for name in names
+        for own in table.columns(name)
+        if own not in taken or not table.header.is_pattern(name)
+    )
+    return list(dict.fromkeys(found))
+
+
+def _order(model: str, columns: Sequence[Any], labels: Sequence[Any]) -> list[int]:
+    """By name, with what all names share taken off, as ``p_cat`` goes with ``y_cat``. Where the
+    names have nothing in common, in the order given."""
+    for own in _spellings(columns):
+        for wanted in _spellings(labels):
+            if {*wanted} <= {*own} and len({*wanted}) == len(wanted):
+                return [own.index(label) for label in wanted]
+    pairs = zip(_spellings(columns)[-1], _spellings(labels)[-1], strict=False)
+    misplaced = any(own != label and own in _spellings(labels)[-1] for own, label in pairs)
+    if len(columns) != len(labels) or misplaced:
+        raise InputError("multilabel.columns", name=model, columns=columns, labels=labels)
+    return list(range(len(labels)))
+
+
+def _spellings(names: Sequence[Any]) -> list[list[str]]:
+    texts = [fold_text(str(name)) for name in names]
+    shared = (_shared_start(each) for each in (texts, [text[::-1] for text in texts]))
+    start, end = (len(re.sub(r"[a-z0-9]*$", "", text)) for text in shared)  # up to a separator
+    cuts = (0, 0), (start, 0), (0, end), (start, end)
+    return [[text[head : len(text) - tail] for text in texts] for head, tail in cuts]
+
+
+def _yes_or_no(table: Table, names: Sequence[str], positive: Any) -> Values:
+    matrix = np.empty((len(table), len(names)), np.int8)
+    for place, name in enumerate(names):
+        classes, codes = table.labels(name)
+        yes = choose_positive(classes, positive, typed=True) if len(classes) == 2 else None
+        if len(classes) == 1:
+            yes = _lone_value(classes[0], positive)
+        if yes is None:
+            where = Message("rows.column_of_table", **table.locate(name))
+            raise InputError("multilabel.not_yes_or_no", where=where, values=list(classes))
+        matrix[:, place] = np.array([label == yes for label in classes])[codes]
+    return matrix
+
+
+def _lone_value(value: Label, positive: Any) -> Label | None:
+    """What means yes in a column that has only this value."""
+    if positive is not None:
+        return value if fold_text(str(positive)) == fold_text(str(value)) else ""
+    own = fold_text(value) if isinstance(value, str) else value
+    return next((value if own == pair[1] else "" for pair in _YES_AND_NO if own in pair), None)
+
+
+def _matrix(table: Table, kind: str, names: list[str], arguments: Arguments) -> Values:
+    if kind == "pred" or (kind == "predictions" and table.types[names[0]] != "number"):
+        return _yes_or_no(table, names, arguments["positive"])
+    return np.column_stack([table.numbers(name) for name in names])
+
+
+def _given_matrices(arguments: Arguments) -> tuple[Values, list[Label], Matrices]:
+    data = arguments["data"]
+    truth = None
+    with suppress(InputError):
+        truth = _dense(data, "data")
+    if truth is None or not _zeros_and_ones(truth):
+        raise InputError("scores.label_needed" if is_frame(data) else "multilabel.not_indicators")
+    own = list(map(str, data.columns)) if is_frame(data) else list(range(truth.shape[1]))
+    names = _listed(arguments["labels"], own)
+    matrices: Matrices = {}
+    for kind in _KINDS:
+        given = arguments[kind]
+        for model, values in (given if isinstance(given, Mapping) else {"model": given}).items():
+            if values is not None:
+                check_aligned(data=data, **{f"{kind}[{model}]": values})
+                matrix = _dense(values, f"{kind}[{model}]")
+                columns = list(getattr(values, "columns", names))
+                if matrix.shape[1] != len(columns):
+                    columns = list(range(matrix.shape[1]))
+                order = _order(str(model), columns, names)
+                matrices.setdefault(str(model), {})[kind] = matrix[:, order]
+    return truth.astype(np.int8), names, matrices
+
+
+def _dense(values: Any, what: str) -> Values:
+    values = values.toarray() if hasattr(values, "toarray") else values
+    if isinstance(values, list) and values and np.ndim(values[0]) == 2:
+        # scikit-learn's predict_proba gives a matrix of two columns for each label.
+        values = np.column_stack([np.asarray(each)[:, -1] for each in values])
+    matrix = as_scores(values, what, columns_allowed=True)
+    return np.array(matrix.reshape(len(matrix), -1), float)
+
+
+def _output(model: str, kinds: Mapping[str, Values]) -> Output:
+    given = dict(kinds)
+    if "predictions" in given:
+        values = given.pop("predictions")
+        given.setdefault("pred" if _zeros_and_ones(values) else "score", values)
+    predicted, scores, probabilities = (given.get(kind) for kind in ("pred", "score", "proba"))
+    if predicted is not None and not _zeros_and_ones(predicted):
+        raise InputError("multilabel.pred_not_indicators", name=model)
+    if probabilities is not None and not _are_shares(probabilities):
+        raise InputError("multilabel.not_probabilities", name=model)
+    if probabilities is None and scores is not None and _are_shares(scores):
+        probabilities = scores
+    predicted = None if predicted is None else predicted.astype(np.int8)
+    return Output(predicted, probabilities if scores is None else scores, probabilities)
+
+
+def _zeros_and_ones(values: Values) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def _are_shares(values: Values) -> bool:
+    return bool(values.min(initial=0) >= 0 and values.max(initial=0) <= 1)
+
+
+def _listed(given: Any, own: Sequence[Label]) -> list[Label]:
+    """``labels`` gives the columns other names."""
+    if given is None:
+        return list(own)
+    names = re.split("[,，]", given) if isinstance(given, str) else np.ravel(given).tolist()
+    if not len(names) == len({*names}) == len(own) or ({*names} == {*own} and names != own):
+        raise InputError("multilabel.labels", count=len(own))
+    return list(names)
+
+
+def _with_roles(source: Source, roles: Mapping[str, str]) -> Source:
+    columns = [replace(each, role=roles.get(each.name, each.role)) for each in source.columns]
+    return replace(source, columns=columns)
+
+
+def _label_names(label: Any) -> list[str]:
+    """A list of values, as opposed to names, has repeats."""
+    if isinstance(label, str):
+        return [label]
+    listed = isinstance(label, list | tuple) and _are_names(label) and len({*label}) == len(label)
+    return list(label) if listed else []
+
+
+def _are_names(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return any(map(_are_names, given.values()))
+    listed = isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
+    return listed or isinstance(given, str)
+
+
+def _is_path(data: Any) -> bool:
+    return has_columns(data) and not is_frame(data)

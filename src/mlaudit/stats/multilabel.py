@@ -1,0 +1,135 @@
+"""Figures over several labels, from the binary ones.
+
+A macro figure is the mean of the labels' own, and a micro figure is that of all rows' labels as
+one binary task. Either way a row's influences are added over its labels before they are squared,
+which allows for those being related.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mlaudit.core.counts import Decisions
+from mlaudit.core.metric import Metric
+from mlaudit.core.predictions import Output, Predictions
+from mlaudit.core.shards import Shards, shard
+from mlaudit.core.types import Values
+from mlaudit.stats.confusion import ConfusionStatistics
+from mlaudit.stats.intervals import Measurement, of_average, undefined
+from mlaudit.stats.means import measure_mean
+from mlaudit.stats.measure import measure, output_kinds
+from mlaudit.stats.resampled import measure_called
+from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
+from mlaudit.stats.score_ranges import Summarise
+
+_IN_TABLE = ("precision", "recall", "f1", "roc_auc", "average_precision")
+
+Influence = Shards[Values] | None
+
+
+def one_label(rows: Predictions, label: int, names: Sequence[str] | None = None) -> Predictions:
+    """As a binary task."""
+    place = np.arange(len(rows)), label  # a copy, since a matrix's column is slow to read
+    outputs = {name: rows.outputs[name].take(place) for name in names or rows.outputs}
+    return replace(rows, truth=rows.truth[place], outputs=outputs)
+
+
+def measure_labels(
+    sample: Sample,
+    name: str,
+    keys: Sequence[str],
+    paired: str | None,
+    by_label: bool,
+    summarise: Summarise | None,
+) -> ModelMeasurements:
+    has, (rows,) = output_kinds(sample.rows)[name], sample.rows.gather()
+    result = ModelMeasurements(
+        {key: undefined(has.lacks(sample.metrics[key]) or "") for key in keys}
+    )
+    metrics = [sample.metrics[key] for key in keys if not has.lacks(sample.metrics[key])]
+    macro = [
+        m for m in metrics if not (m.micro_of or m.needs is Decisions or m.method == "bootstrap")
+    ]
+    found = _macro(result, sample, name, macro, by_label, summarise)
+    if micro := [metric for metric in metrics if metric.micro_of]:
+        stacked = Sample(shard(_stacked(rows, name)), 2)
+        found |= {metric.key: _micro(stacked, name, metric, len(rows)) for metric in micro}
+    for metric in metrics:
+        if metric.method == "bootstrap":
+            found[metric.key] = measure_called(sample, name, metric)
+        elif metric.needs is Decisions:
+            found[metric.key] = measure_mean(sample, name, metric, metric.key == paired)
+    result.measurements |= {key: measurement for key, (measurement, _) in found.items()}
+    result.influence = found[paired][1] if paired in found else None
+    return result
+
+
+def _macro(
+    result: ModelMeasurements,
+    sample: Sample,
+    name: str,
+    metrics: list[Metric],
+    by_label: bool,
+    summarise: Summarise | None,
+) -> dict[str, tuple[Measurement, Influence]]:
+    """Also fills in the table by label. The mean leaves out labels that never vary."""
+    each: dict[str, list[Measurement]] = {metric.key: [] for metric in metrics}
+    totals = {key: np.zeros(len(sample)) for key in each}
+    counts = []
+    for label in range(sample.classes):
+        own = Sample(sample.rows.map(one_label, label, [name]), 2)
+        counts.append(ConfusionStatistics(own, name).cells[:, :2].ravel())
+        row = {}
+        for key in each:
+            drawn = summarise if key == "roc_auc" else None
+            one = measure(own, name, [key], paired=key, summarise=drawn)
+            row[key] = one.measurements[key]
+            if label in sample.averaged:
+                each[key].append(row[key])
+                totals[key] += 0 if one.influence is None else _joined(one.influence)
+                result.summaries += one.summaries if drawn else []
+        result.per_class += [{key: row[key] for key in _IN_TABLE if key in row}] * by_label
+    result.matrix = np.array(counts)
+    return {key: _mean(sample, own, totals[key]) for key, own in each.items()}
+
+
+def _mean(sample: Sample, each: list[Measurement], total: Values) -> tuple[Measurement, Influence]:
+    if not each:
+        return undefined("one_class"), None
+    if not all(one.defined for one in each):
+        return undefined("label_never_flagged"), None
+    influence = Shards[Values]([total / len(each)])
+    value, optimism = np.mean([(one.value, one.optimism) for one in each], 0).tolist()
+    method = "influence_score" if each[0].method == "wilson" else each[0].method
+    mean = replace(each[0], value=value, optimism=optimism, method=method, denominator=None)
+    mean = replace(mean, variance=sample.variance(influence), df=sample.df)
+    if mean.method == "log_scale":
+        return mean, influence
+    return of_average(mean, [one.size for one in each]), influence
+
+
+def _micro(stacked: Sample, name: str, metric: Metric, rows: int) -> tuple[Measurement, Influence]:
+    assert metric.micro_of is not None
+    found = measure(stacked, name, [metric.micro_of], paired=metric.micro_of)
+    measurement = found.measurements[metric.micro_of]
+    if found.influence is None:
+        return measurement, None
+    return measurement, Shards([_joined(found.influence).reshape(rows, -1).sum(axis=1)])
+
+
+def _stacked(rows: Predictions, name: str) -> Predictions:
+    """A row for each row and label. Those of one row, or of one given group, are a group."""
+    width, output = rows.truth.shape[1], rows.outputs[name]
+    group = np.arange(len(rows), dtype=np.int32) if rows.group is None else rows.group
+    flat: list[Any] = [v if v is None else v.ravel() for v in (output.predicted, output.scores)]
+    weight = None if rows.weight is None else rows.weight.repeat(width)
+    outputs = {name: Output(*flat)}
+    return Predictions(rows.truth.ravel(), outputs, weight, group.repeat(width))
+
+
+def _joined(influence: Shards[Values]) -> Values:
+    return np.concatenate(influence.collect(in_row_order))
