@@ -8,6 +8,7 @@ from simulations import (
     findings,
     gates,
     groups,
+    job_metrics,
     leaks,
     monitoring,
     verdicts,
@@ -15,4 +16,4 @@ from simulations import (
 
 STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES | findings.STUDIES
 STUDIES |= dependence.STUDIES | decisions.STUDIES | blend.STUDIES | leaks.STUDIES
-STUDIES |= monitoring.STUDIES | groups.STUDIES
+STUDIES |= monitoring.STUDIES | groups.STUDIES | job_metrics.STUDIES

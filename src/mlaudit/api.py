@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 from mlaudit.audit.evaluate import evaluate
 from mlaudit.audit.options import chosen_options
 from mlaudit.audit.settings import parse_settings
-from mlaudit.core.options import options_for
+from mlaudit.core.options import naming_our_keywords, options_for
 from mlaudit.execution.cluster.connect import connect
 from mlaudit.execution.cluster.partitions import is_dask
 from mlaudit.inputs import own_columns
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     Thresholds = float | str | Sequence[float | str] | Mapping[str, float | str]
 
 
+@naming_our_keywords
 def audit_models(
     data: Data,
     target: Column,
@@ -66,6 +67,7 @@ def audit_models(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     no_header: bool = False,
+    lang: str | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Audit[pl.DataFrame | pd.DataFrame]:
     """Cross-validate models on the same folds, rank them there, and score them on a hold-out.
@@ -108,6 +110,7 @@ def audit_models(
         delimiter: What parts a text file's cells, where the file leaves it open.
         sheet: A workbook's sheet.
         no_header: The file has no header row; its columns are named 1, 2, 3...
+        lang: ``"en"`` or ``"zh"``, for the audit's words. The default follows the locale.
         progress: Called with the number of fits done and their total.
 
     Returns:
@@ -199,9 +202,11 @@ def _audit_models(
         own_columns=features.own_columns,
         build_model=build,
         as_pandas=as_pandas,
+        lang=arguments["lang"],
     )
 
 
+@naming_our_keywords
 def audit_scores(
     data: Data | Column,
     predictions: Columns | None = None,
@@ -245,6 +250,7 @@ def audit_scores(
     delimiter: str | None = None,
     sheet: str | int | None = None,
     no_header: bool = False,
+    lang: str | None = None,
 ) -> Audit[pl.DataFrame | pd.DataFrame]:
     """Measure, compare and check the predictions of one model or several.
 
@@ -305,6 +311,7 @@ def audit_scores(
         delimiter: What parts a text file's cells, where the file leaves it open.
         sheet: A workbook's sheet.
         no_header: The file has no header row; its columns are named 1, 2, 3...
+        lang: ``"en"`` or ``"zh"``, for the audit's words. The default follows the locale.
 
     Returns:
         The audit. It has each row's predictions too, unless the rows stayed on a cluster.
@@ -343,7 +350,7 @@ def audit_scores(
             metrics, _ = settings.metrics(study.task)
             record = replace(record, importance=measure_trained_importance(record, study, metrics))
     if cluster is not None or is_dask(data):
-        return Audit(record, as_pandas=is_pandas(data))
+        return Audit(record, as_pandas=is_pandas(data), lang=lang)
     own = [own_columns.of_scored(arguments, source) for source in study.sources]
     study = replace(study, model_inputs=None)
-    return Audit(record, study=study, own_columns=own, as_pandas=is_pandas(data))
+    return Audit(record, study=study, own_columns=own, as_pandas=is_pandas(data), lang=lang)

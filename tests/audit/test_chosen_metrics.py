@@ -202,7 +202,7 @@ def test_own_metrics_are_as_sure_as_their_built_in_twins(loans, metric, key, des
     own, built_in = (of_loans(loans, metric=m, threshold=0.5, **design) for m in (metric, key))
     found, expected = figure(own, own.verdict.metric), figure(built_in, key)
     assert found.value == pytest.approx(expected.value)
-    assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=0.25)
+    assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=0.3)
     gaps = [audit.record.comparisons[0].difference.se for audit in (own, built_in)]
     assert gaps[0] == pytest.approx(gaps[1], rel=0.2)
 

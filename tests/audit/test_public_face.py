@@ -56,3 +56,20 @@ def test_a_frames_columns_are_all_described(name):
     assert [
         c for c in method().columns if f"``{c}``" not in method.__doc__ and c not in metrics
     ] == []
+
+
+def test_scikit_learns_keywords_are_answered_with_ours():
+    y = [0, 0, 1, 1] * 25
+    with pytest.raises(TypeError, match="Use seed= instead"):
+        mlaudit.audit_models([[value] for value in y], y, random_state=0)
+    with pytest.raises(TypeError, match="Use jobs= instead"):
+        mlaudit.audit_scores(y, y, n_jobs=2)
+
+
+def test_an_audit_speaks_the_language_that_it_was_given():
+    y, scores = [0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25
+    chinese, english = (mlaudit.audit_scores(y, scores, lang=lang) for lang in ("zh", "en"))
+    assert "正类" in str(chinese) and str(english).isascii()
+    assert chinese.to_dict() == english.to_dict()
+    with pytest.raises(mlaudit.InputError):
+        mlaudit.audit_scores(y, scores, lang="fr")

@@ -14,7 +14,7 @@ from mlaudit.inputs.frames import has_columns
 from mlaudit.inputs.trained import model_specs
 
 # These change how a run goes, never its result.
-_MECHANICS = {"jobs", "cache", "scheduler", "client", "progress"}
+_MECHANICS = {"jobs", "cache", "scheduler", "client", "progress", "lang"}
 _ROW_BY_ROW = {"by", "score", "low_score", "pred", "proba", "confidence", "id", "label"}
 _REPEATABLE = {"models", "drop", "allow", "threshold", *_ROW_BY_ROW}
 _FILES = {"data", "test"}

@@ -25,6 +25,8 @@ from mlaudit.stats.validation import metric_key
 
 # The jackknife takes a call for each pair of classes, and the bootstrap 200 in all.
 _MOST_CLASSES_FOR_JACKKNIFE = 15
+# A metric of scores may rest on a few of the rows, such as the highest ones.
+_SHARE_OF_ROWS_FOR_SCORES = 0.5
 # Subgroups are measured on threads, for which neither the function nor the warning filter is made.
 _ONE_CALL = threading.Lock()
 
@@ -95,6 +97,7 @@ def own_metric(own: OwnFunction, task: Task, weighted: bool, taken: Collection[s
     lowest, highest = (-math.inf, math.inf) if total else _range(best, worst)
     in_cells = own.output == "predicted" and not task.multilabel
     jackknife = in_cells and classes <= _MOST_CLASSES_FOR_JACKKNIFE
+    share = 1.0 if in_cells else _SHARE_OF_ROWS_FOR_SCORES
     return Metric(
         f"own_{own.name}" if own.name in taken else own.name,
         formula,
@@ -104,7 +107,7 @@ def own_metric(own: OwnFunction, task: Task, weighted: bool, taken: Collection[s
         lowest=lowest,
         highest=highest,
         method=None if jackknife else "bootstrap",
-        prior_size=lambda sizes: float(sizes.min() if classes == 2 else sizes.sum() / 2),
+        prior_size=lambda sizes: float(sizes.min() if classes == 2 else sizes.sum() / 2) * share,
         pooled=total,
         total=total,
     )

@@ -13,7 +13,7 @@ from mlaudit.core.formulas import METRICS, Metrics, exact_match
 from mlaudit.core.metric import Metric
 from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
-from mlaudit.messages import InputError
+from mlaudit.messages import InputError, checked_language
 from mlaudit.stats.measure import audit_keys
 from mlaudit.stats.validation import check_level, check_ordered, check_seed, check_top_k, metric_key
 
@@ -119,6 +119,7 @@ def parse_settings(arguments: Arguments) -> Settings:
         metric = read_own_function(metric)
     if prevalence is not None and not (isinstance(prevalence, Real) and 0 < float(prevalence) < 1):
         raise InputError("audit.prevalence", value=prevalence)
+    checked_language(arguments["lang"])
     level = check_level(arguments["level"])
     return Settings(
         metric,

@@ -264,8 +264,8 @@ def _given_matrices(arguments: Arguments) -> tuple[Values, list[Label], Matrices
         given = arguments[kind]
         for model, values in (given if isinstance(given, Mapping) else {"model": given}).items():
             if values is not None:
-                check_aligned(data=data, **{f"{kind}[{model}]": values})
-                matrix = _dense(values, f"{kind}[{model}]")
+                matrix = _dense(values, what := f"{kind}[{model}]")
+                check_aligned(data=data, **{what: values if is_frame(values) else matrix})
                 columns = list(getattr(values, "columns", names))
                 if matrix.shape[1] != len(columns):
                     columns = list(range(matrix.shape[1]))

@@ -52,3 +52,13 @@ def sign_test(first: float, second: float) -> float:
 
     fewer, more = sorted((first, second))
     return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more else 1.0
+
+
+def gamma_quantile(mean: float, variance: float, z: float) -> float:
+    """Of the gamma distribution with these moments, as far out as ``z`` is for the normal."""
+    from scipy.special import gammainccinv, gammaincinv, ndtr
+
+    if not (mean > 0 and variance > 0):
+        return mean
+    inverse = gammainccinv if z > 0 else gammaincinv
+    return float(inverse(mean**2 / variance, float(ndtr(-min(abs(z), 30)))) * variance / mean)

@@ -12,6 +12,7 @@ from mlaudit.core.types import Values
 from mlaudit.stats.distributions import (
     clopper_pearson,
     cost_of_few_groups,
+    gamma_quantile,
     poisson_lower_factor,
     quantile,
 )
@@ -103,6 +104,9 @@ def bounds(measurement: Measurement, tail: float, *, strict: bool = False) -> tu
     elif measurement.method == "kolmogorov":
         half = math.sqrt(-math.log(tail) / 2 / measurement.size)
         low, high = value - half, value + half
+    elif measurement.method == "gamma":  # of a weighted count (Fay and Feuer 1997)
+        one_more = value + measurement.optimism, measurement.variance + measurement.optimism**2
+        low, high = gamma_quantile(value, measurement.variance, -z), gamma_quantile(*one_more, z)
     elif measurement.method == "logit":
         factor = math.exp(min(z * math.sqrt(measurement.variance) / (value * (1 - value) or 1), 50))
         low, high = (value * f / (value * f + (1 - value)) for f in (1 / factor, factor))
@@ -132,8 +136,7 @@ def _score_interval(measurement: Measurement, tail: float, z: float, strict: boo
 
 def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
     if measurement.value == 0:
-        # The score bound for a Poisson count of zero.
-        return 0.0, z * z * (measurement.optimism or 1 / measurement.size)
+        return 0.0, z * z / measurement.size  # the score bound for a Poisson count of zero
     factor = math.exp(min(z * math.sqrt(measurement.variance) / measurement.value, 50))
     return measurement.value / factor, measurement.value * factor + measurement.optimism
 

@@ -20,7 +20,6 @@ from mlaudit.stats.sample import Sample, weighted
 MEANS = (Forecast, Decisions, ClassScores)
 # Log loss is driven by rare, confident errors, and a small sample often has none.
 _UNSEEN_LOSS = 2.0
-_UNSEEN_ERRORS = 1.0
 # A row's loss is seldom all or nothing, so it varies far less than a proportion's trial.
 _PRIOR_ERRORS = 0.5
 
@@ -57,10 +56,10 @@ def measure_mean(
     if metric.per:  # A count over its expectation: the size is the count that was expected.
         size *= float(mass / sample.mass.sum())
         measurement = replace(measurement, method="log_scale", denominator=float(mass))
-    elif metric.stakes:  # The dearest rows are few, and their errors may all be unseen.
+    elif metric.stakes:  # The dearer class's errors are few, and may all be unseen.
         stakes, squares = sample.rows.total(_stake_moments, name, metric)
-        unseen = _UNSEEN_ERRORS * float(squares / stakes if stakes else 0) / size
-        measurement = replace(measurement, method="log_scale", optimism=unseen)
+        one_error = float(np.nan_to_num(ratio(squares, stakes)).max()) / size
+        measurement = replace(measurement, method="gamma", optimism=one_error)
     elif math.isinf(highest):
         measurement = replace(measurement, method="log_scale", optimism=_UNSEEN_LOSS / size)
     elif metric.higher_is_better:  # all or nothing, like accuracy
@@ -93,6 +92,7 @@ def _input(rows: Predictions, name: str, metric: Metric) -> Any:
 
 
 def _stake_moments(rows: Predictions, name: str, metric: Metric) -> Floats:
+    """For each class, the sums of what its rows could lose and of the squares."""
     assert metric.stakes is not None
     stakes = metric.stakes(_input(rows, name, metric))
-    return np.array([weighted(stakes, rows).sum(), weighted_sum(weighted(stakes, rows), stakes)])
+    return np.array([np.bincount(rows.truth, weighted(stakes**p, rows), 2) for p in (1, 2)])

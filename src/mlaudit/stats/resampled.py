@@ -18,6 +18,8 @@ from mlaudit.stats.intervals import Measurement, undefined
 from mlaudit.stats.sample import Sample, weighted
 
 _REPLICATES = 200
+# A metric of scores varies far less than a proportion of the same rows.
+_PRIOR_ERRORS = 0.5
 _MOST_CLASSES_WITH_UNSEEN_ERRORS = 5
 
 
@@ -98,7 +100,7 @@ def _bootstrap(
     influence = np.where(known, draws - draws[known].sum() / max(known.sum(), 1), 0) * scale
     variance = float(influence @ influence)
     found = Measurement(value, variance, 0, "bootstrap_score", df=min(sample.df, _REPLICATES - 1))
-    return found, variance, Shards([influence])
+    return replace(found, prior_errors=_PRIOR_ERRORS), variance, Shards([influence])
 
 
 def _gathered(sample: Sample, name: str) -> Predictions:
