@@ -234,3 +234,13 @@ def test_a_public_solution_and_submission(shared):
     audit = audit_scores(gold, "emotion_truth", join=said, pred="emotion_said")
     expected = sk.f1_score(np.loadtxt(gold), np.loadtxt(said), average="macro")
     assert value(audit, "f1") == pytest.approx(expected)
+
+
+def test_keys_whose_hashes_tie(truth, entry, monkeypatch):
+    hash_rows = pl.DataFrame.hash_rows
+    monkeypatch.setattr(pl.DataFrame, "hash_rows", lambda frame: hash_rows(frame) % 50)
+    assert value(joined()) == pytest.approx(sk.roc_auc_score(truth.sold, entry.sold))
+    for name, frame in ("truth.csv", truth), ("entry.csv", shuffled(entry)):
+        frame.replace({"id": {9: 3}}).to_csv(name, index=False)
+    with pytest.raises(InputError, match="is also in row"):
+        joined()

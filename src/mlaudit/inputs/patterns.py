@@ -29,7 +29,8 @@ def expand_patterns(roles: Roles, header: Header, keys: Collection[str] = ()) ->
     outputs |= {name: {} for name in roles.trained}
     if len(outputs) > MOST_MODELS:
         raise InputError("scores.many_models", count=len(outputs), most=MOST_MODELS)
-    roles = replace(roles, outputs=outputs)
+    named = roles.outputs.keys() - roles.unnamed
+    roles = replace(roles, outputs=outputs, unnamed=[name for name in outputs if name not in named])
     taken |= _columns(header, replace(roles, by={}).named)
     by: dict[str, Any] = {}
     for name, column in roles.by.items():
@@ -44,6 +45,7 @@ def expand_patterns(roles: Roles, header: Header, keys: Collection[str] = ()) ->
 def _outputs(roles: Roles, header: Header, taken: set[str]) -> Iterator[tuple[str, str, Any]]:
     """Without a model's name, each column is a model, except that probabilities go together."""
     given = _columns(header, replace(roles, by={}).named)
+    alone = "model" not in roles.outputs and sum("proba" in k for k in roles.outputs.values()) == 1
     for model, kinds in roles.outputs.items():
         for kind, column in kinds.items():
             names = names_in(column)
@@ -59,7 +61,7 @@ def _outputs(roles: Roles, header: Header, taken: set[str]) -> Iterator[tuple[st
                 if len(found) > 1 and kind not in _MATRICES:
                     listed = {"pattern": names[0], "columns": found}
                     raise InputError("tables.pattern_for_one", name=model, **listed)
-                name = "model" if names == [model] and len(roles.outputs) == 1 else model
+                name = "model" if names == [model] and alone else model
                 yield name, kind, ColumnNames(dict.fromkeys(found))
 
 

@@ -16,7 +16,6 @@ from mlaudit.tables.words import tidy
 
 # As Excel and doubles leave a long number: 1.23457E+18.
 _ROUNDED = r"^-?[0-9](\.[0-9]+)?[eE]\+?(1[1-9]|[2-9][0-9])$"
-_MOST_SLOTS_A_ROW = 4
 
 
 @dataclass(frozen=True)
@@ -104,31 +103,37 @@ def _has_blanks(cells: pl.Series) -> bool:
 
 
 def _are_distinct(keys: pl.DataFrame) -> bool:
-    first = keys.to_series()
-    return bool((first[1:] > first[:-1]).all() if first.dtype == pl.Int64 else False) or (
-        keys.n_unique() == len(keys)
-    )
+    hashes = np.sort(keys.hash_rows().to_numpy())
+    return bool((hashes[1:] != hashes[:-1]).all()) or keys.n_unique() == len(keys)
 
 
 def _permutation(left: pl.DataFrame, right: pl.DataFrame) -> Ints | None:
-    """None unless the rows pair up one to one."""
-    order = _look_up(left, right)
-    if len(order) != len(right) or order.min() < 0:
+    """None unless the rows pair up one to one. Sorting hashes is faster than a join."""
+    (hashes, ours), (other_hashes, theirs) = _by_hash(left), _by_hash(right)
+    if not np.array_equal(hashes, other_hashes):
         return None
-    taken = np.zeros(len(right), bool)
-    taken[order] = True
-    return order if taken.all() else None
+    order = np.empty(len(left), np.uint32)
+    order[ours] = theirs
+    ties = np.flatnonzero(hashes[1:] == hashes[:-1])
+    if len(ties := np.union1d(ties, ties + 1)):
+        found = _look_up(left[ours[ties]], right[theirs[ties]])
+        if not np.array_equal(np.sort(found), np.arange(len(ties))):
+            return None
+        order[ours[ties]] = theirs[ties][found]
+    return order if right[order].equals(left) else None
+
+
+def _by_hash(keys: pl.DataFrame) -> tuple[Ints, Ints]:
+    """The sorted hashes and their rows, which ride in the low bits to spare an argsort."""
+    bits = len(keys).bit_length()
+    packed = keys.hash_rows().to_numpy() << bits
+    packed |= np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
+    return packed >> bits, packed.astype(np.uint32) & (2**bits - 1)
 
 
 def _look_up(left: pl.DataFrame, right: pl.DataFrame) -> Ints:
     """The right row for each left one, or -1."""
-    if left.dtypes == [pl.Int64]:
-        ours, theirs = left.to_series().to_numpy(), right.to_series().to_numpy()
-        low, high = int(min(ours.min(), theirs.min())), int(max(ours.max(), theirs.max()))
-        if high - low < _MOST_SLOTS_A_ROW * len(right):  # Serial numbers need no hashing.
-            slots = np.full(high - low + 1, -1, np.int32)
-            slots[theirs - low] = np.arange(len(right), dtype=np.int32)
-            return np.asarray(slots[ours - low])
     numbered = right.with_row_index("row")
     found = left.join(numbered, on=left.columns, how="left", maintain_order="left")
     return found.get_column("row").cast(pl.Int32).fill_null(-1).to_numpy()
