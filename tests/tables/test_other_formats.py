@@ -169,10 +169,14 @@ def test_a_nested_target(frame):
         ('[{"y": 1, "s": 2}, 5]', 'row 2: "5" is not an object'),
         ('{"y": [1, 0], "s": [1]}', 'the list "s" has 1 value, but "y" has 2'),
         ('{"a": [{"y": 1, "s": 2}], "b": [{"y": 0, "s": 1}]}', 'one table: "a" and "b"'),
+        ('```json\n[{"y": 1, "s": 2}]\n```', "code fences"),
         ("[]", "no data rows"),
         ("@relation r\n@attribute y {a,b}\n@attribute s real\n@data\na,1\nc,2\n", "row 6: .* list"),
         ("@relation r\n@attribute y {a,b}\n@attribute s real\n@data\na,1\nb\n", "row 6: .* ARFF"),
-        ("@relation r\n@attribute y {a,b}\n@attribute s real\n@data\na,1\nb,x\n", "row 6, column"),
+        (
+            "@relation r\n@attribute y {a,b}\n@attribute s real\n@data\na,1\n%\nb,x\n",
+            "row 7, column",
+        ),
         ("@relation r\n@attribute y relational\n", "row 2: "),
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from mlaudit.core.options import Arguments, options_for
@@ -12,7 +13,7 @@ from mlaudit.inputs import trained
 from mlaudit.inputs.frames import is_pandas
 from mlaudit.inputs.joins import joined_tables, key_names, read_joined
 from mlaudit.inputs.patterns import expand_patterns
-from mlaudit.inputs.roles import Roles
+from mlaudit.inputs.roles import Roles, names_in
 from mlaudit.inputs.rows import Rows, read_rows
 
 if TYPE_CHECKING:
@@ -83,6 +84,9 @@ def _read_on_worker(piece: partitions.Piece, roles: Roles) -> Rows:
 
 def _read_piece(piece: partitions.Piece, roles: Roles) -> Rows:
     table, frame = piece
+    for kinds in roles.outputs.values():
+        for target, predicted in product(names_in(roles.target), names_in(kinds.get("pred"))):
+            table = table.coded_like(target, predicted)
     rows = read_rows(table, roles, frame if is_pandas(frame) else None)
     if roles.trained:
         trained.add_features(rows, table, roles, frame)

@@ -61,13 +61,17 @@ class _Lines:
 def read_arff(
     file: IO[bytes], name: str, encoding: str, options: ReadOptions
 ) -> Iterator[RawTable]:
-    rows, first_row = [], 0
+    rows: list[list[str | None]] = []
+    first_row, comments = 0, []
     with open_text(file, name, encoding) as text:
         lines = _Lines(lines_of(text, name))
         try:
             for row in arff.load(lines, return_type=arff.DENSE_GEN)["data"]:
-                rows.append(row)
                 first_row = first_row or lines.number
+                while first_row + len(rows) < lines.number:  # which keeps the rows' numbers
+                    comments.append(len(rows))
+                    rows.append([None] * len(row))
+                rows.append(row)
         except (InputError, UnicodeError):
             raise
         except (arff.ArffException, ValueError, IndexError, TypeError) as error:
@@ -81,4 +85,4 @@ def read_arff(
     ):
         cells = pl.Series(own, values, pl.String)
         columns.append(plain.values if numeric and (plain := plain_numbers(cells)) else cells)
-    return blocks_of(columns, Source(name, "arff", encoding=encoding), options, first_row)
+    return blocks_of(columns, Source(name, "arff", encoding=encoding), options, first_row, comments)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -34,6 +34,11 @@ def as_codes(cells: pl.Series) -> Labels:
     if codes.null_count():
         codes = codes.cast(pl.Int32).fill_null(-1)
     return Labels(tuple(values), codes.to_numpy())
+
+
+def with_labels(codes: pl.Series, labels: Mapping[int, str]) -> pl.Series:
+    """A number that has no label stands for itself."""
+    return codes.cast(pl.String).replace({str(code): word for code, word in labels.items()})
 
 
 def fractions(cells: pl.Series) -> Flags | None:

@@ -108,7 +108,10 @@ class _Shapes:
         values = [*whole.values()]
         names, rows = whole.get("columns"), whole.get("data")
         if isinstance(names, list) and isinstance(rows, list):  # pandas' "split"
-            return self._of_list(rows, names)
+            records, index = self._of_list(rows, names), whole.get("index")
+            if not isinstance(index, list) or len(index) != len(records):
+                return records
+            return self._keyed([*zip(map(str, index), records, strict=True)], is_index=True)
         tables = {key: value for key, value in whole.items() if self._holds_rows(value)}
         if (inner := self._wrapped(whole, tables)) is not None:
             return self.records(inner)

@@ -30,6 +30,7 @@ _JSON_OBJECT = re.compile(r'\s*\{\s*["}]')
 _JSON_LIST = re.compile(
     r'\s*\[\s*([{\[\]]|(([-+.\deE]+|"[^"]*"|true|false|null|NaN)\s*[,\]]\s*){2})'
 )
+_WRAPPED_JSON = re.compile(r'\s*((?:```|//|/\*).*\n)(?:\s*//.*\n)*\s*(\[\s*[{\[]|\{\s*")')
 _ARFF = re.compile(r"\s*@relation\s", re.IGNORECASE)
 _START_BYTES = 32
 _OTHER_TEXT = re.compile(r"\s*(%PDF|<[?!]|<html|<table|\{\\rtf)", re.IGNORECASE)
@@ -103,6 +104,8 @@ def _read_text(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[Raw
             read = read_document if _JSON_LIST.match(opening) else None
     if read:
         return read(file, name, encoding, options)
+    if wrapped := _WRAPPED_JSON.match(opening):
+        raise InputError("tables.wrapped_json", source=name, value=wrapped[1].strip())
     if _OTHER_TEXT.match(opening):
         raise InputError("tables.other_format", source=name, value=opening.strip()[:12])
     return extract_table(DelimitedText(file, name, encoding, options), options)

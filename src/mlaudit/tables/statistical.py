@@ -12,6 +12,7 @@ import polars as pl
 from mlaudit.core.records import Source
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, ReadOptions
+from mlaudit.tables.classes import with_labels
 from mlaudit.tables.numbers import whole_as_integers
 from mlaudit.tables.typed import blocks_of
 
@@ -62,7 +63,7 @@ def read_statistical(
         for cells in columns
         if (own := _labels(cells, about.variable_value_labels.get(cells.name, {}), options))
     }
-    columns = [_labelled(c, labels[c.name]) if c.name in labels else c for c in columns]
+    columns = [with_labels(c, labels[c.name]) if c.name in labels else c for c in columns]
     for raw in blocks_of(columns, Source(name, extra), options, 1):
         yield replace(raw, value_labels=labels)
 
@@ -81,7 +82,3 @@ def _labels(cells: pl.Series, given: Mapping[Any, str], options: ReadOptions) ->
     if (worded := options.takes_words(cells.name)) is None:
         worded = labels.keys() >= {*cells.drop_nulls().unique()}
     return labels if worded else {}
-
-
-def _labelled(cells: pl.Series, labels: Mapping[int, str]) -> pl.Series:
-    return cells.cast(pl.String).replace({str(code): word for code, word in labels.items()})

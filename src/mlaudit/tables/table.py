@@ -13,7 +13,13 @@ import polars as pl
 from mlaudit.core.records import Column, Finding, Source
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
-from mlaudit.tables.classes import as_classes, as_codes, fractions, markers_that_are_classes
+from mlaudit.tables.classes import (
+    as_classes,
+    as_codes,
+    fractions,
+    markers_that_are_classes,
+    with_labels,
+)
 from mlaudit.tables.names import Header
 from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import ColumnType, Schema
@@ -163,6 +169,20 @@ class Table:
             findings=self.findings + findings * bool(guessed),
         )
 
+    def coded_like(self, target: str, name: str) -> Table:
+        """With predicted classes in the target's coding, where only one has value labels."""
+        target, name = self.column(target), self.column(name)
+        labels, cells = dict(self.value_labels), self.frame.get_column(name)
+        if target in labels and cells.dtype.is_integer():
+            labels[name] = labels[target]
+            cells, kind = with_labels(cells, labels[name]), "category"
+        elif labels.pop(name, None) and self.types[target] == "number":
+            cells, kind = self._codes(name), "number"
+        else:
+            return self
+        frame, types = self.frame.with_columns(cells), self.types | {name: kind}
+        return replace(self, frame=frame, types=types, value_labels=labels)
+
     def keep_labelled(self, target: str) -> Table:
         """The rows that have a target."""
         target = self.column(target)
@@ -181,8 +201,6 @@ class Table:
         cells = self._cells(name)
         if name in self.verbatim and like and isinstance(like[0], str):
             cells = self._with_words(name, [str(label) for label in like])
-        if like:
-            cells = self._coded_like(name, cells, like)
         if cells.null_count():
             raise self._error("tables.missing_cell", name, cells.is_null().to_numpy())
         if (measured := fractions(cells)) is not None:
@@ -246,19 +264,6 @@ class Table:
             return cells
         digits = cells.replace({word: str(code) for code, word in labels.items()})
         return digits.cast(pl.Int64, strict=False)
-
-    def _coded_like(self, name: str, cells: pl.Series, like: Sequence[Label]) -> pl.Series:
-        """Often only one of the true and the predicted classes has value labels."""
-        if not isinstance(like[0], str):
-            return self._codes(name) if name in self.value_labels else cells
-        codings = {
-            frozenset((str(code), word) for code, word in labels.items() if word in like)
-            for labels in self.value_labels.values()
-            if {*like} <= {*labels.values()}
-        }
-        if len(codings) != 1 or not cells.dtype.is_integer():
-            return cells
-        return cells.cast(pl.String).replace(dict(codings.pop()))
 
     def _with_words(self, name: str, words: Collection[str]) -> pl.Series:
         """The column as text, with these words as they were written."""
