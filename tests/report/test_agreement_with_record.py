@@ -119,7 +119,7 @@ def expected(plain):
     if status in ("winner", "tie"):
         rival = verdict["tied"][1] if status == "tie" else rivals[0]
         lead = score["value"] - ranked(rival)["value"]
-        figures.append(-lead if metric in LOSSES else lead)
+        figures += [-lead if metric in LOSSES else lead] if abs(lead) > 1e-12 else []
         names |= {rival, *verdict["tied"][:5]}
     if status == "tie":
         figures += [len(verdict["tied"][5:])] if verdict["tied"][5:] else []

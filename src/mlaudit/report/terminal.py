@@ -33,10 +33,9 @@ def print_summary(
     printer = _Printer(report, file)
     for place, (_, content) in enumerate(contents(report)):
         for index, block in enumerate(with_alerts_first(report, content)):
-            starts_section = index == 0 and place > 0
             is_caption = isinstance(block, blocks.Paragraph) and block.role == "caption"
-            is_finding = isinstance(block, blocks.FindingText) and place > 0
-            if starts_section or is_caption or is_finding:
+            stands_apart = is_caption or isinstance(block, blocks.FindingText)
+            if place > 0 and (index == 0 or stands_apart):
                 printer.console.line()
             printer.draw(block)
             if report.alerts and block is report.alerts[-1]:

@@ -137,7 +137,8 @@ def _standing(report: ReportContext) -> str:
     score = report.say(f"part.{verdict.basis}.score", metric=verdict.metric, value=value)
     if report.status in ("winner", "tie") and (lead := _lead(report)):
         gap = report.cell(lead.difference).text.removeprefix("-")
-        key = f"verdict.standing.{report.doubt_of(lead) or report.status}"
+        kind = report.doubt_of(lead) or report.status
+        key = f"verdict.standing.{kind}" if gap.strip("0.") else "verdict.standing.level"
         return report.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
     kind = {"winner": "single", "tie": "leader"}.get(report.status, report.status)
     return report.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
