@@ -64,7 +64,7 @@ CASES = {
     "wide tie": lambda: mlaudit.audit_scores(Y, dict.fromkeys("abcdef", STRONG)),
     "signed": lambda: mlaudit.audit_scores(Y, {"weak": WEAK - 0.4, "strong": 9 * STRONG - 4}),
     "leader without skill": lambda: mlaudit.audit_scores(
-        Y, {"everyone": 0.5 + NOISE / 2, "strong": STRONG}, metric="recall", threshold=0.5
+        Y, proba={"everyone": 0.5 + NOISE / 2, "strong": STRONG}, metric="recall", threshold=0.5
     ),
     "threshold": scored("tie", threshold="recall>=0.8"),
     "weights": scored("winner", weight=1 + ROWS % 4),
