@@ -11,9 +11,10 @@ from simulations import (
     job_metrics,
     leaks,
     monitoring,
+    repeats,
     verdicts,
 )
 
 STUDIES = coverage.STUDIES | verdicts.STUDIES | gates.STUDIES | findings.STUDIES
 STUDIES |= dependence.STUDIES | decisions.STUDIES | blend.STUDIES | leaks.STUDIES
-STUDIES |= monitoring.STUDIES | groups.STUDIES | job_metrics.STUDIES
+STUDIES |= monitoring.STUDIES | groups.STUDIES | job_metrics.STUDIES | repeats.STUDIES
