@@ -1,5 +1,9 @@
 """Predictions as other tools write them."""
 
+import re
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +13,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 from mlaudit import InputError, audit_models, audit_scores
+from mlaudit.cli import main
 from tests.helpers import assert_same, codes, draw
 
 GRADES = ["low", "mid", "high"]
@@ -275,6 +280,18 @@ def test_a_case_in_several_subgroups_is_a_group(repeated):
     assert_same(by_id["models"], by_group["models"])
 
 
+def test_repeats_and_counts_across_partitions(repeated, monkeypatch):
+    frames = pytest.importorskip("dask.dataframe")
+    monkeypatch.setattr("mlaudit.execution.cluster.partitions.FEWEST_ROWS_A_PIECE", 100)
+    rows = repeated.assign(n=repeated.who % 3, s=repeated.s.where(repeated.who != 4))[:360]
+    roles = {"score": "s", "fold": "k", "id": "who", "count": "n", "missing": "drop"}
+    got = audit_scores(frames.from_pandas(rows, npartitions=5), "y", **roles)
+    want = audit_scores(rows, "y", **roles)
+    assert want.task.rows == 119
+    for key in "task", "design", "findings", "verdict":
+        assert_same(got.to_dict()[key], want.to_dict()[key])
+
+
 def test_ids_that_are_no_repeats(repeated):
     with pytest.raises(InputError, match=r"another true class.*groups="):
         audit_scores(repeated.y, repeated.s, id=repeated.who // 2)
@@ -389,3 +406,17 @@ def test_a_lone_prediction_and_a_lone_score_that_agree_are_one_model():
     assert estimate(audit, "recall").value == pytest.approx(sk.recall_score(y, rows.own))
     assert len(audit_scores(rows, "y", pred="other", score="s").models) == 2
     assert len(audit_scores(rows, "y", pred="a=own", score="b=s").models) == 2
+
+
+GUIDE = (Path(__file__).parents[2] / "docs/scores.md").read_text(encoding="utf-8")
+SECTIONS = dict(re.findall(r"^### (.*?)\n(.*?)(?=^##)", GUIDE, re.M | re.S))
+
+
+@pytest.mark.parametrize("title", [title for title in SECTIONS if "labels" not in title])
+def test_each_layout_in_the_guide_runs_as_shown(title, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"^```(\w+) ?(.*?)\n(.*?)^```", SECTIONS[title], re.M | re.S)
+    for _, name, text in (block for block in blocks if block[1]):
+        Path(name).write_text(text, encoding="utf-8")
+    (command,) = (text for language, _, text in blocks if language == "console")
+    assert main([*shlex.split(command)[1:], "--json"]) == 0, capsys.readouterr().err

@@ -31,19 +31,19 @@ def reading(context: CheckContext) -> Iterator[Finding]:
             case "spellings_apart", "target":
                 yield replace(finding, severity="warning")
             case "unanswered", _:
-                yield from _with_accuracy(finding, context)
+                yield _with_accuracy(finding, context)
             case _:
                 yield finding
 
 
-def _with_accuracy(finding: Finding, context: CheckContext) -> Iterator[Finding]:
-    """Nothing is left to say once a threshold on the scores has answered for every row."""
+def _with_accuracy(finding: Finding, context: CheckContext) -> Finding:
+    """A threshold on the scores answers for every row."""
     (name,) = finding.models
+    if (threshold := context.thresholds.get(name)) and threshold.rule != "predict":
+        return replace(finding, variant="threshold")
     measured = context.reported.measurements[name]
     keys = ("answer_rate", "accuracy", "answered_accuracy")
-    figures = {key: measured[key].value for key in keys}
-    if figures["answer_rate"] < 1 or context.study.samples:
-        yield replace(finding, evidence=finding.evidence | figures)
+    return replace(finding, evidence=finding.evidence | {key: measured[key].value for key in keys})
 
 
 @check

@@ -194,9 +194,9 @@ def _cases(shards: Shards[Rows]) -> Ints | None:
 def _codes(shards: Shards[Rows], key: Key) -> Ints:
     """A column of all shards in one coding, without gaps. Missing is a value like any other."""
     columns = shards.collect(_labels, key)
-    values = (*sorted({v for column in columns for v in column.classes}, key=_natural), "")
+    values = tuple(sorted({v for column in columns for v in column.classes}, key=_natural))
     codes = [
-        np.where(own < 0, len(values), recode(Labels(classes, own.clip(0)), values[:-1]).codes)
+        np.where(own < 0, -1, recode(Labels(classes, own.clip(0)), values).codes.astype(int))
         for classes, own in columns
     ]
     return np.unique(np.concatenate(codes), return_inverse=True)[1]

@@ -335,7 +335,9 @@ def _case_hashes(rows: Rows, column: Any) -> Ints:
             "rows.missing_key", where=rows.where(cells.name, cells.is_null().arg_max())
         )
     plain = {
-        str(place): cells.cast(pl.Int128 if cells.dtype.is_integer() else pl.String)
+        str(place): cells.cast(
+            pl.Int64 if cells.dtype.is_integer() else pl.String, wrap_numerical=True
+        )
         for place, cells in enumerate(columns)
     }
     return pl.DataFrame(plain).hash_rows().to_numpy()
