@@ -29,7 +29,7 @@ from mlaudit.metrics.inputs import (
     validate_scores,
 )
 from mlaudit.metrics.multilabel import MultilabelScores, validate_multilabel_scores
-from mlaudit.metrics.notices import check_choice, rows_cause, warn_undefined
+from mlaudit.metrics.notices import check_choice, label_names, rows_cause, warn_undefined
 
 AreaMean: TypeAlias = Literal["micro", "macro", "weighted", "samples"]
 
@@ -267,7 +267,7 @@ def _multilabel(area: _Area, rows: MultilabelScores, average: AreaMean | None) -
     if support.any():  # or else a weighted mean has nothing to go on
         gaps &= counted(support, average)
     for cause, blamed in _causes(gaps, support):
-        warn_undefined(area.key, cause, classes=reprs(blamed.nonzero()[0].tolist()))
+        warn_undefined(area.key, cause, classes=label_names(blamed.nonzero()[0]))
     return values if average is None else mean_over_classes(values, support, average)
 
 

@@ -23,7 +23,7 @@ from mlaudit.metrics.inputs import (
     validate_labels,
 )
 from mlaudit.metrics.multilabel import MultilabelRows, validate_targets
-from mlaudit.metrics.notices import check_choice, rows_cause
+from mlaudit.metrics.notices import check_choice, label_names, rows_cause
 
 Mean: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"]
 Average: TypeAlias = Mean | None
@@ -41,13 +41,14 @@ class ClassCounts(NamedTuple):
     classes: tuple[Label, ...]
     counts: Confusion
     zero_division: ZeroDivision
+    multilabel: bool = False
     row_weight: Floats | None = None
 
     def measure(
         self, name: str, average: Average, beta: float = 1.0, *, quiet: bool = False
     ) -> float | Floats:
-        """One of ``MEASURES``, or ``"jaccard"``: a float, or without an average an array."""
-        _, counts, zero_division, row_weight = self
+        """One of ``MEASURES``, or ``"jaccard_score"``: a float, or without an average an array."""
+        _, counts, zero_division, _, row_weight = self
         if average == "micro":
             counts = Confusion(*(part.sum(keepdims=True) for part in counts))
         # An F-score runs from precision at a beta of 0 to recall at infinity.
@@ -85,13 +86,14 @@ class ClassCounts(NamedTuple):
         if by_row:
             warn("metrics.zero_division_rows", measure=name, cause=rows_cause(cause, blamed))
             return
-        classes = reprs(compress(self.classes, np.broadcast_to(blamed, len(self.classes))))
+        chosen = compress(self.classes, np.broadcast_to(blamed, len(self.classes)))
+        classes = label_names(chosen) if self.multilabel else reprs(chosen)
         reason = Message(f"metrics.cause.{cause}", classes=classes)
         warn("metrics.zero_division", measure=name, cause=reason)
 
 
 def _formula(name: str, counts: Confusion, beta: float) -> Values:
-    if name == "jaccard":
+    if name == "jaccard_score":
         return formulas.ratio(counts.tp, counts.actual + counts.fp)
     return formulas.precision(counts) if beta == 0 else formulas.fbeta(counts, beta)
 
@@ -101,7 +103,9 @@ def count_classes(
 ) -> ClassCounts:
     """The classes in ``labels``, or all of them. Every row counts, whatever its classes."""
     counts = rows.tally()
-    if labels is None or isinstance(rows, MultilabelRows):
+    if isinstance(rows, MultilabelRows):  # which hold no other labels
+        return ClassCounts(rows.classes, counts, zero_division, multilabel=True)
+    if labels is None:
         return ClassCounts(rows.classes, counts, zero_division)
     listed = validate_labels(labels, rows.classes)
     index = {label: code for code, label in enumerate(rows.classes)}
@@ -111,7 +115,7 @@ def count_classes(
 
 
 def count_rows(rows: MultilabelRows, zero_division: ZeroDivision) -> ClassCounts:
-    return ClassCounts(rows.classes, rows.tally_rows(), zero_division, rows.weights.values)
+    return ClassCounts(rows.classes, rows.tally_rows(), zero_division, True, rows.weights.values)
 
 
 def check_zero_division(zero_division: Any) -> None:
@@ -180,14 +184,14 @@ def multilabel_confusion_matrix(
         samplewise: With multilabel input, give a matrix for each row instead.
 
     Returns:
-        A stack of ``[[tn, fp], [fn, tp]]``: integers, unless the weights are floats.
+        A stack of ``[[tn, fp], [fn, tp]]``: integers, unless there are weights.
 
     Examples:
         >>> multilabel_confusion_matrix([[1, 0], [1, 1]], [[1, 1], [0, 1]]).tolist()
         [[[0, 0], [1, 1]], [[0, 1], [0, 1]]]
     """
     rows = validate_targets(y_true, y_pred, sample_weight, labels)
-    weight, _, integers = rows.weights
+    weight = rows.weights.values
     if not samplewise:
         tp, fp, fn = count_classes(rows, labels, "warn").counts
         total = rows.truth.shape[0] if weight is None else weight.sum()
@@ -195,8 +199,7 @@ def multilabel_confusion_matrix(
         (tp, fp, fn), total = rows.tally_rows(), len(rows.classes)
     else:
         raise InputError("metrics.multilabel_option", option="samplewise=True")
-    matrices: Values = np.stack([np.maximum(total - tp - fp - fn, 0), fp, fn, tp], axis=1)
+    matrices: NDArray[Any] = np.stack([np.maximum(total - tp - fp - fn, 0), fp, fn, tp], axis=1)
     if samplewise and weight is not None:
         matrices = matrices * weight[:, None]
-    stack: NDArray[Any] = matrices.astype(np.int64 if integers else float, copy=False)
-    return stack.reshape(-1, 2, 2)
+    return matrices.reshape(-1, 2, 2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -157,11 +158,21 @@ def columns_of(matrix: Values) -> Iterator[Values]:
 
 def is_multilabel(values: Any) -> bool:
     """Whether there are two columns or more. A single column holds classes."""
-    if isinstance(values, list | tuple):
-        first: Any = values[0] if values else ()
-        return len(first) > 1 if isinstance(first, list | tuple) else getattr(first, "size", 1) > 1
     shape: tuple[int, ...] = getattr(values, "shape", ())
-    return len(shape) > 1 and shape[1] > 1
+    if len(shape) > 1:
+        return shape[1] > 1
+    if not (isinstance(values, list | tuple) or (shape and _may_hold_lists(values))):
+        return False
+    first: Any = next(iter(values), ())
+    if isinstance(first, list | tuple):
+        return len(first) > 1
+    return math.prod(getattr(first, "shape", ())) > 1
+
+
+def _may_hold_lists(column: Any) -> bool:
+    if comes_from("polars", column, "Series"):
+        return bool(column.dtype.is_nested())
+    return getattr(getattr(column, "dtype", None), "kind", "") == "O"
 
 
 def as_indicators(values: Any, what: str) -> Indicators:
@@ -170,6 +181,8 @@ def as_indicators(values: Any, what: str) -> Indicators:
         values = values.sparse.to_coo()
     if hasattr(type(values), "tocsr"):
         return _from_sparse(values, what)
+    if len(getattr(values, "shape", ())) == 1:  # a column of lists
+        values = values.to_list() if comes_from("polars", values, "Series") else list(values)
     array = (
         _from_lists(values, what) if isinstance(values, list | tuple) else as_array(values, what)
     )
@@ -235,6 +248,7 @@ def _from_sparse(matrix: Any, what: str) -> Sparse:
 def _not_zero_or_one(what: str, row: int, value: Any) -> InputError:
     if value != value:
         return InputError("values.missing_number", what=what, position=row)
-    continuous = isinstance(value, float) and not value.is_integer()
-    key = "metrics.continuous_indicators" if continuous else "metrics.not_zero_or_one"
+    key = "metrics.text_indicators" if isinstance(value, str) else "metrics.not_zero_or_one"
+    if isinstance(value, float) and not value.is_integer():
+        key = "metrics.continuous_indicators"
     return InputError(key, what=what, position=row, value=value)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlaudit.core.arrays import as_scores, check_aligned
+from mlaudit.core.arrays import as_array, as_scores, check_aligned
 from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.types import Floats, Values
@@ -65,6 +65,7 @@ def validate_targets(
         return validate_predicted(y_true, y_pred, sample_weight, rescale=rescale)
     if true_matrix != predicted_matrix:
         matrix, other = ("y_true", "y_pred") if true_matrix else ("y_pred", "y_true")
+        as_array(y_pred if true_matrix else y_true, other)  # it may not be a column at all
         raise InputError("metrics.mixed_targets", matrix=matrix, other=other)
     truth, predicted = as_indicators(y_true, "y_true"), as_indicators(y_pred, "y_pred")
     check_aligned(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)

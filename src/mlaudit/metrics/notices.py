@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,11 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
         raise InputError(
             "metrics.choice", name=name, value=repr(value), choices=list(map(repr, choices))
         )
+
+
+def label_names(numbers: Iterable[Any]) -> list[Message]:
+    """Columns of multilabel input, whose bare numbers could be taken for their values."""
+    return [Message("metrics.label_number", number=int(number)) for number in numbers]
 
 
 def rows_cause(cause: str, rows: Flags) -> Message:

@@ -317,4 +317,4 @@ def jaccard_score(
     classes = count_for_average(
         y_true, y_pred, labels, pos_label, average, sample_weight, zero_division
     )
-    return classes.measure("jaccard", average)
+    return classes.measure("jaccard_score", average)

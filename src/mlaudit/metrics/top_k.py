@@ -58,7 +58,9 @@ def top_k_accuracy_score(
         classes = 2
     else:
         classes = scores.shape[1]
-        hits = _among_highest(code_by_column(rows, labels, classes).codes, scores, int(k))
+        hits = _among_highest(
+            code_by_column(rows, labels, classes).codes, scores, min(int(k), classes)
+        )
     if k >= classes:
         warn("metrics.k_covers_all", k=int(k), count=classes)
     caught = np.count_nonzero(hits) if weight is None else weighted_sum(weight, hits)
