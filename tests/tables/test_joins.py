@@ -132,6 +132,8 @@ def test_names(truth, entry):
         joined(join=both, score="p")
     with pytest.raises(InputError, match=r'nearest .* "one\.sold"'):
         joined(join=both, score="one.solt")
+    with pytest.raises(InputError, match=r'as in "one\.sold"'):
+        joined(join=both, score="sold")
     assert list(joined(join=both, score="*.p", by="one.a").models) == ["one.p", "two.p"]
     table = read_whole("truth.csv", {"join": both, "id": "id"})
     assert table.joined["two"] == {"sold": "two.sold", "p": "two.p", "b": "b"}
@@ -198,6 +200,13 @@ def test_a_blank_line_keeps_its_place(rng, blank):
     lines("gold.txt", y)
     audit = audit_scores("gold.txt", "gold", join="said.txt", pred="said")
     assert (audit.task.rows, value(audit, "accuracy")) == (ROWS - 1, 1)
+
+
+def test_only_one_file_has_a_header(truth, entry):
+    lines("gold.txt", truth.sold)
+    entry.rename(columns={"sold": "p"}).to_csv("entry.csv", index=False)
+    audit = audit_scores("gold.txt", "1", join="entry.csv", score="p", no_header=True)
+    assert value(audit) == pytest.approx(sk.roc_auc_score(truth.sold, entry.sold))
 
 
 def test_a_first_line_is_not_lost_silently():

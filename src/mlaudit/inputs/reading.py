@@ -15,6 +15,7 @@ from mlaudit.inputs.joins import joined_tables, key_names, read_joined
 from mlaudit.inputs.patterns import expand_patterns
 from mlaudit.inputs.roles import Roles, names_in
 from mlaudit.inputs.rows import Rows, read_rows
+from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
     from mlaudit.fitting.trained import Trained
@@ -32,6 +33,9 @@ def read_shards(
     wanted["local_time"] = roles.time if isinstance(roles.time, str) else None
     wanted["coded"] = [name for model in roles.trained.values() for name in _coded(model)]
     joined = joined_tables(arguments["join"])
+    given = {n for kinds in roles.outputs.values() for c in kinds.values() for n in names_in(c)}
+    for name, column in product(joined, given.intersection(names_in(roles.target))):
+        raise InputError("joins.label_as_score", column=column, example=f"{name}.{column}")
     pieces = None if joined else partitions.split(data, ReadOptions(**wanted), client)
     if pieces is None:
         table = read_whole(data, arguments, **wanted)

@@ -74,11 +74,14 @@ def _read_members(
 
     header = Header(title, members[0].header)
     named = [name for name in options.named if not header.matches(name)]
+    stems = Header("", [stem, *others])
+    bare = [name for name in named if not stems.behind(name)]
     delimiter = options.delimiter and parse_delimiter(options.delimiter)
     hints = Schema({}, [], {}, True, delimiter, options.encoding)
     for name, source in others.items():
         own = _member_options(options, name, named)
-        has_header = any(not n.isdecimal() and n != "*" for n in own.named if n not in named)
+        titles = [*bare, *(n for n in own.named if n not in named and n not in options.keys)]
+        has_header = any(not title.isdecimal() and "*" not in title for title in titles)
         own = replace(own, encoding=None, delimiter=None, sheet=None, hints=hints)
         own = replace(own, no_header=options.no_header and not has_header)
         title = shown[name] if copies[shown[name]] == 1 else f"{name}={shown[name]}"
