@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from mlaudit.audit import storage
+from mlaudit.audit.multilabel import label_by_label
 from mlaudit.audit.record import ModelResult, Part, Record, Verdict
 from mlaudit.audit.storage import errors_as_bad_input
 from mlaudit.audit.thresholds import applied
@@ -279,7 +280,7 @@ class Audit(Generic[Frame]):
         """
         from mlaudit.audit.bands import with_bands
 
-        if len(self.record.task.classes) > 2 or self.record.bands or self.record.samples:
+        if not self.record.task.binary or self.record.bands or self.record.samples:
             return self._table(frames.bands)
         return self._frame(frames.bands(with_bands(self.record, self._rows())))
 
@@ -326,7 +327,8 @@ class Audit(Generic[Frame]):
         Returns:
             A column for each predicted class, and a row for each true one. pandas has the true
             classes as its index, and polars as a first column, ``truth``. If some rows got no
-            valid answer, a last column, ``unanswered``, counts them.
+            valid answer, a last column, ``unanswered``, counts them. A multilabel task has a row
+            for each ``label``, with its ``tn``, ``fp``, ``fn`` and ``tp``.
 
         Examples:
             >>> from mlaudit import audit_scores
@@ -335,7 +337,7 @@ class Audit(Generic[Frame]):
         """
         classes = self.record.task.classes
         table = self._frame(frames.confusion_matrix(classes, self._quoted(model)))
-        if not self._as_pandas:
+        if not self._as_pandas or self.record.task.multilabel:
             return table
         counts = cast(Any, table).iloc[:, 1:]
         named = counts.set_axis([*classes, *counts.columns[len(classes) :]], axis="columns")
@@ -395,7 +397,7 @@ class Audit(Generic[Frame]):
         """
         from mlaudit.audit.predictions import with_own_columns, worst_errors
 
-        errors = worst_errors(self._rows(), self.record, count)
+        errors = label_by_label(worst_errors, self._rows(), self.record, count)
         return self._frame(with_own_columns(errors, self.record, self._own_columns))
 
     def best_model(self, name: str | None = None, *, refit: bool = True) -> AuditedClassifier:
@@ -493,7 +495,7 @@ class Audit(Generic[Frame]):
         columns = [each] if isinstance(each, str) else list(each or ())
         old = None if baseline is None else _opened(baseline)
         with errors_as_bad_input(self._file, old._file if old else None):
-            return run_gate(
+            decision = run_gate(
                 self.record,
                 model,
                 demands,
@@ -503,6 +505,7 @@ class Audit(Generic[Frame]):
                 sample,
                 columns,
             )
+        return replace(decision, lang=self._asked_lang)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the audit as plain data.
@@ -560,7 +563,7 @@ class Audit(Generic[Frame]):
     def _predictions(self) -> Mapping[str, object]:
         from mlaudit.audit.predictions import prediction_columns
 
-        return prediction_columns(self._rows(), self.record)
+        return label_by_label(prediction_columns, self._rows(), self.record)
 
     def _working(self, name: str | None) -> str:
         verdict = self.record.verdict

@@ -110,6 +110,18 @@ def test_folds_own_metrics_and_thresholds_by_label(animals, table):
     assert of_table(threshold="f1").models["model"].label_thresholds[2].value == alone.value
 
 
+def test_tables_of_rows_have_a_row_for_each_label(animals):
+    y, good, _ = animals
+    audit = audit_scores(y, good, labels=LABELS, threshold=0.5)
+    rows, worst = audit.predictions, audit.worst_errors(5)
+    assert rows["label"].to_list() == LABELS * 300
+    assert rows["truth"].to_list() == y.ravel().tolist()
+    assert rows["model_pred"].to_list() == (good >= 0.5).ravel().tolist()
+    margins = np.abs(good - 0.5)[(good >= 0.5) != y]
+    assert worst["margin"].to_list() == pytest.approx(np.sort(margins)[::-1][:5])
+    assert audit.confusion_matrix()["tp"].to_list() == (y * (good >= 0.5)).sum(axis=0).tolist()
+
+
 def test_findings_about_labels(animals):
     y, good, _ = animals
     assert codes(audit_scores(y, good)) == []

@@ -97,6 +97,7 @@ class Gate:
         same_rows: The baseline audit judged the same rows, so a paired test would have more power.
         sample: The one sample or period that was judged, if one was named.
         drops: For each model that fell from the reference there, the finding that says why.
+        lang: The language that it prints in, if the audit was given one.
 
     Examples:
         >>> from mlaudit import audit_scores
@@ -114,12 +115,15 @@ class Gate:
     same_rows: bool = False
     sample: str | None = None
     drops: list[Finding] = field(default_factory=list)
+    lang: str | None = field(default=None, compare=False)
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
-        return "\n".join(message.render(keywords=True) for message in self.words())
+        return "\n".join(
+            message.render(self.lang or "en", keywords=True) for message in self.words()
+        )
 
     def words(self) -> list[Message]:
         where = Message(f"gate.part_{self.part}")

@@ -65,6 +65,11 @@ class Part(Charts):
     """Multilabel, in place of ``confusion``: each label's TN, FP, FN and TP."""
 
     @property
+    def sizes(self) -> list[float]:
+        """The rows of each true class, or of each label."""
+        return [fn + tp for _, _, fn, tp in self.label_counts] or [*map(sum, self.cells)]
+
+    @property
     def cells(self) -> list[list[float]]:
         """``confusion``, with ``unanswered`` as a last column if there are any."""
         if not self.unanswered:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from mlaudit.messages import InputError, Message, catalog
@@ -115,7 +116,7 @@ class ReportContext:
             return str(found)
         if self.alerts:
             return "possible_leak"
-        if self.record.verdict.metric == "cost" and self._decides_alike:
+        if self.record.verdict.metric == "cost" and self.binary and self._decides_alike:
             return "no_gain"
         rivals = (lead for name, lead in self.leads.items() if name in self.contenders)
         return "slim" if any(map(self.doubt_of, rivals)) else self.status
@@ -168,7 +169,7 @@ class ReportContext:
 
     @property
     def binary(self) -> bool:
-        return len(self.record.task.classes) == 2
+        return self.record.task.binary
 
     @property
     def weighted(self) -> bool:
@@ -256,7 +257,10 @@ class ReportContext:
         drifting = any(finding.variant == "drift" for finding in self.record.findings)
         if drifting and part.metrics[metric].pooled:
             return None
-        return chance([sum(row) for row in part.cells]) if chance else None
+        if chance and part.label_counts:
+            each = [(tn + fp, fn + tp) for tn, fp, fn, tp in part.label_counts]
+            return fmean(map(chance, filter(all, each)))
+        return chance(part.sizes) if chance else None
 
     @cached_property
     def classes(self) -> list[str]:

@@ -10,10 +10,13 @@ from mlaudit.core.formulas import TOP_K
 from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
 from mlaudit.report.context import BinaryCounts, ReportContext
+from mlaudit.report.labels import label_sentences
 
 
 def count_sentences(report: ReportContext) -> list[str]:
     """The counts, and then whatever else the job is judged by."""
+    if report.record.task.multilabel:
+        return label_sentences(report)
     counts = _binary(report) if report.binary else [_multiclass(report), *_near_misses(report)]
     return [*counts, *_answers(report), *_cost(report), *_at_prevalence(report)]
 

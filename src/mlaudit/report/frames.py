@@ -85,7 +85,7 @@ def per_class(record: Record) -> Columns:
             for name, model in record.models.items()
             if (part := model.reported) and part.per_class
             for label, support, metrics in zip(
-                record.task.classes, map(sum, part.cells), part.per_class, strict=True
+                record.task.classes, part.sizes, part.per_class, strict=True
             )
             for key, estimate in metrics.items()
         ),
@@ -199,6 +199,9 @@ def importance(record: Record) -> Columns:
 
 
 def confusion_matrix(classes: list[Label], part: Part) -> Columns:
+    if part.label_counts:
+        rows = ([label, *row] for label, row in zip(classes, part.label_counts, strict=True))
+        return _columns(["label", "tn", "fp", "fn", "tp"], rows)
     names = [str(label) for label in classes]
     truth, unanswered = (
         next(free for n in itertools.count() if (free := name + "_" * n) not in names)

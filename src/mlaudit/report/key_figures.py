@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.context import BinaryCounts, ReportContext
 from mlaudit.report.counts import differing_counts
+from mlaudit.report.labels import all_labels
 
 
 class KeyFigure(NamedTuple):
@@ -30,6 +32,8 @@ def rates(report: ReportContext, *keys: str) -> dict[str, float]:
 
 def key_figures(report: ReportContext) -> list[KeyFigure]:
     """The plain rates, and then the metric that ranked the models."""
+    if report.record.task.multilabel:
+        return [*_over_labels(report), _deciding(report)]
     details = _details(report)
     plain = [
         KeyFigure(report.say(f"report.key_figure.{key}"), text.percent(value), details[key], value)
@@ -37,6 +41,17 @@ def key_figures(report: ReportContext) -> list[KeyFigure]:
         if not math.isnan(value)
     ]
     return [*plain, _deciding(report)]
+
+
+def _over_labels(report: ReportContext) -> Iterator[KeyFigure]:
+    _, fp, fn, tp = all_labels(report)
+    for key, whole in ("recall", tp + fn), ("precision", tp + fp):
+        if whole:
+            of = report.say("report.key_figure.of", part=text.count(tp), whole=text.count(whole))
+            label = report.say(f"labels.key_figure.{key}")
+            yield KeyFigure(label, text.percent(tp / whole), report.as_counted(of), tp / whole)
+    exact = report.part.metrics["accuracy"].value
+    yield KeyFigure(report.say("labels.key_figure.exact"), text.percent(exact), "", exact)
 
 
 def _deciding(report: ReportContext) -> KeyFigure:

@@ -39,7 +39,8 @@ def _data(report: ReportContext) -> str:
     models = [name for name in report.record.models if name in report.quoted]
     facts = {"models": models, "rows": task.rows}
     if not report.binary:
-        return report.say("methods.data.multiclass", classes=len(task.classes), **facts)
+        kind = "multilabel" if task.multilabel else "multiclass"
+        return report.say(f"methods.data.{kind}", classes=len(task.classes), **facts)
     positives = task.class_counts[1]
     facts |= {"positives": positives, "share": text.percent(positives / task.rows)}
     return report.say("methods.data.binary", positive=report.positive, **facts)

@@ -320,7 +320,8 @@ def task_sentence(report: ReportContext) -> str:
 def _labelled_rows(report: ReportContext) -> str:
     task = report.record.task
     if not report.binary:
-        return report.say("verdict.task.multiclass", rows=task.rows, classes=len(task.classes))
+        kind = "multilabel" if task.multilabel else "multiclass"
+        return report.say(f"verdict.task.{kind}", rows=task.rows, classes=len(task.classes))
     return report.say(
         "verdict.task.binary",
         rows=task.rows,
