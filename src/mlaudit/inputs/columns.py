@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.core.labels import MOST_CLASSES
 from mlaudit.core.records import Task
 from mlaudit.core.text import label_key, match_label
 from mlaudit.core.types import Label
@@ -21,6 +22,10 @@ def spelt_labels(labels: Any, true: Sequence[Label]) -> list[Label] | None:
     if labels is None:
         return None
     listed = np.ravel(np.array(list(labels), object)).tolist()
+    if len(listed) < 2 or not all(isinstance(label, Label | np.generic) for label in listed):
+        raise InputError(
+            "rows.bad_labels", classes=list(map(str, listed)) or [""], most=MOST_CLASSES
+        )
     own = _spelt_as(listed, true)
     return [_unseen_class(a, true) if b is None else b for a, b in zip(listed, own, strict=True)]
 

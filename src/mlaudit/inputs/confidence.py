@@ -26,6 +26,7 @@ _PREDICTION = re.compile(r"pred|label|class|guess|answer|said|decision|output|ha
 _ROWS_LOOKED_AT, _FEWEST_ROWS = 100_000, 50
 # A language model's stated confidence is now and then under one half.
 _MOSTLY = 0.8
+_FALLING = -2.5
 _NEAR_HALF, _NEAR_ONE = 0.55, 0.9
 # AUCs: at which a score sets the predicted classes, and up to which it shows no clear skill.
 _FOLLOWS, _NO_SKILL, _LITTLE_SKILL = 0.95, 0.55, 0.7
@@ -103,18 +104,20 @@ def refuse_confidence(study: Study, roles: Roles, whole: Callable[[], Rows | Non
         scores = np.concatenate([piece.outputs[name].scores for piece in pieces])
         hinted = bool(_CONFIDENCE.search("".join(names_in(roles.score_of(name))) or name))
         floored = 0.5 <= scores.min() < _NEAR_HALF
+        # A telling name, or a floor at one half, leaves less for the trend to show.
+        usual = 1.0 if hinted else 0.0 if floored else -3.0
         for other, output in pieces[0].outputs.items():
             if output.predicted is None or (other != name and output.scores is not None):
                 continue
             said = np.concatenate([piece.outputs[other].predicted for piece in pieces])
-            doubt = math.inf if other == name else 1.0 if hinted else -1.65 if floored else -3.0
+            doubt = math.inf if other == name else usual
             if _is_confidence(truth, scores, said, doubt):
                 raise confidence_error(roles, name, other)
         if scores.min() < 0.5 or pieces[0].outputs[name].predicted is not None:
             continue
         positions = np.concatenate([piece.row for piece in pieces])
         for column, said in _columns_of_classes(whole(), positions, study.task.classes):
-            doubt = (1.0 if hinted else -1.65) if _PREDICTION.search(column) else -3.5
+            doubt = usual if _PREDICTION.search(column) else -3.5
             if _is_confidence(truth, scores, said, doubt):
                 raise confidence_error(roles, name, column)
         spans = floored and scores.max() > _NEAR_ONE and len(scores) >= _FEWEST_ROWS
@@ -134,7 +137,9 @@ def _is_confidence(truth: Flags, scores: Floats, said: Ints, doubt: float) -> bo
         return False
     answered = negative | positive
     follows = _auc(positive[answered], scores[answered])[0] >= _FOLLOWS
-    return not follows and _auc(truth[negative], scores[negative])[1] < doubt
+    trends = [_auc(truth[own], scores[own])[1] for own in (negative, positive)]
+    # The other class's probability falls with risk among the predicted positives too.
+    return not follows and trends[0] < doubt and trends[1] > _FALLING
 
 
 def _fails_as_a_probability(truth: Flags, scores: Floats, hinted: bool) -> bool:

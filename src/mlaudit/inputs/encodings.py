@@ -83,7 +83,7 @@ def listed_classes(shards: Shards[Rows], true: list[Label], listed: Any) -> list
         where = locate(shards, TARGET, label)
         raise InputError("rows.unlisted_class", where=where, label=label, classes=labels)
     mixed = len({isinstance(label, str) for label in labels}) > 1
-    if mixed or "" in times or len(times) < len(labels) or not 2 <= len(labels) <= MOST_CLASSES:
+    if mixed or "" in times or len(times) < len(labels) or len(labels) > MOST_CLASSES:
         raise InputError("rows.bad_labels", classes=labels, most=MOST_CLASSES)
     return labels
 

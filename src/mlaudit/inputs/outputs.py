@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlaudit.core.arrays import as_array, as_scores, check_probabilities
+from mlaudit.core.arrays import as_array, as_scores, check_probabilities, comes_from
 from mlaudit.core.labels import choose_positive
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Flags, Floats, Label, Values
@@ -67,6 +67,7 @@ def _kind(rows: Rows, kind: str, column: Any, roles: Roles, classes: tuple[Label
     if names := names_in(column):
         table = rows.table_for(names[0], kind)
         return "score" if table.types[table.column(names[0])] == "number" else "pred"
+    column = column.tolist() if comes_from("numpy.ma", column, "MaskedArray") else column
     return "pred" if _are_classes(as_array(column, kind), classes, roles.positive) else "score"
 
 
