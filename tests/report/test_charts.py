@@ -62,7 +62,7 @@ def test_a_skewed_marker_gets_a_logarithmic_axis():
     positives = chart.series[0]
     edges = np.r_[np.array(positives.x) - positives.widths[0] / 2, np.inf]
     assert positives.y == pytest.approx(np.histogram(np.log10(marker[y]), edges)[0] / 50)
-    assert 10 ** chart.region.ends(chart.x)[0] == pytest.approx(marker[marker >= 10].min())
+    assert 10 ** chart.region.ends(chart.x)[0] == pytest.approx(10)
 
 
 @given(st.lists(st.lists(st.sampled_from(["a" * 15, "b", "c" * 40]), max_size=8).map("".join)))

@@ -75,11 +75,7 @@ def distribution(report: ReportContext) -> CurveChart:
     label, ends = report.say(f"chart.distribution.{scale}"), units.sign * bins.edges[[0, -1]]
     x = _powers_of_ten(label, ends) if log else Axis.around(label, ends, steps=6)
     y = Axis.around(report.say("chart.distribution.y"), [0.0, heights.max()], percent=True)
-    region = None
-    if cuts.chosen is not None:
-        start, margin = cuts.thresholds[cuts.chosen], bins.step / 2 if discrete else 0.0
-        name = report.say("chart.distribution.flagged")
-        region = Region(name, math.log10(start) if log else start, units.sign < 0, margin)
+    region = _flagged(report, units, margin=bins.step / 2 if discrete else 0.0)
     outside = at_least[:, 0].sum() + np.diff(at_least[:, bins.starts]).sum()
     caption = report.join(
         report.say("chart.distribution.caption"),
@@ -90,6 +86,19 @@ def distribution(report: ReportContext) -> CurveChart:
     )
     title = report.say("chart.distribution.title", model=names.model(report, report.model))
     return CurveChart(title, caption, x, y, series, region=region)
+
+
+def _flagged(report: ReportContext, units: _Units, margin: float) -> Region | None:
+    """From the printed threshold, or from the first flagged score if that has its own column."""
+    cuts, threshold = binary_cuts(report), report.record.models[report.model].threshold
+    if cuts.chosen is None:
+        return None
+    start = cuts.thresholds[cuts.chosen]
+    if threshold and math.isfinite(threshold.value) and not margin:
+        start = threshold.value
+    if units.log:
+        start = -math.inf if start <= 0 else math.log10(start)
+    return Region(report.say("chart.distribution.flagged"), start, units.sign < 0, margin)
 
 
 def _is_discrete(scores: Floats) -> bool:

@@ -87,7 +87,9 @@ def _curves(chart: CurveChart, ax: Axes, *, legend_outside: bool) -> None:
         for name, series in zip(names, chart.series, strict=True)
     ]
     if chart.region:
-        handles.append(ax.axvspan(*chart.region.ends(chart.x), color=_WRONG, alpha=0.08, lw=0))
+        ends = chart.region.ends(chart.x)
+        handles.append(ax.axvspan(*ends, color=GUIDE.colour, alpha=0.13, lw=0))
+        ax.axvline(ends[chart.region.below], color="black", linewidth=1.2, zorder=4)
         labels.append(chart.region.name)
     _scale(ax, "x", chart.x)
     _scale(ax, "y", chart.y)
@@ -164,6 +166,8 @@ def _matrix(chart: MatrixChart, ax: Axes) -> None:
                 ax.text(j, i + 0.05, chart.names[i][j], ha="center", va="top", fontsize="small")
             elif chart.shares[i][j]:
                 ax.text(j, i, chart.counts[i][j], ha="center", va="center", fontsize=size)
+        ax.text(1.02, i, chart.totals[i], va="center", size=size, transform=ax.get_yaxis_transform())
+    ax.text(1.02, 1.01, chart.total_label, va="bottom", size=size, transform=ax.transAxes)
     names = text.shorten_all(chart.columns, _LONGEST_NAME // 2 + 4)
     crowded = max(map(len, names)) * len(names) > 30
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}

@@ -63,6 +63,7 @@ def confusion(report: ReportContext) -> MatrixChart:
         columns,
         [[text.count(value) for value in row] for row in counts.tolist()],
         shares.tolist(),
+        report.say("report.total"),
         [text.count(size) for size in sizes[kept].tolist()],
         terms if report.binary else [],
     )

@@ -192,6 +192,7 @@ class MatrixChart:
     counts: list[list[str]]
     shares: list[list[float]]
     """Each count over all the rows of its true class."""
+    total_label: str
     totals: list[str]
     names: list[list[str]] = field(default_factory=list)
     """In a binary task, what each cell is called."""

@@ -67,12 +67,13 @@ function setUpSlider(form, phrases) {
     slider.max = last;
   }
 
-  function shade(threshold) {
+  function shade(cut, threshold) {
     const region = find(".plot .region", panel);
     if (!region) return;
     const [first, last, , log] = JSON.parse(region.parentNode.dataset.x);
-    const edge = (log ? Math.log10(threshold) : threshold) + (model.low ? 1 : -1) * region.dataset.margin;
-    const outside = threshold === null ? 1 : (model.low ? last - edge : edge - first) / (last - first);
+    const margin = Number(region.dataset.margin), start = margin ? model.thresholds[cut] : threshold;
+    const edge = (log ? Math.log10(Math.max(start, 0)) : start) + (model.low ? margin : -margin);
+    const outside = start === null ? 1 : (model.low ? last - edge : edge - first) / (last - first);
     region.style[model.low ? "right" : "left"] = `${100 * Math.min(Math.max(outside, 0), 1)}%`;
   }
 
@@ -94,7 +95,7 @@ function setUpSlider(form, phrases) {
     find("[data-rule]", panel).textContent = moved ? rule + phrases.gap + phrases.moved : "";
     for (const part of findAll("[data-moved]", panel)) part.hidden = !moved;
     find("[data-audited]", panel).hidden = moved;
-    shade(model.thresholds[cut ?? openingCut()]);
+    shade(cut ?? openingCut(), threshold);
 
     const flagged = outcomes.tp + outcomes.fp, total = flaggedAt(model.tp.length - 1);
     const tally = { flagged: spellCount(flagged), total: spellCount(total), share: spellShare(flagged / total) };
