@@ -72,7 +72,7 @@ def tab_to(page, selector):
 
 
 @pytest.mark.parametrize(
-    "name", ["models", "untrusted", "ten", "multiclass", "markup", "hard_labels"]
+    "name", ["models", "untrusted", "ten", "multiclass", "markup", "hard_labels", "monthly"]
 )
 def test_nothing_scrolls_sideways_on_a_phone(show, records, name, lang):
     page = show(render_html(records(name), lang), width=390)
@@ -227,7 +227,7 @@ def test_the_page_is_dark_on_a_dark_screen_and_light_on_paper(show, records):
     assert brightness("h1", "color") < 60 < 200 < brightness("header", "backgroundColor")
 
 
-@pytest.mark.parametrize("name", ["models", "monthly", "multiclass"])
+@pytest.mark.parametrize("name", ["ten", "monthly", "multiclass"])
 def test_on_a4_no_text_is_under_8_points_and_nothing_is_cut_off(show, records, name):
     page = show(render_html(records(name), "en"), width=703)
     page.emulate_media(media="print")

@@ -166,7 +166,9 @@ def _matrix(chart: MatrixChart, ax: Axes) -> None:
                 ax.text(j, i + 0.05, chart.names[i][j], ha="center", va="top", fontsize="small")
             elif chart.shares[i][j]:
                 ax.text(j, i, chart.counts[i][j], ha="center", va="center", fontsize=size)
-        ax.text(1.02, i, chart.totals[i], va="center", size=size, transform=ax.get_yaxis_transform())
+        ax.text(
+            1.02, i, chart.totals[i], va="center", size=size, transform=ax.get_yaxis_transform()
+        )
     ax.text(1.02, 1.01, chart.total_label, va="bottom", size=size, transform=ax.transAxes)
     names = text.shorten_all(chart.columns, _LONGEST_NAME // 2 + 4)
     crowded = max(map(len, names)) * len(names) > 30

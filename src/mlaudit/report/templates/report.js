@@ -14,8 +14,9 @@ function spellCount(count) {
 
 // Like the report's own figures, a rate is never rounded to perfect or nil.
 function placesFor(rate) {
+  const whole = Math.abs(rate - Math.round(rate)) < 1e-12; // Sums of weights are not exact.
   let places = 3;
-  while (places < 6 && rate % 1 && !(rate.toFixed(places) % 1)) places++;
+  while (places < 6 && !whole && !(rate.toFixed(places) % 1)) places++;
   return places;
 }
 
