@@ -36,7 +36,7 @@ def summary(record, lang="en", encoding="utf-8"):
 
 def test_every_audit_renders_small_and_without_stray_values(record, lang):
     page = render_html(record, lang)
-    assert len(page.encode()) < 500_000
+    assert len(page.encode()) < 300_000
     shown = re.sub(r"<(script|style).*?</\1>", "", page, flags=re.DOTALL)
     for output in (shown, render_markdown(record, lang), summary(record, lang)):
         assert not re.search(r"\b(nan|inf|None)\b|\x1b", output)
