@@ -6,6 +6,8 @@ when no two scores tie.
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from mlaudit.core.counts import ByClass, Ranking
@@ -110,12 +112,21 @@ def _running_totals(first: Floats, second: Floats) -> tuple[Floats, Floats]:
     return both.real[: len(first)], both.imag[: len(second)]
 
 
+@cache
+def _single_positives() -> Values:
+    """``pos``, ``neg`` and ``tp`` of the longest range of untied positives, shared by all."""
+    cells = np.zeros((3, _RANGE_ROWS), np.int64)
+    cells[0], cells[2] = 1, np.arange(1, _RANGE_ROWS + 1)
+    cells.flags.writeable = False
+    return tuple(cells)
+
+
 def _count_untied(places: Ints, rows: int, above: ByClass) -> tuple[Cells, ByClass]:
     (fp, tp), count = above, len(places)
-    caught = np.arange(tp + 1, tp + count + 1)
-    places += fp + tp + 1
-    places -= caught
-    cells = np.ones(count, np.int64), np.zeros(count, np.int64), caught, places
+    pos, neg, caught = _single_positives()
+    places -= caught[:count]
+    places += fp + 1
+    cells = pos[:count], neg[:count], caught[:count] + tp, places
     return cells, (fp + rows - count, tp + count)
 
 
