@@ -436,8 +436,9 @@ class Audit(Generic[Frame]):
 
         Args:
             kind: ``leaderboard``, ``folds``, ``differences``, ``roc``, ``pr``, ``confusion``,
-                ``calibration``, ``gains``, ``lift``, ``ks``, ``decision``, ``samples``, ``psi``,
-                ``drift``, ``subgroups``, ``importance`` or ``learning_curve``.
+                ``distribution``, ``calibration``, ``gains``, ``lift``, ``ks``, ``decision``,
+                ``samples``, ``psi``, ``drift``, ``subgroups``, ``importance`` or
+                ``learning_curve``.
             ax: Where to draw. The default is a new figure.
             lang: ``"en"`` or ``"zh"``. The default is the audit's language.
             model: The one model to draw. By default curves overlay the models, and the confusion

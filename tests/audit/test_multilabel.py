@@ -93,6 +93,7 @@ def test_each_figure_ranks_and_gates(table, metric, tmp_path):
     audit = audit_scores(table, "y_*", multilabel=True, score=models, metric=metric, by="site")
     assert (audit.verdict.best, audit.verdict.status) == ("good", "winner")
     audit.save(tmp_path)
+    assert "| y_owl |" in (tmp_path / "report.md").read_text(encoding="utf-8").replace("\\", "")
     saved = mlaudit.load(tmp_path)
     assert saved.gate(model="good", against="poor", margin=0, each="site")
     assert not saved.gate(model="poor", require="micro_f1>=0.8")

@@ -40,6 +40,7 @@ from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
 from mlaudit.stats.groups import TIME_BLOCKS
 from mlaudit.stats.intervals import estimate
+from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.results import Charts, Threshold
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
@@ -47,7 +48,9 @@ _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 def evaluate(study: Study, settings: Settings, training: Training | None = None) -> Record:
     settings.check(study.task, study.models)
-    metrics, asked = settings.metrics(study.task)
+    kinds = output_kinds(study.sets[0].rows) if training is None else {}
+    given = (has.predicted and not study.models[name].description for name, has in kinds.items())
+    metrics, asked = settings.metrics(study.task, answers=any(given))
     costs = dict(zip(("fp", "fn"), settings.threshold.costs or (), strict=False))
     run, classes, level = _run(study, settings), len(study.task.classes), settings.level
     thresholds: dict[str, Threshold] = {}

@@ -31,8 +31,6 @@ class Settings:
     ordered: bool = False
     """The user gave the classes' order."""
     weighted: bool = False
-    answers: bool = False
-    """Predicted classes came from elsewhere, so some rows may lack one."""
 
     def check(self, task: Task, models: Collection[str]) -> None:
         """Refuse what only a binary task can have, and a rule for a model that is not there."""
@@ -45,9 +43,12 @@ class Settings:
         elif count > 2 and self.prevalence is not None:
             raise InputError("audit.prevalence_multiclass", count=count)
 
-    def metrics(self, task: Task) -> tuple[Metrics, str | None]:
-        """Those that an audit of this task reports, and the key of the one that was asked for."""
-        metrics = _multilabel_metrics() if task.multilabel else self._usual(task)
+    def metrics(self, task: Task, answers: bool = False) -> tuple[Metrics, str | None]:
+        """Those that an audit of this task reports, and the key of the one that was asked for.
+
+        With ``answers``, predicted classes came from elsewhere, so some rows may lack one.
+        """
+        metrics = _multilabel_metrics() if task.multilabel else self._usual(task, answers)
         if self.metric is None:
             return metrics, None
         if isinstance(self.metric, OwnFunction):
@@ -60,13 +61,13 @@ class Settings:
         metrics[asked.key] = asked
         return metrics, asked.key
 
-    def _usual(self, task: Task) -> Metrics:
+    def _usual(self, task: Task, answers: bool) -> Metrics:
         classes, binary = len(task.classes), task.binary
         graded = self.ordered or not isinstance(task.classes[0], str)
         suited = {
             "multiclass": not binary,
             "ordered": graded and 2 < classes <= _MOST_GRADES,
-            "answers": self.answers,
+            "answers": answers,
         }
         keys = audit_keys(binary) + [k for k, m in METRICS.items() if suited.get(m.only_for or "")]
         keys += [f"top_{k}_accuracy" for k in _USUAL_TOP_K if k < classes]
@@ -129,5 +130,4 @@ def parse_settings(arguments: Arguments) -> Settings:
         None if prevalence is None else float(prevalence),
         ordered=arguments["labels"] is not None,
         weighted=arguments["weight"] is not None,
-        answers=any(arguments.get(kind) is not None for kind in ("pred", "predictions")),
     )

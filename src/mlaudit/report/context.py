@@ -26,6 +26,7 @@ SomeChart = TypeVar("SomeChart", bound=Chart)
 NOTHING = TableCell("–")
 Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
+_LONGEST_IN_PROSE = 80
 # A clear lead has a p-value well under the limit, and takes away this share of the rival's error.
 _CLEAR_SHARE_OF_ALPHA, _CLEAR_GAIN = 0.2, 0.03
 
@@ -61,11 +62,21 @@ class ReportContext:
 
     def render(self, message: Message) -> str:
         keywords = self.keywords or self.from_python
-        return message.render(self.lang, keywords=keywords, names=self._built_in_names)
+        return message.render(self.lang, keywords=keywords, names=self._quoted_names)
 
     def model_name(self, name: str) -> str:
         """What the reader calls a model. ``say`` does this itself for fields such as ``model``."""
         return self._built_in_names.get(name, name)
+
+    def short_name(self, name: str, most: int = text.LONGEST_NAME) -> str:
+        """For charts and tables: short enough to fit, and never like another model's."""
+        return text.short_names(map(self.model_name, self.record.models), most)[
+            self.model_name(name)
+        ]
+
+    @cached_property
+    def _quoted_names(self) -> dict[str, str]:
+        return {name: self.short_name(name, _LONGEST_IN_PROSE) for name in self.record.models}
 
     @cached_property
     def _built_in_names(self) -> dict[str, str]:
@@ -264,7 +275,7 @@ class ReportContext:
 
     @cached_property
     def classes(self) -> list[str]:
-        return [text.shorten(str(label)) for label in self.record.task.classes]
+        return text.shorten_all(map(str, self.record.task.classes))
 
     @cached_property
     def styles(self) -> dict[str, LineStyle]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from mlaudit.audit.record import Coefficients
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TextTable
 from mlaudit.report.context import ReportContext
 
@@ -16,7 +16,7 @@ def fitted_models(report: ReportContext) -> Iterator[Block]:
     record = report.record
     summaries = [(n, one) for n in record.verdict.ranking if (one := record.models[n].fitted)]
     for model, summary in summaries[:_MOST_MODELS]:
-        name = names.model(report, model)
+        name = report.short_name(model)
         if summary.searched:
             yield from _searched(report, name, summary.searched)
         if summary.coefficients:
@@ -50,7 +50,7 @@ def _coefficients(report: ReportContext, model: str, found: Coefficients) -> Ite
             report.say("fitted.standardised" if found.scales else "fitted.as_prepared"),
         )
     )
-    headers = [report.say("fitted.coefficient")] if report.binary else names.classes(report)
+    headers = [report.say("fitted.coefficient")] if report.binary else report.classes
     if found.scales:
         headers += [
             report.say(f"fitted.{key}") for key in ("step", "per_unit")[: 1 + report.binary]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from mlaudit.report import names, svg, text
+from mlaudit.report import svg, text
 from mlaudit.report.context import ReportContext
 from mlaudit.report.sections import contents
 from mlaudit.report.verdict import verdict_text
@@ -54,7 +54,7 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(flags=_mark_flags, at=_percent_along, paint=_paint)
     environment.tests["finite"] = math.isfinite
-    environment.globals.update(asset=_asset, names=names, svg=svg, text=text)
+    environment.globals.update(asset=_asset, svg=svg, text=text)
     return environment
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mlaudit.core.records import Estimate
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TableRow, TextTable
 from mlaudit.report.context import NOTHING, BinaryCounts, ReportContext
 
@@ -44,12 +44,13 @@ def label_sentences(report: ReportContext) -> list[str]:
 
 
 def _about_thresholds(report: ReportContext) -> Iterator[str]:
-    thresholds = report.record.models[report.model].label_thresholds
-    pairs = list(zip(report.classes, thresholds, strict=False))
-    if replaced := [label for label, threshold in pairs if threshold.replaced]:
-        yield report.say("labels.replaced", labels=replaced)
-    if unmet := [label for label, threshold in pairs if not threshold.met]:
-        yield report.say("labels.unmet", labels=unmet, demand=thresholds[0].demand)
+    for model in report.contenders:
+        thresholds = report.record.models[model].label_thresholds
+        pairs = list(zip(report.classes, thresholds, strict=False))
+        if replaced := [label for label, threshold in pairs if threshold.replaced]:
+            yield report.say("labels.replaced", model=model, labels=replaced)
+        if unmet := [label for label, threshold in pairs if not threshold.met]:
+            yield report.say("labels.unmet", model=model, labels=unmet, demand=thresholds[0].demand)
 
 
 def by_label(report: ReportContext) -> Iterator[Block]:
@@ -57,7 +58,7 @@ def by_label(report: ReportContext) -> Iterator[Block]:
     part, most, brief = report.part, _MOST_LISTED[report.medium], report.medium == "terminal"
     thresholds = report.record.models[report.model].label_thresholds
     values = [each.value for each in thresholds if each.rule != "predict"]
-    keys, labels = list(part.per_class[0]), names.classes(report)
+    keys, labels = list(part.per_class[0]), report.classes
     kept = range(len(labels)) if len(labels) <= most else _weakest_first(report)[:most]
 
     def figure(found: Estimate) -> TableCell:
@@ -71,8 +72,7 @@ def by_label(report: ReportContext) -> Iterator[Block]:
         rows.append([labels[at], text.count(part.sizes[at]), *cut, *figures])
     for average, prefix in ("macro", ""), ("micro", "micro_"):
         figures = (figure(part.metrics[prefix + key]) for key in keys)
-        name = TableCell(report.say(f"labels.{average}"), strong=True)
-        rows.append([name, "", *[""] * bool(values), *figures])
+        rows.append([report.say(f"labels.{average}"), "", *[""] * bool(values), *figures])
     headers = ["labels.label", "report.weight" if report.weighted else "report.size"]
     headers += ["labels.threshold"] * bool(values)
     yield Heading(report.say("labels.title", model=report.model))

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from mlaudit.report import frames, names, text
+from mlaudit.report import frames, text
 from mlaudit.report.blocks import Block, ChartGrid, Heading, Paragraph, TableCell, TextTable
 from mlaudit.report.charts import samples as charts
 from mlaudit.report.context import NOTHING, ReportContext, available
@@ -27,7 +27,7 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
     if page and len(report.record.samples) > 2:
         yield ChartGrid(available(report, *drawn, charts.calibration_over_time))
     for model in list(report.contenders)[: 1 if report.medium == "terminal" else _MOST_MODELS]:
-        name = names.model(report, model)
+        name = report.short_name(model)
         yield Heading(report.say("samples.title", model=name, reference=report.reference.name))
         yield _figures(report, samples, model)
     total = len(report.record.samples)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mlaudit.messages import InputError
-from mlaudit.report import methods, samples, slider, subgroups, tables, text, verdict
+from mlaudit.report import labels, methods, samples, slider, subgroups, tables, text, verdict
 from mlaudit.report.blocks import (
     Block,
     ChartGrid,
@@ -88,11 +88,14 @@ def _curves(report: ReportContext) -> Iterator[Block]:
 
 
 def _errors(report: ReportContext) -> Iterator[Block]:
+    multilabel = report.record.task.multilabel
     if report.medium == "html":
         models = list(dict.fromkeys([report.model, *list(report.contenders)[:MOST_CURVES]]))
-        panel = slider.panel if report.binary else _by_class
+        panel = slider.panel if report.binary else labels.by_label if multilabel else _by_class
         panels = {name: list(panel(replace(report, only=name))) for name in models}
         yield ModelPicker(panels, slider.controls(report, models))
+    elif multilabel:
+        yield from labels.by_label(report)
     elif report.binary:
         yield from _binary_errors(report)
     elif report.medium == "markdown":
@@ -124,6 +127,8 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
 
 
 def _probabilities(report: ReportContext) -> Iterator[Block]:
+    if report.record.task.multilabel:
+        return
     charts = curves.calibration, curves.decision, curves.gains, curves.lift
     yield ChartGrid(available(report, *charts))
     try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mlaudit.audit.subgroups import FOUR_FIFTHS, TESTED
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TextTable
 from mlaudit.report.charts import intervals
 from mlaudit.report.charts.shapes import MOST_CURVES
@@ -61,7 +61,7 @@ def _table(report: ReportContext, breakdown: Breakdown) -> Iterator[Block]:
         [level, _size(report, group), *cells]
         for level, group, *cells in zip(levels, groups, *columns.values(), strict=True)
     )
-    model = names.model(report, breakdown.model)
+    model = report.short_name(breakdown.model)
     yield Heading(report.say("groups.title", model=model, column=breakdown.column))
     yield TextTable(
         [report.say("chart.subgroups.group"), report.say("report.size"), *headers], rows, "compact"

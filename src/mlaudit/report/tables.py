@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.blocks import Block, Heading, Paragraph, TableCell, TableRow, TextTable
-from mlaudit.report.charts.matrix import MOST_CLASSES, class_sizes
+from mlaudit.report.charts.matrix import MOST_CLASSES
 from mlaudit.report.charts.shapes import MOST_CURVES, IntervalChart, MatrixChart
 from mlaudit.report.context import ReportContext
 
@@ -47,13 +47,23 @@ def _metric_table(report: ReportContext, models: list[str]) -> TextTable:
     keys = dict.fromkeys([deciding, *_EVERYDAY, *report.part.metrics])
     rows = []
     traits = report.record.metrics
-    for key in (
-        k for k in keys if k in report.part.metrics and (traits[k].listed or k == deciding)
-    ):
+    shown = {deciding, *_also_listed(report)}
+    for key in (k for k in keys if k in report.part.metrics and (traits[k].listed or k in shown)):
         cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in models]
         rows.append([TableCell(report.metric(key), report.say(f"metric.{key}.meaning")), *cells])
-    headers = [names.model(report, name) for name in models]
+    headers = [report.short_name(name) for name in models]
     return TextTable([report.say("report.metric"), *headers], rows, "metrics")
+
+
+def _also_listed(report: ReportContext) -> Iterator[str]:
+    """The metrics that a run with no options leaves out, where this one has a use for them."""
+    task = report.record.task
+    if any(part.unanswered for part in report.quoted.values()):
+        yield from ("answer_rate", "answered_accuracy")
+    if task.prevalence is not None:
+        yield "diagnostic_odds_ratio"
+    if task.multilabel:
+        yield "micro_f1"
 
 
 def _explained(report: ReportContext, estimate: Estimate | None) -> TableCell:
@@ -72,12 +82,15 @@ def _metrics_caption(report: ReportContext) -> str:
     estimates = [each for part in report.quoted.values() for each in part.metrics.values()]
     pooled = any(each.pooled and not math.isnan(each.value) for each in estimates)
     total, most = len(report.quoted), MOST_CURVES
+    averaged = (
+        "verdict.metric.multilabel" if report.record.task.multilabel else "report.metrics.macro"
+    )
     return report.join(
         report.say("report.metrics.intro", level=report.level),
         report.say("chart.on_rows", rows=report.rows),
         report.say("report.metrics.means") if report.on_folds else "",
         report.say("report.metrics.pooled") if report.on_folds and pooled else "",
-        report.say("report.metrics.macro") if not report.binary else "",
+        report.say(averaged) if not report.binary else "",
         report.say("chart.best_few", shown=most, total=total) if total > most else "",
     )
 
@@ -94,7 +107,7 @@ def by_class(report: ReportContext) -> Iterator[Block]:
         caption = report.say("report.classes.worst", shown=MOST_CLASSES, total=len(figures))
     keys = [key for key in figures[0] if any(not math.isnan(c[key].value) for c in figures)]
     rows: list[TableRow] = []
-    classes, sizes = names.classes(report), class_sizes(report)
+    classes, sizes = report.classes, report.part.sizes
     for index in kept:
         cells = [report.cell(figures[index][key]) for key in keys]
         rows.append([classes[index], text.count(sizes[index]), *cells])
@@ -108,7 +121,7 @@ def by_class(report: ReportContext) -> Iterator[Block]:
 def confused_pairs(report: ReportContext) -> Iterator[Block]:
     """The commonest errors, most first, each with its share of the true class."""
     matrix = np.array(report.part.confusion, dtype=float)
-    classes, sizes = names.classes(report), class_sizes(report)
+    classes, sizes = report.classes, report.part.sizes
     np.fill_diagonal(matrix, 0)
     pairs = np.argwhere(matrix)[np.argsort(-matrix[matrix != 0], kind="stable")[:_MOST_PAIRS]]
     rows = []
@@ -145,7 +158,7 @@ def calibration(report: ReportContext) -> TextTable:
         if found := part.calibration:
             estimates = [*(getattr(found, key) for key in lines), *map(part.metrics.get, losses)]
             rows.append(
-                [names.model(report, name), *(_explained(report, each) for each in estimates)]
+                [report.short_name(name), *(_explained(report, each) for each in estimates)]
             )
             baseline = [text.number(found.baseline_brier), text.number(found.baseline_log_loss)]
     if rows:

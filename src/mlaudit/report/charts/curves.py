@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlaudit.messages import InputError
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.charts.matrix import binary_counts
 from mlaudit.report.charts.shapes import (
     GREY,
@@ -113,7 +113,7 @@ def gains(report: ReportContext) -> CurveChart:
     name, best = next(iter(found.items()))
     share, captured = text.percent(best.share[1]), text.percent(best.captured[1])
     example = report.say(
-        "chart.gains.example", model=names.model(report, name), share=share, captured=captured
+        "chart.gains.example", model=report.short_name(name), share=share, captured=captured
     )
     axes = _share_axes(report.say("chart.gains.x"), report.say("chart.gains.y"))
     return CurveChart(report.say("chart.gains.title"), report.join(example, caption), *axes, series)
@@ -170,7 +170,7 @@ def _drawable(
     values = {name: getattr(part, field) for name, part in report.contenders.items()}
     able = [name for name, value in values.items() if value]
     lacking = [name for name, value in values.items() if not value]
-    if not able and sum(sum(row) > 0 for row in report.part.confusion) < 2:
+    if not able and sum(size > 0 for size in report.part.sizes) < 2:
         raise InputError("chart.missing.one_class")
     if not able:
         raise InputError(f"chart.missing.{needs}", models=lacking)
@@ -200,7 +200,7 @@ def _defined(line: Line) -> Line:
 
 def _curve(report: ReportContext, model: str, line: Line, form: Form = "line") -> Curve:
     kept, style = _defined(line), report.styles[model]
-    name = names.model(report, model)
+    name = report.short_name(model)
     return Curve(name, style, kept.x, kept.y, kept.low, kept.high, form, model=model)
 
 

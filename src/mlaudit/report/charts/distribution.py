@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.charts.curves import binary_cuts
 from mlaudit.report.charts.shapes import GREY, Axis, Curve, CurveChart, Region
 from mlaudit.report.context import ReportContext
@@ -57,7 +57,7 @@ def distribution(report: ReportContext) -> CurveChart:
         bins = _by_range(report, scores, _bulk(scores, shares), units, complete=cuts.complete)
     centres, widths = units.sign * (bins.edges[1:] + bins.edges[:-1]) / 2, np.diff(bins.edges)
     heights = -np.diff(shares[:, bins.starts]) * bins.step / widths
-    negative, positive = names.classes(report)
+    negative, positive = report.classes
     series = [
         Curve(
             report.say("report.truly", label=label),
@@ -84,7 +84,7 @@ def distribution(report: ReportContext) -> CurveChart:
         if bins.starts[0] or bins.starts[-1] < len(scores)
         else "",
     )
-    title = report.say("chart.distribution.title", model=names.model(report, report.model))
+    title = report.say("chart.distribution.title", model=report.short_name(report.model))
     return CurveChart(title, caption, x, y, series, region=region)
 
 

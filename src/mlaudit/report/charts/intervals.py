@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mlaudit.messages import InputError
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
 from mlaudit.report.charts.shapes import GREY, IntervalChart, IntervalRow
 from mlaudit.report.context import ReportContext
@@ -214,7 +214,7 @@ def _shortened(rows: list[IntervalRow]) -> list[IntervalRow]:
 def _model_row(
     report: ReportContext, model: str, estimate: Estimate, cells: list[TableCell]
 ) -> IntervalRow:
-    return IntervalRow(names.model(report, model), report.styles[model], estimate, cells)
+    return IntervalRow(report.short_name(model), report.styles[model], estimate, cells)
 
 
 def _over_folds(estimate: Estimate) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from mlaudit.core.types import Floats
-from mlaudit.report import names, text
+from mlaudit.messages import InputError
+from mlaudit.report import text
 from mlaudit.report.charts.shapes import MatrixChart
 from mlaudit.report.context import BinaryCounts, ReportContext
 
@@ -17,11 +18,6 @@ def binary_counts(report: ReportContext) -> BinaryCounts:
     return report.counts_at_threshold(report.model) or BinaryCounts.of(report.part)
 
 
-def class_sizes(report: ReportContext) -> list[float]:
-    """Each true class's rows, with or without an answer."""
-    return [sum(row) for row in report.part.cells]
-
-
 def cells(report: ReportContext) -> Floats:
     """``Part.cells``, at the printed threshold."""
     found = np.array(report.part.cells, dtype=float)
@@ -31,10 +27,12 @@ def cells(report: ReportContext) -> Floats:
 
 
 def confusion(report: ReportContext) -> MatrixChart:
-    matrix, sizes = cells(report)[:, : len(report.classes)], np.array(class_sizes(report))
+    if report.record.task.multilabel:
+        raise InputError("multilabel.no_matrix")
+    matrix, sizes = cells(report)[:, : len(report.classes)], np.array(report.part.sizes)
     errors = matrix.sum(axis=0) + sizes - 2 * matrix.diagonal()
     kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
-    counts, every_class = matrix[np.ix_(kept, kept)], names.classes(report)
+    counts, every_class = matrix[np.ix_(kept, kept)], report.classes
     classes = columns = [every_class[index] for index in kept]
     terms = [
         [report.say(f"report.outcome.{key}.term") for key in row]
@@ -55,7 +53,7 @@ def confusion(report: ReportContext) -> MatrixChart:
     if len(kept) < len(matrix):
         caption.append(report.say("chart.confusion.cropped", shown=len(kept), total=len(matrix)))
     return MatrixChart(
-        report.say("chart.confusion.title", model=names.model(report, report.model)),
+        report.say("chart.confusion.title", model=report.short_name(report.model)),
         report.join(*caption),
         report.say("chart.confusion.x"),
         report.say("chart.confusion.y"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from mlaudit.audit.samples import NOTABLE_PSI
 from mlaudit.messages import InputError
-from mlaudit.report import names, text
+from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
 from mlaudit.report.charts.curves import binary_cuts, legend_title
 from mlaudit.report.charts.shapes import (
@@ -43,8 +43,7 @@ def over_time(report: ReportContext, key: str | None = None) -> CurveChart:
     key = key or report.skill_metric
     samples, models = _timeline(report), list(report.contenders)[:MOST_CURVES]
     series = [
-        _series(samples, name, key, names.model(report, name), report.styles[name])
-        for name in models
+        _series(samples, name, key, report.short_name(name), report.styles[name]) for name in models
     ]
     if len(series) > _MOST_WITH_BARS:
         series[1:] = [replace(each, low=(), high=()) for each in series[1:]]
@@ -144,7 +143,7 @@ def ks(report: ReportContext) -> CurveChart:
     caption = report.join(
         report.say("samples.ks.caption"), report.say("chart.on_rows", rows=report.rows)
     )
-    title = report.say("samples.ks.title", model=names.model(report, report.model))
+    title = report.say("samples.ks.title", model=report.short_name(report.model))
     return CurveChart(title, caption, across, up, series, legend_title=legend_title(report, "ks"))
 
 
