@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -28,6 +29,7 @@ from mlaudit.tables.schema import Schema
 from mlaudit.tables.source import source_name
 from mlaudit.tables.table import Origin, Table
 
+_FILES_AT_ONCE = 4
 _ENDING = re.compile(r"(?<=.)(\.[a-z][a-z0-9]{0,7})?(\.gz|\.zip)?$", re.IGNORECASE)
 
 
@@ -44,8 +46,8 @@ def join_tables(
     ``ReadOptions``.
     """
     options = ReadOptions(**reading)
-    with ExitStack() as stack:
-        members = _read_members(main, others, options, stack)
+    with ExitStack() as stack, ThreadPoolExecutor(_FILES_AT_ONCE) as pool:
+        members = _read_members(main, others, options, stack, pool)
         names, aliases = _name_columns(members)
         _check_names(members, names, aliases, options.named)
         if not options.keys:
@@ -59,7 +61,7 @@ def join_tables(
 
 
 def _read_members(
-    main: Any, others: Mapping[str, Any], options: ReadOptions, stack: ExitStack
+    main: Any, others: Mapping[str, Any], options: ReadOptions, stack: ExitStack, pool: Executor
 ) -> list[Member]:
     is_file = isinstance(main, str | os.PathLike)
     stem = stem_of(main) if is_file else "data"
@@ -70,9 +72,12 @@ def _read_members(
     title = source_name(main) if is_file else stem
     copies = Counter([title, *shown.values()])
     given = _member_options(options, "" if stem in others else stem, options.named)
-    members = [read_member(_reader(main, title, stack), given, keep_keys=True)]
-
-    header = Header(title, members[0].header)
+    read = _reader(main, title, stack)
+    members = [pool.submit(read_member, read, given, keep_keys=True)]
+    # The others wait only for the main table's header, which says what is left for them.
+    members[0].add_done_callback(lambda _: given.has_seen.set())
+    given.has_seen.wait()
+    header = Header(title, [*given.seen])
     named = [name for name in options.named if not header.matches(name)]
     stems = Header("", [stem, *others])
     bare = [name for name in named if not stems.behind(name)]
@@ -85,8 +90,8 @@ def _read_members(
         own = replace(own, encoding=None, delimiter=None, sheet=None, hints=hints)
         own = replace(own, no_header=options.no_header and not has_header)
         title = shown[name] if copies[shown[name]] == 1 else f"{name}={shown[name]}"
-        members.append(read_member(_reader(source, title, stack), own, keep_keys=False))
-    return members
+        members.append(pool.submit(read_member, _reader(source, title, stack), own, False))
+    return [member.result() for member in members]
 
 
 def _member_options(options: ReadOptions, stem: str, named: Sequence[str]) -> MemberOptions:

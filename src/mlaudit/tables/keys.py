@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -109,7 +110,8 @@ def _are_distinct(keys: pl.DataFrame) -> bool:
 
 def _permutation(left: pl.DataFrame, right: pl.DataFrame) -> Ints | None:
     """None unless the rows pair up one to one. Sorting hashes is faster than a join."""
-    (hashes, ours), (other_hashes, theirs) = _by_hash(left), _by_hash(right)
+    with ThreadPoolExecutor(2) as pool:
+        (hashes, ours), (other_hashes, theirs) = pool.map(_by_hash, (left, right))
     if not np.array_equal(hashes, other_hashes):
         return None
     order = np.empty(len(left), np.uint32)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from threading import Event
 
 import numpy as np
 import polars as pl
@@ -29,6 +30,7 @@ class MemberOptions(ReadOptions):
     """The encoding and delimiter that were given for the main table."""
     seen: list[str] = field(default_factory=list)
     """The table's header, once it has been read."""
+    has_seen: Event = field(default_factory=Event)
 
     @property
     def every_line(self) -> bool:
@@ -59,6 +61,7 @@ class MemberOptions(ReadOptions):
 
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         self.seen[:] = names
+        self.has_seen.set()
         return super().choose(source, names)
 
 
