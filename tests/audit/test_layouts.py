@@ -412,11 +412,11 @@ GUIDE = (Path(__file__).parents[2] / "docs/scores.md").read_text(encoding="utf-8
 SECTIONS = dict(re.findall(r"^### (.*?)\n(.*?)(?=^##)", GUIDE, re.M | re.S))
 
 
-@pytest.mark.parametrize("title", [title for title in SECTIONS if "labels" not in title])
+@pytest.mark.parametrize("title", SECTIONS)
 def test_each_layout_in_the_guide_runs_as_shown(title, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```(\w+) ?(.*?)\n(.*?)^```", SECTIONS[title], re.M | re.S)
     for _, name, text in (block for block in blocks if block[1]):
         Path(name).write_text(text, encoding="utf-8")
-    (command,) = (text for language, _, text in blocks if language == "console")
+    command = next(text for language, _, text in blocks if language == "console")
     assert main([*shlex.split(command)[1:], "--json"]) == 0, capsys.readouterr().err

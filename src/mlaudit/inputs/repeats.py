@@ -153,14 +153,14 @@ def _pack(case: Ints, fold: Ints, order: Ints) -> Ints:
 def _folds(code: Ints, repeat: Ints, count: Ints, cases: int) -> list[Fold]:
     """A fold trained on the cases that it did not test.
 
-    Where those are unknown, the training rows are taken to equal the tested ones in number, as they
-    nearly do in the corrections for a whole round of cross-validation.
+    Where a repeat came as one fold, its overlap with the training rows is taken to be that of a
+    round of three-fold cross-validation, the least favourable of the usual kinds.
     """
     sizes, totals = (np.bincount(each, count).astype(int).tolist() for each in (code, repeat))
     repeats = repeat[np.unique(code, return_index=True)[1]].tolist()
     whole = sizes[0] == cases
     return [
-        Fold(at, (0 if whole else max(cases, totals[at]) - size) or size, size)
+        Fold(at, (0 if whole else max(cases, totals[at]) - size) or 2 * size // 3, size)
         for at, size in zip(repeats, sizes, strict=True)
     ]
 
