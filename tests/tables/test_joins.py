@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn import metrics as sk
 
-from mlaudit import InputError, audit_scores
+from mlaudit import InputError, audit_scores, load
 from mlaudit.inputs.reading import read_whole
 
 ROWS = 60
@@ -167,6 +167,8 @@ def test_frames(truth, entry):
     assert value(audit_scores(truth, "sold", join=[other], score="join.sold")) == expected
     with pytest.raises(InputError, match="index"):
         audit_scores(truth, "sold", join=shuffled(entry)[["sold"]], score="join.sold")
+    with pytest.raises(InputError, match="only to a table"):
+        audit_scores(truth.sold, entry.sold, join=entry)
     with pytest.raises(InputError, match="not its values"):
         audit_scores(truth, "sold", join=entry, id=truth.id, score="join.sold")
 
@@ -253,3 +255,19 @@ def test_keys_whose_hashes_tie(truth, entry, monkeypatch):
         frame.replace({"id": {9: 3}}).to_csv(name, index=False)
     with pytest.raises(InputError, match="is also in row"):
         joined()
+
+
+def test_a_joined_cell_is_found_in_its_own_file(entry):
+    shuffled(entry).assign(sold=[0.5, 0.5, 7] + [0.5] * 57).to_csv("entry.csv", index=False)
+    with pytest.raises(InputError, match=r'entry\.csv: row 4, column "sold"'):
+        joined(score=None, proba="m=entry.sold")
+
+
+def test_the_record_names_every_file_without_its_folder(entry):
+    path = Path("entry.csv").absolute()
+    audit = joined(join=[path, f"again={path}"])
+    page = audit.save("out", "en").with_suffix(".md").read_text()
+    assert "--join entry.csv --join again=entry.csv --id id" in page
+    assert str(path.parent) not in Path("out/audit.json").read_text()
+    [source] = load("out").record.sources
+    assert [each.rows for each in source.joined] == [ROWS, ROWS]

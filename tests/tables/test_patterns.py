@@ -63,3 +63,8 @@ def test_on_a_cluster(frame, tmp_path, cluster_client):
     frame.to_parquet(path := tmp_path / "t.parquet")
     audit = audit_scores(path, "m_true", score="m_*", fold="m_fold", client=cluster_client)
     assert sorted(audit.models) == ["m_a", "m_z"]
+
+
+def test_subgroups_of_trained_models(frame):
+    audit = audit_models(frame, "m_true", by="g_*", models="logistic", cv=3, jobs=1)
+    assert set(audit.subgroups()["column"]) == {"g_1", "g_2"}

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mlaudit.inputs.frames import has_columns
+from mlaudit.inputs.joins import joined_tables
 from mlaudit.inputs.trained import model_specs
 
 # These change how a run goes, never its result.
@@ -38,7 +39,7 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
         flag = "model" if name == "models" else name
         if name in _FILES and isinstance(value, str | os.PathLike):
             options[flag] = PurePath(value).name
-        elif name == "fitted" and (files := _model_files(value)):
+        elif name in _FILE_LISTS and (files := _FILE_LISTS[name](value)):
             options[flag] = files
         elif listed and name in repeatable and all(isinstance(item, str) for item in value):
             options[flag] = list(value)
@@ -58,9 +59,25 @@ def _rules(given: Any) -> Any:
     return given
 
 
+def _joined_files(join: Any) -> list[str] | None:
+    """Without their folders. None if any table came as a frame."""
+    from mlaudit.tables.join import stem_of
+
+    tables = joined_tables(join)
+    if not all(isinstance(table, str | os.PathLike) for table in tables.values()):
+        return None
+    return [f"{n}=" * (n != stem_of(path)) + PurePath(path).name for n, path in tables.items()]
+
+
 def _model_files(fitted: Any) -> list[str] | None:
     """Without their folders, which may name a person. None if any model came as an object."""
     specs = list(model_specs(fitted))
     if not all(isinstance(spec, str | os.PathLike) for _, spec in specs):
         return None
     return [f"{name}=" * (name is not None) + PurePath(spec).name for name, spec in specs]
+
+
+_FILE_LISTS: dict[str, Callable[[Any], list[str] | None]] = {
+    "fitted": _model_files,
+    "join": _joined_files,
+}

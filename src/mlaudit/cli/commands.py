@@ -9,6 +9,7 @@ from typing import Any
 import mlaudit
 from mlaudit.audit.storage import to_plain
 from mlaudit.cli.printing import print_json, printing
+from mlaudit.inputs.joins import joined_tables
 from mlaudit.messages import InputError, Message
 from mlaudit.report import saving
 from mlaudit.report.outputs import DEFAULT_FOLDER
@@ -39,6 +40,7 @@ def run(options: Options, lang: str) -> int:
         audit = mlaudit.load(options["audit"])
     else:
         tables = [options[key] for key in ("table", "test") if options.get(key, "-") != "-"]
+        tables += joined_tables(options.get("join")).values()
         saving.check_outputs(folder, exports, tables)
         audit = _audit(command, options, folder, lang)
     # Before printing, so that a console which fails costs no file.

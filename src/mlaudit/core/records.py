@@ -82,7 +82,7 @@ class Source:
 
     name: str
     format: str
-    """text, excel, parquet, jsonl or frame."""
+    """text, excel, parquet, jsonl, json, arrow, arff, spss, stata, sas or frame."""
     rows: int = 0
     columns: list[Column] = field(default_factory=list)
     encoding: str | None = None
@@ -92,6 +92,8 @@ class Source:
     """Counted from 1, as a spreadsheet shows it."""
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows by cause: blank, no_target or zero_weight."""
+    joined: list[Source] | None = None
+    """The tables that were joined to it. Their columns are among its own."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from mlaudit.fitting.dataset import Dataset, take_rows
 from mlaudit.fitting.layout import Layout, as_frame, as_matrix, convert, form_of, is_records
 from mlaudit.fitting.pairwise import is_pairwise
 from mlaudit.inputs.own_columns import OwnColumns, of_frame, of_matrix, of_table
+from mlaudit.inputs.patterns import expand_patterns
 from mlaudit.inputs.predictions import make_study
 from mlaudit.inputs.roles import Roles, assign_roles
 from mlaudit.inputs.rows import Rows, column_roles, read_rows
@@ -137,6 +138,7 @@ def _read(
             raise InputError("model.not_rows", what=what, type=type(data).__name__)
         if roles.drop and first is None:
             raise InputError("model.drop_without_table")
+    roles = roles if table is None else expand_patterns(roles, table.header)
     rows = read_rows(table, roles, given, None if first is None else first.rows)
     if table is None and (like is not None or not _is_numeric(given)):
         kept = given if rows.row is None else take_rows(given, rows.row)

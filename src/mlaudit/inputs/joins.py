@@ -38,6 +38,12 @@ def joined_tables(given: Any) -> dict[str, Any]:
     return tables
 
 
+def refuse_join(arguments: Arguments) -> None:
+    """For an audit of bare values."""
+    if joined_tables(arguments["join"]):
+        raise InputError("joins.needs_table")
+
+
 def key_names(arguments: Arguments) -> list[str]:
     """Empty if the key came as values, which no join can use."""
     given = arguments["id"]

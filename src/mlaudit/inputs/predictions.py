@@ -43,6 +43,7 @@ from mlaudit.inputs.encodings import (
     stray_class,
 )
 from mlaudit.inputs.frames import has_columns, is_frame
+from mlaudit.inputs.joins import refuse_join
 from mlaudit.inputs.other_columns import Levels, common_levels, encode_columns
 from mlaudit.inputs.pairing import as_one_model
 from mlaudit.inputs.reading import read_shards
@@ -81,6 +82,7 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
     if is_table:
         shards, spelt = read_shards(data, roles, arguments, client)
     else:
+        refuse_join(arguments)
         shards, spelt = Shards[Rows]([read_rows(None, roles)]), roles
     doubts = []
     if type(shards) is Shards and len(shards) == 1 and not partitions.is_dask(data):

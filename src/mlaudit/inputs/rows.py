@@ -137,8 +137,8 @@ class Rows:
             row = None if index is None else int(index if self.row is None else self.row[index])
             kind, source = "values", None
         else:
-            row = None if index is None else self.table.row_number(int(index))
-            kind, source = "table", self.table.name
+            place = self.table.locate(column, None if index is None else int(index))
+            kind, source, column, row = "table", place["source"], place["column"], place["row"]
         key = f"rows.column_of_{kind}" if row is None else f"rows.cell_of_{kind}"
         return Message(key, source=source, column=column, row=row)
 

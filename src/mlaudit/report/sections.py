@@ -54,7 +54,7 @@ def _verdict(report: ReportContext) -> Iterator[Block]:
         yield Paragraph(report.join(task, verdict.metric_reason(report)))
         return
     yield Paragraph(task, "caption")
-    for source in report.record.sources:
+    for source in (each for main in report.record.sources for each in (main, *(main.joined or ()))):
         if not codecs.lookup(source.encoding or "ascii").name.startswith(("utf-8", "ascii")):
             read_as = report.say("report.read_as", name=source.name, encoding=source.encoding)
             yield Paragraph(read_as)

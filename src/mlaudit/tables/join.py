@@ -207,6 +207,7 @@ def _with_columns(table: Table, member: Member, names: dict[str, str], order: In
 
     own = {column: name for column, name in names.items() if name in other.types}
     origins = {n: Origin(other.name, c, other.first_row, positions) for c, n in own.items()}
+    sources = [*(table.source.joined or ()), replace(other.source, rows=len(table))]
     return replace(
         table,
         frame=table.frame.hstack([*ordered(other.frame.to_dict(), order).values()]),
@@ -222,7 +223,7 @@ def _with_columns(table: Table, member: Member, names: dict[str, str], order: In
         findings=table.findings + other.findings,
         origins=table.origins | origins,
         joined=table.joined | {member.stem: own},
-        joined_sources=[*table.joined_sources, replace(other.source, rows=len(table))],
+        source=replace(table.source, joined=sources),
     )
 
 

@@ -66,7 +66,6 @@ class Table:
     """For each column whose words stand for numbers, as in SPSS, the word for each number."""
     joined: dict[str, dict[str, str]] = field(default_factory=dict)
     """By each joined table's name, its own name for each column and the name that it has here."""
-    joined_sources: list[Source] = field(default_factory=list)
     origins: dict[str, Origin] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names of the columns, such as ``STEM.COL``."""
