@@ -68,6 +68,11 @@ def test_a_batch_that_lacks_classes(y):
     assert estimate(audit, "accuracy").value == sk.accuracy_score(y, said)
 
 
+def test_scores_for_a_batch_of_one_class():
+    audit = audit_scores([0] * 20, [0.1, 0.2, 0.3, 0.7] * 5, labels=[0, 1])
+    assert (audit.verdict.metric, estimate(audit, "accuracy").value) == ("accuracy", 0.75)
+
+
 def test_the_positive_class_stays_last():
     audit = audit_scores([0, 1] * 5, [0.2, 0.7] * 5, labels=[1, 0])
     assert (audit.task.classes, estimate(audit, "roc_auc").value) == ([0, 1], 1)
@@ -254,6 +259,21 @@ def test_blocks_of_the_same_cases_draw_a_warning(repeated, rng):
     rows = repeated.sort_values(["turn", "who"])
     assert finding(audit_scores(rows.y, rows.s), "possible_repeats").evidence["repeats"] == 10
     assert "possible_repeats" not in codes(audit_scores(rows.y, rng.normal(size=1200) + rows.y))
+
+
+@pytest.mark.parametrize("order", ["turn", "who"])
+def test_a_threshold_is_cross_fitted_in_repeats_without_folds(repeated, order):
+    rows = repeated.sort_values(order, kind="stable")
+    audit = audit_scores(rows, "y", score="s", id="who", threshold="youden")
+    assert_counts_once(audit, mean_auc(repeated, "turn"))
+    flagged = rows.s >= audit.models["s"].threshold.value
+    want = sk.balanced_accuracy_score(rows.y, flagged)
+    assert estimate(audit, "balanced_accuracy").value == pytest.approx(want, abs=0.05)
+
+
+def test_a_group_may_change_folds_between_repeats(repeated):
+    audit = audit_scores(repeated, "y", score="s", fold="k", repeat="turn", groups="who")
+    assert "groups_cross_folds" not in codes(audit)
 
 
 def test_bootstrap_resamples(repeated, rng):

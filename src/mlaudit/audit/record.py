@@ -38,6 +38,7 @@ MetricReason = Literal[
     "multiclass",
     "multilabel",
     "hard_labels",
+    "one_class",
 ]
 Cause = Literal["unread", "relation", "scores", "despite", "inputs", "both", "unfamiliar"]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.audit.fingerprint import scrambled
 from mlaudit.audit.rules import Rules
 from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
@@ -168,7 +169,7 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
         rule = rule._replace(refitted=True)
         once = np.array([fold.repeat == 0 for fold in first.folds])
         choice = _rounded(first.rows.map(select, in_folds, once), name, rule)
-        first = first.map(_flag, name, _cross_fit(first, name, rule, choice))
+        first = _flag_by_fold(first, name, rule, choice)
     else:
         choice = _rounded(first.rows, name, rule)
         dealt = RowSet(first.name, _deal(first.rows), [Fold(0, 0, 0)] * _CROSS_FITS)
@@ -198,6 +199,16 @@ def _rounded(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshol
 def _highest_under(rows: Predictions, name: str, threshold: float) -> float:
     _, decision_score = labels_and_scores(name, rows)
     return float(decision_score[decision_score < threshold].max(initial=-math.inf))
+
+
+def _flag_by_fold(folded: RowSet, name: str, rule: Rule, whole: ChosenThreshold) -> RowSet:
+    """A repeat that came as one fold has no others to learn from, so its rows are dealt out."""
+    if folded.folds[0].train is not None or np.bincount([f.repeat for f in folded.folds]).min() > 1:
+        return folded.map(_flag, name, _cross_fit(folded, name, rule, whole))
+    folds = [fold for fold in folded.folds for _ in range(_CROSS_FITS)]
+    dealt = RowSet(folded.name, _deal(folded.rows), folds)
+    flagged = dealt.map(_flag, name, _cross_fit(dealt, name, rule, whole))
+    return replace(folded, rows=flagged.rows.map(_in_given_folds))
 
 
 def _cross_fit(folded: RowSet, name: str, rule: Rule, whole: ChosenThreshold) -> Floats:
@@ -247,7 +258,16 @@ def _dealt(rows: Predictions, earlier: Values, by_group: bool) -> Predictions:
         positives = rows.truth.cumsum(dtype=np.int64)
         negatives = np.arange(1, len(rows) + 1) - positives
         turn = np.where(rows.truth, earlier[1] + positives, earlier[0] + negatives)
-    return replace(rows, fold=(turn % _CROSS_FITS).astype(np.int8))
+    if rows.fold is None:
+        return replace(rows, fold=(turn % _CROSS_FITS).astype(np.int8))
+    # The folds' rows may alternate, and would then keep step with the turns.
+    part = (scrambled(turn.astype(np.uint64)) % np.uint64(_CROSS_FITS)).astype(np.int32)
+    return replace(rows, fold=rows.fold.astype(np.int32) * _CROSS_FITS + part)
+
+
+def _in_given_folds(rows: Predictions) -> Predictions:
+    assert rows.fold is not None
+    return replace(rows, fold=rows.fold // _CROSS_FITS)
 
 
 def _without_folds(rows: Predictions) -> Predictions:

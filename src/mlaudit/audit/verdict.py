@@ -30,6 +30,8 @@ def deciding_metric(sample: Sample, asked: str | None, costs: bool) -> tuple[str
         return asked, "asked"
     if costs:
         return "cost", "costs"
+    if len(sample.present) < 2:
+        return "accuracy", "one_class"
     scored = all(has.scores for has in output_kinds(sample.rows).values())
     if sample.multilabel:
         return "roc_auc" if scored else "f1", "multilabel"

@@ -46,9 +46,10 @@ def hard_labels(context: CheckContext) -> Iterator[Finding]:
 
 @check
 def groups_cross_folds(context: CheckContext) -> Iterator[Finding]:
+    """Within the first repeat, since each repeat has folds of its own."""
     first, groups = context.study.sets[0], len(context.study.groups)
     if context.training is None and first.folds and groups:
-        count, total, squares = first.rows.total(_fold_moments, groups)
+        count, total, squares = context.basis.sample.rows.total(_fold_moments, groups)
         if crossing := int(np.count_nonzero(count * squares > total**2 * (1 + 1e-12))):
             evidence = {"crossing": crossing, "groups": groups}
             yield Finding("groups_cross_folds", "warning", evidence=evidence)

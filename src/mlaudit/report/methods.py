@@ -55,11 +55,14 @@ def _design(report: ReportContext) -> Iterator[str]:
         yield report.say(f"methods.holdout.{design.holdout}", rows=rows)
     if design.judged:
         yield from _samples(report)
-    if design.splitter:
+    if design.splitter == "given" and design.folds == 1:
+        yield report.say("methods.repeats_alone", repeats=design.repeats)
+    elif design.splitter:
         rows = report.ranked[report.model].rows
         yield report.say(f"methods.folds.{design.splitter}", folds=design.folds, rows=rows)
     if design.repeats > 1:
-        yield report.say("methods.repeats", repeats=design.repeats)
+        if design.splitter != "given" or design.folds > 1:
+            yield report.say("methods.repeats", repeats=design.repeats)
         yield report.say("methods.first_repeat") if report.on_folds else ""
     if report.held_out and design.kind == "models":
         yield report.say("methods.refit")

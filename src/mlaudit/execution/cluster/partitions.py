@@ -25,8 +25,8 @@ FEWEST_ROWS_A_PIECE = 1_000_000
 _MOST_ROWS_A_PIECE = 8_000_000
 _PIECES = 50
 _COLUMNS = (
-    *("label", "fold", "groups", "weight", "by", "sample", "time"),
-    *("predictions", "score", "low_score", "pred", "proba"),
+    *("label", "fold", "groups", "weight", "by", "sample", "time", "id", "repeat", "count"),
+    *("predictions", "score", "low_score", "pred", "proba", "confidence"),
 )
 
 
