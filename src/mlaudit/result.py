@@ -451,7 +451,7 @@ class Audit(Generic[Frame]):
             >>> from mlaudit import audit_scores
             >>> ax = audit_scores([0, 0, 1, 1] * 25, [1, 3, 2, 4] * 25).plot("roc", lang="en")
             >>> ax.get_xlabel()
-            'False positive rate'
+            'False positive rate (1 − specificity)'
         """
         from mlaudit.report.charts.plot import plot
 

@@ -679,6 +679,7 @@ CASES = {
         audit,
         np.array(list("abc"))[ROW % 3],
         np.array(list("abcd"))[np.where(ROW < 9, 3, ROW % 3)],
+        labels=list("abcd"),
         only=["f1", "last class's f1"],
     ),
     "bootstrap of two groups": partial(

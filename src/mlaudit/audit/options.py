@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
@@ -33,6 +34,7 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
         value = arguments[name]
         value = value.item() if isinstance(value, np.generic) else value
         value = _rules(value) if name == "threshold" else value
+        value = _classes(value) if name == "labels" else value
         listed = isinstance(value, list | tuple)
         if name in _MECHANICS or value is None or (listed and not value):
             continue
@@ -49,6 +51,13 @@ def chosen_options(function: Callable[..., Any], arguments: Mapping[str, Any]) -
             options[flag] = value
     options.pop("data", None)  # The audit's sources name it.
     return options
+
+
+def _classes(given: Any) -> Any:
+    """As the flag takes them, where a comma can part them."""
+    if not isinstance(given, list | tuple) or any(re.search("[,，]", str(c)) for c in given):
+        return given
+    return ",".join(map(str, given))
 
 
 def _rules(given: Any) -> Any:

@@ -132,24 +132,16 @@ def _middle(study: Study, name: str) -> DefaultRule | None:
 
 
 def _may_replace(study: Study, name: str, default: DefaultRule) -> bool:
-    """Not classes that came from elsewhere, nor those that the user asked to have ranked."""
+    """Not the classes that the user's own model gives, nor those that are to be ranked."""
     asked = study.options.get("metric", "")
     own = ":" in asked or "metric" in study.options.get("objects", ())
-    metric = METRICS[metric_key(asked)] if asked and not own else None
+    metric = METRICS[metric_key(asked, METRICS)] if asked and not own else None
     if default != "predict":
         # Youden's threshold gives up accuracy, which the middle of the scale aims at.
         return metric is not METRICS["accuracy"]
     ranks_classes = own or (metric is not None and metric.output == "predicted")
-    if study.design.kind != "models" or ranks_classes or study.models[name].baseline:
-        return False
-    return all(study.sets[0].rows.collect(_cuts_in_the_middle, name))
-
-
-def _cuts_in_the_middle(rows: Predictions, name: str) -> bool:
-    """A ``predict`` that cuts anywhere else has a threshold that someone chose."""
-    output, scores = rows.outputs[name], labels_and_scores(name, rows)[1]
-    middle = _MIDDLES["zero" if output.probabilities is None else "half"]
-    return bool((((scores > middle) == (output.predicted == 1)) | np.isclose(scores, middle)).all())
+    model = study.models[name]
+    return model.built_in and not (ranks_classes or model.baseline)
 
 
 def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study, Threshold]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,9 @@ def run(options: Options, lang: str) -> int:
 
 def _audit(command: str, options: Options, folder: Path | None, lang: str) -> Audit:
     if command == "scores":
+        for label, times in Counter(options.get("label", ())).items():
+            if times > 1:
+                raise InputError("cli.label_twice", column=label)
         return mlaudit.audit_scores(options.pop("table"), **options)
 
     from mlaudit.report.progress import progress_bar

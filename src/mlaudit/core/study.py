@@ -65,6 +65,7 @@ class Candidate:
     """The columns that a trained model reads, if it says."""
     score_column: str | None = None
     """The user's one column of scores, as a flag names it; empty if it came as values."""
+    built_in: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,6 +99,7 @@ def cross_validate(
             chosen[name].built_in == BASELINE,
             complexity(model.estimator),
             _recorded(results[name], model, splits),
+            built_in=chosen[name].built_in is not None,
         )
         for name, model in models.items()
     }

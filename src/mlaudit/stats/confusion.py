@@ -212,8 +212,8 @@ class ConfusionStatistics:
         """The size of each figure that the metric is the mean of."""
         sample = self.sample
         if math.isinf(metric.highest):  # a ratio of rates: used only when the upper one is zero
-            flagged = self.counts.fp[1] / sample.mass[0]
-            lower_rate = flagged if metric.higher_is_better else 1 - flagged
+            uncleared = self.counts.fn[0] / sample.mass[0]
+            lower_rate = uncleared if metric.higher_is_better else 1 - uncleared
             return [sample.class_sizes(design_effect)[1] * lower_rate]
         if metric.prior_size:
             return [metric.prior_size(sample.class_sizes(design_effect)[sample.present])]
