@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +61,9 @@ def run(options: Options, lang: str) -> int:
 
 def _audit(command: str, options: Options, folder: Path | None, lang: str) -> Audit:
     if command == "scores":
-        for label, times in Counter(options.get("label", ())).items():
-            if times > 1:
+        labels = options.get("label", [])
+        for label in labels:
+            if labels.count(label) > 1:
                 raise InputError("cli.label_twice", column=label)
         return mlaudit.audit_scores(options.pop("table"), **options)
 
