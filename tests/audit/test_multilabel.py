@@ -111,6 +111,18 @@ def test_folds_own_metrics_and_thresholds_by_label(animals, table):
     assert of_table(threshold="f1").models["model"].label_thresholds[2].value == alone.value
 
 
+def test_repeats_add_no_rows(table):
+    again = pd.concat(table.assign(fold=[f"Fold{k}.Rep{r}" for k in table.fold]) for r in (1, 2, 3))
+    once, thrice = (
+        audit_scores(
+            rows.reset_index(drop=True), "y_*", multilabel=True, score="good_*", fold="fold"
+        )
+        for rows in (table, again)
+    )
+    assert thrice.task == once.task
+    assert figures(thrice)["roc_auc"].low < figures(once)["roc_auc"].low + 0.02
+
+
 def test_tables_of_rows_have_a_row_for_each_label(animals):
     y, good, _ = animals
     audit = audit_scores(y, good, labels=LABELS, threshold=0.5)

@@ -30,7 +30,7 @@ def deciding_metric(sample: Sample, asked: str | None, costs: bool) -> tuple[str
         return asked, "asked"
     if costs:
         return "cost", "costs"
-    if len(sample.present) < 2:
+    if not len(sample.varied):
         return "accuracy", "one_class"
     scored = all(has.scores for has in output_kinds(sample.rows).values())
     if sample.multilabel:

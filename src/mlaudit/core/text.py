@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from mlaudit.core.types import Label
@@ -56,3 +57,8 @@ def match_label(wanted: Any, classes: Iterable[Label]) -> Label | None:
     key = label_key(wanted)
     alike = [label for label in classes if label_key(label) == key]
     return alike[0] if len(alike) == 1 else None
+
+
+def shared_start(texts: list[str]) -> str:
+    alike = takewhile(lambda letters: len({*letters}) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in alike)

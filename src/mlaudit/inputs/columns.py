@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product, takewhile
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from mlaudit.core.labels import MOST_CLASSES
 from mlaudit.core.records import Task
-from mlaudit.core.text import label_key, match_label
+from mlaudit.core.text import label_key, match_label, shared_start
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError
 
@@ -75,7 +75,7 @@ def _match_headings(
     The classes may share a start of their own, so every cut is tried, the shortest first.
     """
     texts = [str(heading) for heading in headings]
-    start, end = (_shared_start(each) for each in (texts, [text[::-1] for text in texts]))
+    start, end = (shared_start(each) for each in (texts, [text[::-1] for text in texts]))
     heads, tails = ([0, *(m.end() for m in re.finditer(r"[\W_]", text))] for text in (start, end))
     best: tuple[list[str], list[Label | None]] = texts, [None] * len(texts)
     for head, tail in product(dict.fromkeys([*heads, *range(len(start) + 1)]), tails):
@@ -95,11 +95,6 @@ def _spelt_as(names: Sequence[Any], classes: Sequence[Label]) -> list[Label | No
     for label in classes:
         alike[label_key(label)].append(label)
     return [match_label(name, alike.get(label_key(name), ())) for name in names]
-
-
-def _shared_start(texts: list[str]) -> str:
-    alike = takewhile(lambda letters: len({*letters}) == 1, zip(*texts, strict=False))
-    return "".join(letters[0] for letters in alike)
 
 
 def _unseen_class(name: Any, classes: Sequence[Label]) -> Label:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -14,25 +14,32 @@ from mlaudit.core.arrays import as_scores, check_aligned
 from mlaudit.core.labels import choose_positive
 from mlaudit.core.options import Arguments
 from mlaudit.core.predictions import Output
-from mlaudit.core.records import Finding, Source, Task
+from mlaudit.core.records import Source, Task
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Candidate, Study
 from mlaudit.core.text import fold_text
 from mlaudit.core.types import Label, Values
-from mlaudit.inputs.columns import _shared_start
 from mlaudit.inputs.frames import has_columns, is_frame
 from mlaudit.inputs.joins import key_names
+from mlaudit.inputs.label_columns import (
+    KINDS,
+    are_names,
+    column_order,
+    find_columns,
+    label_names,
+    unshared_labels,
+)
 from mlaudit.inputs.predictions import make_study
 from mlaudit.inputs.reading import read_whole
-from mlaudit.inputs.roles import assign_roles, names_in, split_model
+from mlaudit.inputs.roles import assign_roles
 from mlaudit.inputs.rows import Rows, read_rows
 from mlaudit.messages import InputError, Message
+from mlaudit.stats.folds import first_repeat
 
 if TYPE_CHECKING:
     from mlaudit.tables import Table
 
 MOST_LABELS = 5000
-_KINDS = ("predictions", "score", "proba", "pred")
 _NOT_WITH_LABELS = (
     *("low_score", "confidence", "fitted", "repeat", "count", "missing", "sample", "time"),
     *("period", "reference", "diagnose", "importance", "prevalence", "scheduler", "client"),
@@ -49,11 +56,11 @@ def is_multilabel(arguments: Arguments) -> bool:
     if arguments["multilabel"]:
         return True
     if label is not None:
-        return has_columns(data) and len(_label_names(label)) > 1
+        return has_columns(data) and len(label_names(label)) > 1
     shape: Any = np.shape(data[:1]) if isinstance(data, list) else getattr(data, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return False
-    return not is_frame(data) or not any(map(_are_names, map(arguments.get, _KINDS)))
+    return not is_frame(data) or not any(map(are_names, map(arguments.get, KINDS)))
 
 
 def read_multilabel(arguments: Arguments) -> Study:
@@ -62,8 +69,8 @@ def read_multilabel(arguments: Arguments) -> Study:
             raise InputError("multilabel.not_with", option=name)
     data, table, roles = arguments["data"], None, {}
     if arguments["label"] is not None or arguments["join"] is not None or _is_path(data):
-        table = read_whole(data, arguments, named=_label_names(arguments["label"]))
-        labels, columns = _find_columns(table, arguments)
+        table = read_whole(data, arguments, named=label_names(arguments["label"]))
+        labels, columns = find_columns(table, arguments)
         truth = _yes_or_no(table, labels, arguments["positive"])
         matrices = {
             model: {kind: _matrix(table, kind, own, arguments) for kind, own in kinds.items()}
@@ -84,23 +91,24 @@ def read_multilabel(arguments: Arguments) -> Study:
     kept = slice(None) if rows.row is None else rows.row
     outputs = {name: _output(name, kinds).take(kept) for name, kinds in matrices.items()}
     rows = replace(rows, truth=truth[kept], outputs=outputs)
-    counts = rows.truth.sum(axis=0)
-    if not ((counts > 0) & (counts < len(rows))).any():
+    part = replace(study.sets[0], rows=Shards([rows]))
+    once = first_repeat(part, len(names))
+    if not len(once.varied):
         raise InputError("multilabel.all_constant")
     return replace(
         study,
-        task=Task(names, None, len(rows), counts.tolist(), multilabel=True),
+        task=Task(names, None, len(once), once.positives.tolist(), multilabel=True),
         models={name: Candidate() for name in outputs},
-        sets=[replace(study.sets[0], rows=Shards([rows]))],
+        sets=[part],
         sources=[_with_roles(source, roles) for source in study.sources],
-        findings=[*study.findings, *_unshared(table, roles, arguments)],
+        findings=[*study.findings, *unshared_labels(table, roles, arguments)],
     )
 
 
 def _other_roles(table: Table | None, count: int, arguments: Arguments) -> Study:
     """Groups, weights, folds and subgroups are read as ever, beside a stand-in for one label."""
     stand_in = np.arange(count if table is None else table.given_rows) % 2
-    given = {**arguments, **dict.fromkeys([*_KINDS, "positive", "labels", "id"])}
+    given = {**arguments, **dict.fromkeys([*KINDS, "positive", "labels", "id"])}
     if given["groups"] is None and given["join"] is None and len(key_names(arguments)) == 1:
         given["groups"] = key_names(arguments)[0]
     roles = assign_roles(given | {"target": stand_in, "pred": stand_in}, table is not None)
@@ -108,118 +116,6 @@ def _other_roles(table: Table | None, count: int, arguments: Arguments) -> Study
     if table is not None and table.positions is not None and rows.row is not None:
         rows.row = np.searchsorted(table.positions, rows.row)
     return make_study(Shards[Rows]([rows]), roles)
-
-
-def _find_columns(
-    table: Table, arguments: Arguments
-) -> tuple[list[str], dict[str, dict[str, list[str]]]]:
-    """The labels' columns, and each model's in the same order."""
-    others = [*key_names(arguments), *(arguments[role] for role in ("groups", "weight", "fold"))]
-    others += arguments["by"] if isinstance(arguments["by"], list | tuple) else [arguments["by"]]
-    taken = {own for name in others for n in names_in(name) for own in table.header.behind(n)}
-    labels = _expanded(table, _label_names(arguments["label"]), taken)
-    if all(arguments[kind] is None for kind in _KINDS):
-        return _shared_columns(table, labels, taken)
-    if not labels:
-        raise InputError("multilabel.labels_needed")
-    columns: dict[str, dict[str, list[str]]] = {}
-    for kind in _KINDS:
-        for model, names in _named_columns(table, arguments[kind]):
-            if kind in columns.setdefault(model, {}):
-                raise InputError("multilabel.name_twice", name=model, labels=labels)
-            own = _expanded(table, names, taken | {*labels})
-            for name in {*own} & {*labels}:
-                raise InputError("scores.label_as_score", column=name)
-            columns[model][kind] = [own[place] for place in _order(model, own, labels)]
-    return labels, columns
-
-
-def _shared_columns(
-    table: Table, labels: list[str], taken: Collection[str]
-) -> tuple[list[str], dict[str, dict[str, list[str]]]]:
-    """Each joined table is a model, of the labels that all of them have."""
-    files = {
-        stem: {fold_text(n): at for n, at in own.items()} for stem, own in table.joined.items()
-    }
-    if not files:
-        raise InputError("multilabel.no_predictions")
-    main = [name for name in table.frame.columns if name not in table.origins and name not in taken]
-    for stem, own in files.items():
-        if lacking := [label for label in labels if fold_text(label) not in own]:
-            raise InputError("multilabel.not_in_file", name=stem, labels=lacking)
-    if not labels:
-        labels = [name for name in main if all(fold_text(name) in own for own in files.values())]
-    return labels, {
-        stem: {"predictions": [own[fold_text(label)] for label in labels]}
-        for stem, own in files.items()
-    }
-
-
-def _unshared(table: Table | None, roles: Mapping[str, str], arguments: Arguments) -> list[Finding]:
-    """The labels that some joined tables have and others lack."""
-    if table is None or arguments["label"] is not None:
-        return []
-    given = {fold_text(name) for own in table.joined.values() for name in own}
-    own = (n for n in table.frame.columns if n not in table.origins and n not in roles)
-    keys = {*map(fold_text, key_names(arguments))}
-    left = [name for name in own if fold_text(name) in given - keys and _is_yes_or_no(table, name)]
-    return [Finding("unshared_labels", "warning", left)] if left else []
-
-
-def _is_yes_or_no(table: Table, name: str) -> bool:
-    return table.frame.get_column(name).n_unique() <= 2
-
-
-def _named_columns(table: Table, given: Any) -> Iterator[tuple[str, list[str]]]:
-    def split(names: Any) -> list[str]:
-        if not _are_names(names):
-            raise InputError("multilabel.names_needed")
-        if not isinstance(names, str):
-            return list(names)
-        return [names] if table.header.matches(names) else re.split("[,，]", names)
-
-    if isinstance(given, Mapping):
-        yield from ((str(model), split(names)) for model, names in given.items())
-    elif given is not None:
-        parts = [
-            split_model(text) for text in ([given] if isinstance(given, str) else split(given))
-        ]
-        yield from ((model, split(text)) for model, text in parts if model)
-        if unnamed := [name for model, text in parts if not model for name in split(text)]:
-            yield "model", unnamed
-
-
-def _expanded(table: Table, names: Sequence[str], taken: Collection[str]) -> list[str]:
-    """A pattern passes over the columns that have another role."""
-    found = (
-        own
-        for name in names
-        for own in table.columns(name)
-        if own not in taken or not table.header.is_pattern(name)
-    )
-    return list(dict.fromkeys(found))
-
-
-def _order(model: str, columns: Sequence[Any], labels: Sequence[Any]) -> list[int]:
-    """By name, with what all names share taken off, as ``p_cat`` goes with ``y_cat``. Where the
-    names have nothing in common, in the order given."""
-    for own in _spellings(columns):
-        for wanted in _spellings(labels):
-            if {*wanted} <= {*own} and len({*wanted}) == len(wanted):
-                return [own.index(label) for label in wanted]
-    pairs = zip(_spellings(columns)[-1], _spellings(labels)[-1], strict=False)
-    misplaced = any(own != label and own in _spellings(labels)[-1] for own, label in pairs)
-    if len(columns) != len(labels) or misplaced:
-        raise InputError("multilabel.columns", name=model, columns=columns, labels=labels)
-    return list(range(len(labels)))
-
-
-def _spellings(names: Sequence[Any]) -> list[list[str]]:
-    texts = [fold_text(str(name)) for name in names]
-    shared = (_shared_start(each) for each in (texts, [text[::-1] for text in texts]))
-    start, end = (len(re.sub(r"[a-z0-9]*$", "", text)) for text in shared)  # up to a separator
-    cuts = (0, 0), (start, 0), (0, end), (start, end)
-    return [[text[head : len(text) - tail] for text in texts] for head, tail in cuts]
 
 
 def _yes_or_no(table: Table, names: Sequence[str], positive: Any) -> Values:
@@ -260,7 +156,7 @@ def _given_matrices(arguments: Arguments) -> tuple[Values, list[Label], Matrices
     own = list(map(str, data.columns)) if is_frame(data) else list(range(truth.shape[1]))
     names = _listed(arguments["labels"], own)
     matrices: Matrices = {}
-    for kind in _KINDS:
+    for kind in KINDS:
         given = arguments[kind]
         for model, values in (given if isinstance(given, Mapping) else {"model": given}).items():
             if values is not None:
@@ -269,7 +165,7 @@ def _given_matrices(arguments: Arguments) -> tuple[Values, list[Label], Matrices
                 columns = list(getattr(values, "columns", names))
                 if matrix.shape[1] != len(columns):
                     columns = list(range(matrix.shape[1]))
-                order = _order(str(model), columns, names)
+                order = column_order(str(model), columns, names)
                 matrices.setdefault(str(model), {})[kind] = matrix[:, order]
     return truth.astype(np.int8), names, matrices
 
@@ -320,21 +216,6 @@ def _listed(given: Any, own: Sequence[Label]) -> list[Label]:
 def _with_roles(source: Source, roles: Mapping[str, str]) -> Source:
     columns = [replace(each, role=roles.get(each.name, each.role)) for each in source.columns]
     return replace(source, columns=columns)
-
-
-def _label_names(label: Any) -> list[str]:
-    """A list of values, as opposed to names, has repeats."""
-    if isinstance(label, str):
-        return [label]
-    listed = isinstance(label, list | tuple) and _are_names(label) and len({*label}) == len(label)
-    return list(label) if listed else []
-
-
-def _are_names(given: Any) -> bool:
-    if isinstance(given, Mapping):
-        return any(map(_are_names, given.values()))
-    listed = isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
-    return listed or isinstance(given, str)
 
 
 def _is_path(data: Any) -> bool:

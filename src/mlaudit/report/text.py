@@ -7,6 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from mlaudit.core.text import shared_start
+
 # Controls, line separators, direction overrides, lone surrogates and the two non-characters.
 _UNPRINTABLE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -50,17 +52,12 @@ def short_names(names: Iterable[str], most: int = LONGEST_NAME) -> dict[str, str
     alike = [name for name in short if uses[short[name]] > 1]
     part = (most - 2) // 4
     for name in alike:
-        differs = max(_shared_start(name, other) for other in alike if other != name)
+        differs = max(len(shared_start([name, other])) for other in alike if other != name)
         start = max(differs - part // 2, part)
         middle, rest = name[start : start + 2 * part], name[start + 2 * part :]
         short[name] = f"{name[:part]}…{middle}{rest if len(rest) <= part else '…' + rest[-part:]}"
     uses = Counter(short.values())
     return {name: form if uses[form] == 1 else name for name, form in short.items()}
-
-
-def _shared_start(one: str, other: str) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def shorten_all(names: Iterable[str], most: int = LONGEST_NAME) -> list[str]:
