@@ -127,16 +127,10 @@ class ReportContext:
             return str(found)
         if self.alerts:
             return "possible_leak"
-        if self.record.verdict.metric == "cost" and self.binary and self._decides_alike:
+        if any(finding.code == "no_saving" for finding in self.record.findings):
             return "no_gain"
         rivals = (lead for name, lead in self.leads.items() if name in self.contenders)
         return "slim" if any(map(self.doubt_of, rivals)) else self.status
-
-    @property
-    def _decides_alike(self) -> bool:
-        """The best model flags every row, or none."""
-        tn, fp, fn, tp = self.counts_at_threshold(self.model) or BinaryCounts.of(self.part)
-        return tp + fp == 0 or tn + fn == 0
 
     @cached_property
     def leads(self) -> dict[str, Comparison]:
@@ -235,6 +229,29 @@ class ReportContext:
             return None
         tp, fp = cuts.tp[cuts.chosen], cuts.fp[cuts.chosen]
         return BinaryCounts(cuts.fp[-1] - fp, fp, cuts.tp[-1] - tp, tp)
+
+    @property
+    def shown_threshold(self) -> float:
+        """The model's number; or 0.5, if its own ``predict`` flags just the rows from there up."""
+        threshold, cuts = self.record.models[self.model].threshold, self.part.cuts
+        if threshold is None:
+            return math.nan
+        if (
+            threshold.rule == "predict"
+            and threshold.scale == "probability"
+            and cuts
+            and cuts.chosen
+        ):
+            flagged, cleared, *_ = *cuts.thresholds[cuts.chosen :], 0
+            return 0.5 if cleared < 0.5 <= flagged else math.nan
+        return threshold.value
+
+    @property
+    def cross_fitted(self) -> str:
+        """A caption for figures that are to be expected, rather than the printed threshold's."""
+        thresholds = (self.record.models[name].threshold for name in self.contenders)
+        learned = any(each and each.chosen_on == "cross_fitted" for each in thresholds)
+        return self.say("verdict.chosen_on.figures") if learned else ""
 
     @property
     def on_folds(self) -> bool:

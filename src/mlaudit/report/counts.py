@@ -6,18 +6,24 @@ import math
 
 import numpy as np
 
-from mlaudit.core.formulas import TOP_K
+from mlaudit.core.formulas import TOP_K, ratio
 from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
 from mlaudit.report.context import BinaryCounts, ReportContext
 from mlaudit.report.labels import label_sentences
+
+_FEWEST_OF_A_CLASS, _WEAK = 10, 0.6
 
 
 def count_sentences(report: ReportContext) -> list[str]:
     """The counts, and then whatever else the job is judged by."""
     if report.record.task.multilabel:
         return label_sentences(report)
-    counts = _binary(report) if report.binary else [_multiclass(report), *_near_misses(report)]
+    counts = (
+        _binary(report)
+        if report.binary
+        else [_multiclass(report), *_weakest(report), *_near_misses(report)]
+    )
     return [*counts, *_answers(report), *_cost(report), *_at_prevalence(report)]
 
 
@@ -77,6 +83,18 @@ def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
     }
 
 
+def _weakest(report: ReportContext) -> list[str]:
+    """A class that the overall share would hide."""
+    part = report.part
+    right, sizes = np.diagonal(part.confusion), np.array(part.sizes)
+    judged = np.array(report.record.task.class_counts) >= _FEWEST_OF_A_CLASS
+    recalls = np.where(judged & (sizes > 0), ratio(right, sizes), np.inf)
+    if not recalls.min() < _WEAK * right.sum() / sizes.sum():
+        return []
+    label, share = report.classes[recalls.argmin()], text.percent(recalls.min())
+    return [report.say("verdict.also.weakest", label=label, share=share)]
+
+
 def _near_misses(report: ReportContext) -> list[str]:
     """For the metrics that give credit to an answer that is nearly right."""
     key, part = report.record.verdict.metric, report.part
@@ -109,7 +127,8 @@ def _cost(report: ReportContext) -> list[str]:
     if not costs:
         return []
     value = report.cell(report.part.metrics["cost"]).text
-    return [report.say("verdict.also.cost", value=value, **costs)]
+    key = "expected_cost" if differing_counts(report) else "cost"
+    return [report.say(f"verdict.also.{key}", value=value, **costs)]
 
 
 def _at_prevalence(report: ReportContext) -> list[str]:

@@ -127,7 +127,7 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
 
 
 def _probabilities(report: ReportContext) -> Iterator[Block]:
-    if report.record.task.multilabel:
+    if report.record.task.multilabel or not any(part.roc for part in report.contenders.values()):
         return
     charts = curves.calibration, curves.decision, curves.gains, curves.lift
     yield ChartGrid(available(report, *charts))

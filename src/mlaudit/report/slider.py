@@ -59,14 +59,14 @@ def _cuts(report: ReportContext) -> dict[str, Any]:
     cuts, threshold = report.part.cuts, report.record.models[report.model].threshold
     assert cuts is not None
     scale = verdict.threshold_scale(threshold) if threshold else "score"
-    value = threshold.value if threshold else math.nan
+    value = report.shown_threshold
     return {
         "thresholds": [_finite(each) for each in cuts.thresholds],
         "tp": _compact(cuts.tp),
         "fp": _compact(cuts.fp),
         "complete": cuts.complete,
         "low": scale == "low_score",
-        "own": threshold is None or threshold.rule == "predict",
+        "own": math.isnan(value) and (threshold is None or threshold.rule == "predict"),
         "audited": {"cut": cuts.chosen, "threshold": _finite(value)}
         | matrix.binary_counts(report)._asdict(),
         "label": report.say(f"report.slider.scale.{scale}"),

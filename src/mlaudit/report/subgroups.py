@@ -29,7 +29,10 @@ def best_model(report: ReportContext) -> Iterator[Block]:
     if any(group.gaps for group in groups):
         impact = report.say("groups.impact") if report.binary else ""
         yield Paragraph(
-            report.join(report.say("groups.caption", level=report.level), impact), "caption"
+            report.join(
+                report.say("groups.caption", level=report.level), impact, report.cross_fitted
+            ),
+            "caption",
         )
 
 

@@ -49,7 +49,10 @@ def _metric_table(report: ReportContext, models: list[str]) -> TextTable:
     traits = report.record.metrics
     shown = {deciding, *_also_listed(report)}
     for key in (k for k in keys if k in report.part.metrics and (traits[k].listed or k in shown)):
-        cells = [_explained(report, report.quoted[name].metrics.get(key)) for name in models]
+        found = [report.quoted[name].metrics.get(key) for name in models]
+        if all(each and str(each.reason).startswith("needs_") for each in found):
+            continue  # No model has that kind of output.
+        cells = [_explained(report, each) for each in found]
         rows.append([TableCell(report.metric(key), report.say(f"metric.{key}.meaning")), *cells])
     headers = [report.short_name(name) for name in models]
     return TextTable([report.say("report.metric"), *headers], rows, "metrics")
@@ -88,6 +91,7 @@ def _metrics_caption(report: ReportContext) -> str:
     return report.join(
         report.say("report.metrics.intro", level=report.level),
         report.say("chart.on_rows", rows=report.rows),
+        report.cross_fitted,
         report.say("report.metrics.means") if report.on_folds else "",
         report.say("report.metrics.pooled") if report.on_folds and pooled else "",
         report.say(averaged) if not report.binary else "",

@@ -6,6 +6,9 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
+from mlaudit.core.counts import Confusion
 from mlaudit.messages import Message
 from mlaudit.report import text
 from mlaudit.report.blocks import Block, Paragraph
@@ -126,15 +129,17 @@ def _standing(report: ReportContext) -> str:
     """The best model's score, and what it amounts to beside guessing or the nearest rival."""
     verdict = report.record.verdict
     part = report.ranked[verdict.best]
-    cell = report.cell(part.metrics[verdict.metric])
+    # Skill is tested on a metric of its own, which a verdict of none has to quote.
+    metric = report.skill_metric if report.status == "no_skill" else verdict.metric
+    cell = report.cell(part.metrics[metric])
     asides = [report.say("verdict.likely", range=cell.detail)] if cell.detail else []
-    if (chance := report.chance(verdict.metric, part)) is not None:
+    if (chance := report.chance(metric, part)) is not None:
         figure = text.number(chance, text.decimals(chance, least=2))
         asides.append(report.say("verdict.guessing", chance=figure))
-    if not report.record.metrics[verdict.metric].higher_is_better:
+    if not report.record.metrics[metric].higher_is_better:
         asides.append(report.say("verdict.lower_is_better"))
     value = report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides)))
-    score = report.say(f"part.{verdict.basis}.score", metric=verdict.metric, value=value)
+    score = report.say(f"part.{verdict.basis}.score", metric=metric, value=value)
     if report.status in ("winner", "tie") and (lead := _lead(report)):
         gap = report.cell(lead.difference).text.removeprefix("-")
         kind = report.doubt_of(lead) or report.status
@@ -248,7 +253,9 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
         )
         one_sided = tp < ALMOST_NONE * (tp + fn) or tn < ALMOST_NONE * (tn + fp)
         useless = flags_all or not tp + fp or (one_sided and threshold.rule in DEFAULT_RULES)
-        kind = "threshold" if fit and not (useless or threshold.refuted) else "counted_at"
+        # Whether 0 means anything depends on the score's units.
+        sound = (threshold.met or threshold.too_few_rows) and threshold.rule != "zero"
+        kind = "threshold" if fit and sound and not useless else "counted_at"
         rule = report.say(f"verdict.{kind}.{threshold_scale(threshold)}", value=value, aim=aim)
     rules = [rule, *[report.say("verdict.threshold.flags_all")] * flags_all]
     if threshold.met:
@@ -259,6 +266,7 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
         cause, facts = _refuted(threshold), facts | {"metric": threshold.rule, "value": rate}
     elif not threshold.too_few_rows:
         cause = "unmet"
+        rules[:0] = _closest(report, model, threshold)
     elif threshold.assured:
         cause, facts = (
             "too_few_rows",
@@ -267,6 +275,16 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
     else:
         cause = "too_little"
     return [report.say(f"verdict.threshold.{cause}", **facts), *rules]
+
+
+def _closest(report: ReportContext, model: str, threshold: Threshold) -> list[str]:
+    if threshold.rule not in report.quoted[model].metrics:
+        return []
+    counts = report.counts_at_threshold(model) or BinaryCounts.of(report.quoted[model])
+    value = report.record.metrics[threshold.rule].of(
+        Confusion.from_matrix(np.reshape(counts, (2, 2)))
+    )
+    return [report.say("verdict.threshold.reached", metric=threshold.rule, value=float(value))]
 
 
 def threshold_scale(threshold: Threshold) -> str:

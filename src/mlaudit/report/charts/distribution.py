@@ -90,12 +90,12 @@ def distribution(report: ReportContext) -> CurveChart:
 
 def _flagged(report: ReportContext, units: _Units, margin: float) -> Region | None:
     """From the printed threshold, or from the first flagged score if that has its own column."""
-    cuts, threshold = binary_cuts(report), report.record.models[report.model].threshold
+    cuts = binary_cuts(report)
     if cuts.chosen is None:
         return None
     start = cuts.thresholds[cuts.chosen]
-    if threshold and math.isfinite(threshold.value) and not margin:
-        start = threshold.value
+    if math.isfinite(report.shown_threshold) and not margin:
+        start = report.shown_threshold
     if units.log:
         start = -math.inf if start <= 0 else math.log10(start)
     return Region(report.say("chart.distribution.flagged"), start, units.sign < 0, margin)

@@ -151,7 +151,7 @@ def band_rates(report: ReportContext, bands: list[Bands]) -> CurveChart:
     short = text.short_names(each.sample for each in bands)
     series = [
         Curve(
-            short[each.sample],
+            short[each.sample] if report.record.samples else report.short_name(each.model),
             style,
             each.numbers,
             np.divide(each.positives, each.rows).tolist(),
