@@ -246,3 +246,37 @@ def test_fitted_models_are_judged_by_them_too(loans, options):
     assert audit.verdict.best == "logistic"
     assert next(iter(audit.record.importance.drops)) == "strong"
     assert audit.record.learning_curve.metric == audit.verdict.metric != "roc_auc"
+
+
+def test_the_gate_tells_two_metrics_of_one_name_apart(loans):
+    two, half, again = (
+        of_loans(loans, metric=sk.make_scorer(sk.fbeta_score, beta=beta)) for beta in (2, 0.5, 2)
+    )
+    assert two.gate(baseline=again, margin=0.2)
+    with pytest.raises(InputError, match="does not hold the same"):
+        two.gate(baseline=half, margin=0.2)
+
+
+def test_a_metric_that_expects_other_labels_is_refused(loans):
+    with pytest.raises(InputError, match="same value"):
+        of_loans(loans, metric=lambda y, said: np.mean((y == 1) & (said == 0)))
+
+
+def test_diagnostic_figures_agree_when_rows_go_unanswered():
+    y, said = np.repeat([1, 0], 100), np.repeat([1, 0, 9, 1, 0, 9], [80, 10, 10, 5, 75, 20])
+    found = audit_scores(y, pred=said, prevalence="2%").metrics()
+    assert (found["recall"], found["specificity"], found["false_positive_rate"]) == (
+        0.8,
+        0.75,
+        0.25,
+    )
+    assert found["positive_likelihood_ratio"] == pytest.approx(3.2)
+    assert found["diagnostic_odds_ratio"] == pytest.approx(3.2 / found["negative_likelihood_ratio"])
+
+
+def test_cost_is_shown_by_group_and_by_sample(loans, tmp_path):
+    loans["part"] = np.where(loans.fold < 3, "dev", "test")
+    of_loans(loans, threshold="cost:fp=1,fn=4", by="region", sample="part").save(tmp_path, "en")
+    lines = (tmp_path / "report.md").read_text(encoding="utf-8").splitlines()
+    for start in "| Group", "| Sample":
+        assert any(line.startswith(start) and "| Cost" in line for line in lines)

@@ -440,3 +440,39 @@ def test_each_layout_in_the_guide_runs_as_shown(title, tmp_path, monkeypatch, ca
         Path(name).write_text(text, encoding="utf-8")
     command = next(text for language, _, text in blocks if language == "console")
     assert main([*shlex.split(command)[1:], "--json"]) == 0, capsys.readouterr().err
+
+
+def tuned_by_tidymodels():
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 3 == 0
+    chances = [1 / (1 + np.exp(1 - k * y - rng.normal(size=120))) for k in (1, 2, 3)]
+    return pd.concat(
+        pd.DataFrame({"id": [f"Fold{row % 4}" for row in range(120)], ".row": range(120), "k": k})
+        .assign(y=np.where(y, "Yes", "No"))
+        .assign(
+            **{".pred_No": 1 - p, ".pred_Yes": p, ".pred_class": np.where(p > 0.5, "Yes", "No")}
+        )
+        for k, p in enumerate(chances)
+    ).reset_index(drop=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"fold": "id"}, {"fold": "id", "id": ".row"}])
+def test_a_tuning_grid_is_not_one_model(options):
+    with pytest.raises(InputError, match="tuning settings"):
+        audit_scores(tuned_by_tidymodels(), "y", score=".pred_Yes", **options)
+
+
+def test_a_pattern_for_probabilities_passes_over_the_predicted_class():
+    rows = tuned_by_tidymodels().query("k == 1")
+    audit = audit_scores(rows, "y", proba="m=.pred_*")
+    assert audit.metrics() == audit_scores(rows, "y", proba="m=.pred_No,.pred_Yes").metrics()
+
+
+def test_listed_classes_let_a_mostly_wordy_model_be_judged():
+    y = list("ABCD") * 25
+    said = [label if at < 28 else f"I would say number {at}" for at, label in enumerate(y)]
+    with pytest.raises(InputError, match="labels="):
+        audit_scores(y, pred=said)
+    assert audit_scores(y, pred=said, labels=list("ABCD")).metrics()[
+        "answer_rate"
+    ] == pytest.approx(0.28)

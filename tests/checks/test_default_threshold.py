@@ -40,7 +40,10 @@ def test_a_contradicted_default_gives_way_to_youdens(scores):
     assert finding.evidence["caught"] == pytest.approx(recall_score(Y, scores >= default))
     asked = mlaudit.audit_scores(Y, {"m": scores}, threshold="youden")
     assert model.reported.confusion == asked.models["m"].reported.confusion
-    assert "poor_threshold" not in codes(mlaudit.audit_scores(Y, scores, threshold=default))
+    assert (
+        mlaudit.audit_scores(Y, scores, threshold=default).models["model"].threshold.value
+        == default
+    )
 
 
 def test_a_low_score_is_judged_in_its_own_units():

@@ -46,7 +46,7 @@ def test_every_check_is_in_a_module_that_is_run():
     marked = {
         f.stem for f in folder.glob("*.py") if re.search(r"(?m)^@\w*check$", f.read_text("utf-8"))
     }
-    assert marked == set(checks._MODULES)
+    assert marked == {*checks._MODULES, *checks._MULTILABEL}
 
 
 def test_copies_are_grouped_before_the_rows_are_split_once(monkeypatch):

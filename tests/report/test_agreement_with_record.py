@@ -130,6 +130,10 @@ def expected(plain):
         figures += [verdict["corrected"][key] for key in ("value", "low", "high")]
     if status == "no_skill":
         names |= {*verdict["skilled"]}
+        own = models[best][verdict["basis"]]["metrics"]
+        skill = "balanced_accuracy" if own["roc_auc"]["value"] is None else "roc_auc"
+        if skill != metric:
+            figures += [0.5, *(own[skill][key] for key in ("value", "low", "high"))]
     if status == "untrusted":
         figures.append(sum(finding["severity"] == "blocking" for finding in plain["findings"]))
 

@@ -14,7 +14,7 @@ import mlaudit
 from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
 from mlaudit.audit.multilabel import decide_labels
-from mlaudit.audit.own_metric import OwnFunction
+from mlaudit.audit.own_metric import OwnFormula, OwnFunction
 from mlaudit.audit.record import (
     FORMAT,
     Bands,
@@ -43,6 +43,7 @@ from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.results import Charts, Threshold
 
+_FLAWLESS = 0.999
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
@@ -130,15 +131,18 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
 
 
 def _traits(metric: Metric) -> OwnMetric:
-    return OwnMetric(metric.key, metric.higher_is_better, cast(Any, metric.output))
+    signature = [float(f"{value:.6g}") for value in cast(OwnFormula, metric.formula).signature()]
+    return OwnMetric(metric.key, metric.higher_is_better, cast(Any, metric.output), signature)
 
 
 def _slices(
     study: Study, settings: Settings, training: Training | None, basis: Evaluation, best: str
 ) -> list[Slice] | None:
-    """A model without skill fails everywhere."""
+    """A model without skill fails everywhere, and a flawless one nowhere."""
     if not (training or study.with_columns) or not basis.skilled([best]):
         return None
+    if basis.measurements[best][basis.skill_metric(best)[0]].value > _FLAWLESS:
+        return []
     rows, levels = fitted_rows(training, best) if training else (study.with_columns, study.columns)
     assert rows is not None
     return find_slices(rows, levels, best, len(study.task.classes), settings.level, settings.seed)

@@ -20,7 +20,7 @@ from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.comparisons import separate_difference
-from mlaudit.stats.power import rows_needed
+from mlaudit.stats.power import rows_needed, unit_of
 from mlaudit.stats.validation import metric_key
 
 Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
@@ -317,6 +317,8 @@ def _no_worse(
 def _options(record: Record, key: str) -> object:
     """What a metric's figures depend on, besides the rows."""
     metric = record.metrics[key]
+    if record.own_metric and key == record.own_metric.key:
+        return str(record.own_metric)  # as text, in which NaN equals NaN
     if metric.only_for == "ordered":
         return record.task.classes
     return record.costs if metric.stakes else record.task.prevalence if metric.rates else None
@@ -344,7 +346,7 @@ def _judge(
     metric, room = record.metrics[check.metric], math.inf
     if check.kind == "require":
         room = metric.highest - check.limit if check.at_least else check.limit - metric.lowest
-    unit = 10 ** math.ceil(math.log10(max(abs(check.limit), 1)))  # of a likelihood ratio
     reach, tail = max(value - low, high - value), 1 - record.run.level
+    unit = unit_of(metric, max(abs(check.limit), reach))
     rows, gap = rows_needed(record.task.rows, reach, tail, room=room, unit=unit)
     return replace(check, outcome="inconclusive", rows_to_settle=rows, gap_to_settle=gap)

@@ -25,6 +25,7 @@ from mlaudit.stats.validation import metric_key
 
 # The jackknife takes a call for each pair of classes, and the bootstrap 200 in all.
 _MOST_CLASSES_FOR_JACKKNIFE = 15
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 # A metric of scores may rest on a few of the rows, such as the highest ones.
 _SHARE_OF_ROWS_FOR_SCORES = 0.5
 # Subgroups are measured on threads, for which neither the function nor the warning filter is made.
@@ -79,7 +80,7 @@ def read_own_function(given: Any) -> OwnFunction:
 
 def own_metric(own: OwnFunction, task: Task, weighted: bool, taken: Collection[str]) -> Metric:
     """Perfect and wholly wrong answers show which way is better, and whether it has a range."""
-    formula = _Formula(own, task)
+    formula = OwnFormula(own, task)
     if weighted and not _takes(own.function, "sample_weight", or_any=True):
         raise InputError("own_metric.no_weights", name=own.name)
     classes = len(task.classes)
@@ -88,6 +89,8 @@ def own_metric(own: OwnFunction, task: Task, weighted: bool, taken: Collection[s
     best, worst = (
         [formula.tried(y, (y + off) % classes) for y in (even, uneven)] for off in (0, 1)
     )
+    if len({*best, *worst, *formula.signature()}) == 1:
+        raise InputError("own_metric.constant", name=own.name, classes=task.classes)
     higher = best[0] > worst[0] if abs(best[0] - worst[0]) > 0 else own.sign != -1
     if own.sign is not None and higher != (own.sign == 1):
         raise InputError("own_metric.direction", name=own.name, flag=higher)
@@ -124,7 +127,7 @@ def _range(best: list[float], worst: list[float]) -> tuple[float, float]:
     return -math.inf, math.inf
 
 
-class _Formula:
+class OwnFormula:
     """Calls the function on the user's own labels."""
 
     def __init__(self, own: OwnFunction, task: Task) -> None:
@@ -148,17 +151,28 @@ class _Formula:
             return self._call(given.truth, given.predicted, given.mass)
         return self._call(given.truth.repeat(given.mass), given.predicted.repeat(given.mass), None)
 
+    def signature(self) -> list[float]:
+        """Its values on fixed, uneven answers, which tell it from another of the same name."""
+        classes = len(self.classes)
+        truth = np.append(np.arange(classes).repeat(2), np.arange(200) ** 2 // 7 % (2 * classes))
+        truth[truth >= classes] = 0
+        noise = np.arange(len(truth) * classes).reshape(-1, classes) ** 2 * _GOLDEN_RATIO % 1 + 0.01
+        hits = truth[:, None] == np.arange(classes)
+        return [self._of_shares(truth, noise + gap * hits) for gap in (0.2, 0.5)]
+
     def tried(self, truth: Ints, predicted: Ints) -> float:
-        answers: Values = predicted
+        return self._of_shares(truth, (predicted[:, None] == np.arange(len(self.classes))) + 1e-6)
+
+    def _of_shares(self, truth: Ints, weights: Floats) -> float:
+        """With the kind of answer that it reads made from a weight for each row and class."""
+        shares, predicted = weights / weights.sum(axis=1, keepdims=True), weights.argmax(axis=1)
         if self.multilabel:
-            labels = np.eye(len(self.classes), dtype=np.int8)
-            kind = np.int8 if self.own.output == "predicted" else float
-            return self._call(labels[truth], labels[predicted].astype(kind), None)
-        if self.own.output != "predicted":
-            sure = (predicted[:, None] == np.arange(len(self.classes))) + 1e-6
-            sure /= sure.sum(axis=1, keepdims=True)
-            answers = sure[:, 1] if len(self.classes) == 2 else sure
-        return self._call(truth, answers, None)
+            truth, predicted = (
+                np.eye(len(self.classes), dtype=np.int8)[c] for c in (truth, predicted)
+            )
+        elif len(self.classes) == 2:
+            shares = shares[:, 1]
+        return self._call(truth, predicted if self.own.output == "predicted" else shares, None)
 
     def _call(self, truth: Ints, answers: Values, weight: Floats | None) -> float:
         own, classes = self.own, len(self.classes)

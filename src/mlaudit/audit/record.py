@@ -307,6 +307,8 @@ class OwnMetric:
     key: str
     higher_is_better: bool
     reads: Literal["predicted", "scores", "probabilities"]
+    signature: list[float]
+    """Its values on some fixed answers, which differ between two metrics of one name."""
 
 
 @dataclass(frozen=True)
@@ -341,9 +343,9 @@ class Record:
         """The traits of any metric that the audit holds."""
         if (own := self.own_metric) is None:
             return METRICS
-        unbounded = {"lowest": -math.inf, "highest": math.inf}
-        traits: dict[str, Any] = vars(own) | unbounded
-        return Metrics({own.key: Metric(formula=lambda _: math.nan, needs=object, **traits)})
+        metric = Metric(own.key, lambda _: math.nan, object, own.reads)
+        metric = metric._replace(lowest=-math.inf, highest=math.inf)
+        return Metrics({own.key: metric._replace(higher_is_better=own.higher_is_better)})
 
     def breakdowns(self, model: str) -> list[Breakdown]:
         return [each for each in (*self.subgroups, *self.other_subgroups) if each.model == model]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from numbers import Real
@@ -118,6 +119,8 @@ def parse_settings(arguments: Arguments) -> Settings:
         metric = metric_key(metric, deciding)
     elif metric is not None:
         metric = read_own_function(metric)
+    if isinstance(prevalence, str) and re.fullmatch(r"\d*\.?\d+(e-\d+|%)?", prevalence):
+        prevalence = float(prevalence.replace("%", "e-2"))
     if prevalence is not None and not (isinstance(prevalence, Real) and 0 < float(prevalence) < 1):
         raise InputError("audit.prevalence", value=prevalence)
     checked_language(arguments["lang"])

@@ -17,7 +17,7 @@ from mlaudit.stats.comparisons import separates
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
-from mlaudit.stats.power import RowsNeeded, rows_needed
+from mlaudit.stats.power import RowsNeeded, rows_needed, unit_of
 from mlaudit.stats.results import Comparison
 from mlaudit.stats.sample import Sample
 from mlaudit.stats.selection import corrected, selection_bias
@@ -97,7 +97,7 @@ def reach_verdict(
     complexity = {n: c for n in tied if (c := study.models[n].complexity) is not None}
     needed = RowsNeeded()
     if close:
-        needed = _rows_to_separate(close[0].difference, study.task.rows, basis.level)
+        needed = _rows_to_separate(close[0], study.task.rows, basis)
     optimistic = len(ranked) > 1 and len(study.sets) == 1
     rivals = list(dict.fromkeys([best, *ranked]))
     return Verdict(
@@ -119,8 +119,10 @@ def reach_verdict(
     )
 
 
-def _rows_to_separate(lead: Estimate, rows: int, level: float) -> RowsNeeded:
-    return rows_needed(rows, (lead.high - lead.low) / 2, (1 - level) / 2)
+def _rows_to_separate(lead: Comparison, rows: int, basis: Evaluation) -> RowsNeeded:
+    reach, best = (lead.difference.high - lead.difference.low) / 2, basis.measurements[lead.a]
+    unit = unit_of(basis.sample.metrics[lead.metric], abs(best[lead.metric].value))
+    return rows_needed(rows, reach, (1 - basis.level) / 2, unit=unit)
 
 
 def _corrected(basis: Evaluation, names: list[str], comparisons: Sequence[Comparison]) -> Estimate:

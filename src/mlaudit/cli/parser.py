@@ -36,7 +36,7 @@ _SHARED = {
     "--labels": _one("A,B,C"),
     "--metric": _one("KEY|module:attr"),
     "--threshold": _many("[NAME=]RULE"),
-    "--prevalence": _one("P", float),
+    "--prevalence": _one("P"),
     "--groups": _one("COL"),
     "--group-pattern": _one("REGEX"),
     "--by": _many("COL"),

@@ -240,9 +240,7 @@ def recall(counts: Confusion) -> Values:
 @metric(needs=Confusion, per_class=True, trials=lambda counts: counts.negatives, method="mcnemar")
 def specificity(counts: Confusion) -> Values:
     """Share of the negatives that were cleared."""
-    # Of two classes, a row with no answer is not cleared: it is among the other class's misses.
-    uncleared = counts.fn[..., ::-1] if counts.tp.shape[-1] == 2 else counts.fp
-    return 1 - ratio(uncleared, counts.negatives)
+    return 1 - false_positive_rate(counts)
 
 
 @metric(needs=Confusion, per_class=True, trials=lambda counts: counts.unflagged)
@@ -381,7 +379,7 @@ _LIKELIHOOD_RATIO = {"per_class": True, "binary_only": True, "highest": math.inf
 @metric(needs=Confusion, **_LIKELIHOOD_RATIO)
 def positive_likelihood_ratio(counts: Confusion) -> Values:
     """How much likelier a flag is for a positive than for a negative."""
-    return ratio(recall(counts), ratio(counts.fp, counts.negatives))
+    return ratio(recall(counts), false_positive_rate(counts))
 
 
 @metric(needs=Confusion, higher_is_better=False, **_LIKELIHOOD_RATIO)
@@ -399,7 +397,7 @@ def negative_likelihood_ratio(counts: Confusion) -> Values:
 def diagnostic_odds_ratio(counts: Confusion) -> Values:
     """The odds of a flag for a positive, over those for a negative (Glas et al. 2003)."""
     odds = ratio(counts.tp, counts.fn)
-    return odds * ratio(specificity(counts), 1 - specificity(counts))
+    return odds * ratio(specificity(counts), false_positive_rate(counts))
 
 
 _AT_PREVALENCE = {
@@ -503,7 +501,9 @@ def selection_rate(counts: Confusion) -> Values:
 @metric(needs=Confusion, aliases=("fpr",), trials=lambda counts: counts.negatives, **_ERROR_RATE)
 def false_positive_rate(counts: Confusion) -> Values:
     """Share of the negatives that were flagged."""
-    return ratio(counts.fp, counts.negatives)
+    # Of two classes, a row with no answer is an error too, and is among the other class's misses.
+    errors = counts.fn[..., ::-1] if counts.tp.shape[-1] == 2 else counts.fp
+    return ratio(errors, counts.negatives)
 
 
 @metric(needs=Confusion, aliases=("fnr",), trials=lambda counts: counts.actual, **_ERROR_RATE)

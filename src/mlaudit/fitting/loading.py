@@ -21,6 +21,7 @@ from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import ColumnType, Schema
 
 # The classes that 0.1.0's pickles name and that have since gone, with what takes their state.
+# No new class may take one of these names.
 _FORMER_CLASSES = {
     ("mlaudit.tables.table", "Table"): SimpleNamespace,
     ("mlaudit.tables.table", "Origin"): SimpleNamespace,

@@ -166,14 +166,19 @@ def make_encodings(
 
 
 def match_answers(
-    shards: Shards[Rows], counts: ValueCounts, task: Task, typed: bool
+    shards: Shards[Rows], counts: ValueCounts, task: Task, typed: bool, listed: bool
 ) -> dict[str, dict[Any, Label]]:
-    """For each model, the class of each answer that means one. Another coding is refused."""
+    """For each model, the class of each answer that means one. Another coding is refused.
+
+    With the classes ``listed``, a model that gives each of them at times is merely a poor one.
+    """
     answers = {}
     for key, said in ((key, said) for key, said in counts.items() if key[0] == "pred"):
         answers[key[1]] = meant = meanings(said, task.classes, typed)
         if said.keys() == {None}:
             raise InputError("scores.no_answers", where=locate(shards, key))
+        if listed and {*meant.values()} == {*task.classes}:
+            continue
         if (label := other_coding(said, meant, task)) is not None:
             where = locate(shards, key, label)
             raise InputError("scores.unknown_class", where=where, label=label, classes=task.classes)

@@ -16,14 +16,19 @@ if TYPE_CHECKING:
 _MATRICES = ("proba", "score", "predictions")
 
 
-def expand_patterns(roles: Roles, header: Header, keys: Collection[str] = ()) -> Roles:
-    """A pattern passes over the label, the key, and columns such as the fold and the weight."""
+def expand_patterns(
+    roles: Roles, header: Header, keys: Collection[str] = (), words: Collection[str] = ()
+) -> Roles:
+    """A pattern passes over the label, the key, and columns such as the fold and the weight.
+
+    One for probabilities also passes over the columns of ``words``.
+    """
     single = replace(roles, outputs={}, by={}).named
     for name in filter(header.is_pattern, single):
         header.find(name)  # Such a role has one column, so this says that there is none.
     taken = _columns(header, [*single, *keys])
     outputs: dict[str, dict[str, Any]] = {}
-    for name, kind, columns in _outputs(roles, header, taken):
+    for name, kind, columns in _outputs(roles, header, taken, {*words}):
         if outputs.setdefault(name, {}).setdefault(kind, columns) is not columns:
             raise InputError("scores.name_twice", name=name)
     outputs |= {name: {} for name in roles.trained}
@@ -42,7 +47,9 @@ def expand_patterns(roles: Roles, header: Header, keys: Collection[str] = ()) ->
     return replace(roles, by=by)
 
 
-def _outputs(roles: Roles, header: Header, taken: set[str]) -> Iterator[tuple[str, str, Any]]:
+def _outputs(
+    roles: Roles, header: Header, taken: set[str], words: set[str]
+) -> Iterator[tuple[str, str, Any]]:
     """Without a model's name, each column is a model, except that probabilities go together."""
     given = _columns(header, replace(roles, by={}).named)
     alone = "model" not in roles.outputs and sum("proba" in k for k in roles.outputs.values()) == 1
@@ -57,6 +64,7 @@ def _outputs(roles: Roles, header: Header, taken: set[str]) -> Iterator[tuple[st
             else:
                 # In `p_*`, the predicted class `p_class` is no probability.
                 classes = _columns(header, names_in(kinds.get("pred")))
+                classes |= words if kind == "proba" else set()
                 found = [own for name in names for own in _expand(header, name, taken | classes)]
                 if len(found) > 1 and kind not in _MATRICES:
                     listed = {"pattern": names[0], "columns": found}

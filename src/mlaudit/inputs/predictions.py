@@ -61,7 +61,7 @@ from mlaudit.inputs.rows import (
     read_rows,
 )
 from mlaudit.inputs.samples import Sampling, plan_samples, split_samples, without_columns
-from mlaudit.inputs.undeclared import possible_repeats, with_evident_repeats
+from mlaudit.inputs.undeclared import possible_repeats, refuse_tuning_grid, with_evident_repeats
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.folds import first_repeat
 
@@ -88,6 +88,7 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
     if type(shards) is Shards and len(shards) == 1 and not partitions.is_dask(data):
         if (found := with_evident_repeats(shards.gather()[0], spelt, data, whole)) is not spelt:
             shards, spelt = read_shards(data, found, arguments, None)
+        refuse_tuning_grid(shards.gather()[0], spelt, data, whole)
         doubts = possible_repeats(shards.gather()[0], spelt)
     study = make_study(shards, spelt, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
     if len(study.task.classes) == 2 and study.models.keys() == spelt.outputs.keys():
@@ -146,7 +147,9 @@ def make_study(
     binary |= any(len(own) == 2 for own in known.values())
     task = make_task(shards, counts[TARGET], positive, binary, listed, labels)
     task = replace(task, target=columns[TARGET] if isinstance(roles.target, str) else None)
-    answers = match_answers(shards, counts, task, typed=isinstance(roles.target, str))
+    answers = match_answers(
+        shards, counts, task, typed=isinstance(roles.target, str), listed=labels is not None
+    )
     breakdowns = shards.collect(attrgetter("breakdowns"))[0]
     encodings = make_encodings(task, counts, answers, breakdowns, unknown > 0)
     subgroups = {name: encodings.levels(name) for name in encodings.breakdowns}

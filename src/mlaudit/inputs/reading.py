@@ -45,7 +45,8 @@ def read_shards(
         # A model takes the user's own frame only if that has all of the columns.
         pieces = Shards([(table, None if is_file or (joined and roles.trained) else data)])
     if any("*" in name for name in roles.named):
-        roles = expand_patterns(roles, pieces.collect(_header)[0], key_names(arguments))
+        header, words = pieces.collect(_header_and_words)[0]
+        roles = expand_patterns(roles, header, key_names(arguments), words)
     if type(pieces) is Shards or not roles.trained:
         return pieces.drain(_read_piece, roles), roles
     return pieces.drain(_read_on_worker, trained.for_workers(roles)), roles
@@ -78,8 +79,11 @@ def _coded(model: Trained) -> list[str]:
     return [name for name in model.columns or () if name not in worded]
 
 
-def _header(piece: partitions.Piece) -> Header:
-    return piece[0].header
+def _header_and_words(piece: partitions.Piece) -> tuple[Header, list[str]]:
+    table = piece[0]
+    return table.header, [
+        name for name, kind in table.types.items() if kind in ("category", "boolean")
+    ]
 
 
 def _read_on_worker(piece: partitions.Piece, roles: Roles) -> Rows:

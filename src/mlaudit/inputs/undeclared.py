@@ -14,7 +14,7 @@ import numpy as np
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Ints
 from mlaudit.inputs.repeats import are_resamples, differing, repeats_in_names, usual_times
-from mlaudit.inputs.roles import Roles
+from mlaudit.inputs.roles import Roles, names_in
 from mlaudit.inputs.rows import FOLD, TARGET, Rows
 from mlaudit.messages import InputError
 
@@ -22,6 +22,7 @@ from mlaudit.messages import InputError
 _CASE = re.compile(r"\.?(row|case|sample|obs)?[ _.]?(index|idx|ids?)|\.?row|编号|序号", re.I)
 _REPEAT = re.compile(r"(cv[ _.]?)?(rep|repeat|repetition|seed)([ _.]?(id|n[or]))?|重复", re.I)
 _RESAMPLING = re.compile(r"resample|id2?|fold|split", re.I)
+_ROW_NUMBERS = ("rowIndex", ".row")
 _FEWEST_CASES = 20
 # Looking takes a second reading, which a long table is spared: its cases are seldom repeated.
 _MOST_ROWS, _FEW_BYTES, _MOST_BYTES = 200_000, 2**20, 2**25
@@ -60,6 +61,28 @@ def with_evident_repeats(
     if (resample := found.pop("resample", None)) and "id" in found:
         found["fold"] = resample
     return replace(roles, found=list(found.values()), **found) if found else roles  # type: ignore[arg-type]
+
+
+def refuse_tuning_grid(
+    rows: Rows, roles: Roles, data: Any, whole: Callable[[], Rows | None]
+) -> None:
+    """Where a tool's row number recurs within one resample, the rows are of several models."""
+    if roles.count is not None or roles.has_samples or roles.trained or len(rows) > _MOST_ROWS:
+        return
+    if not _worth_reading(rows, data) or not (wide := whole()) or wide.table is None:
+        return
+    frame = wide.table.frame
+    told = [
+        wide.table.column(name) for role in (roles.fold, roles.repeat) for name in names_in(role)
+    ]
+    splits = {
+        *told,
+        *(n for n in frame.columns if _RESAMPLING.fullmatch(n) or _REPEAT.fullmatch(n)),
+    }
+    for case in (name for name in frame.columns if name in _ROW_NUMBERS and splits):
+        times = frame.group_by(case, *splits - {case}).len().get_column("len")
+        if times.min() != 1 and times.n_unique() == 1:  # Unnamed repeats meet a fold by chance.
+            raise InputError("repeats.tuning_grid", where=wide.where(case))
 
 
 def possible_repeats(rows: Rows, roles: Roles) -> list[Finding]:

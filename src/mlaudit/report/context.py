@@ -177,6 +177,12 @@ class ReportContext:
         return self.record.task.binary
 
     @property
+    def job_metric(self) -> list[str]:
+        """The deciding metric, if it is the user's choice and not ours."""
+        verdict = self.record.verdict
+        return [verdict.metric] * (verdict.metric_reason in ("asked", "costs"))
+
+    @property
     def weighted(self) -> bool:
         return self.record.design.weight is not None
 

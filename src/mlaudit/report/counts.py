@@ -24,7 +24,13 @@ def count_sentences(report: ReportContext) -> list[str]:
         if report.binary
         else [_multiclass(report), *_weakest(report), *_near_misses(report)]
     )
-    return [*counts, *_answers(report), *_cost(report), *_at_prevalence(report)]
+    return [
+        *counts,
+        *_answers(report),
+        *_cost(report),
+        *_at_prevalence(report),
+        *_own_metric(report),
+    ]
 
 
 def differing_counts(report: ReportContext) -> BinaryCounts | None:
@@ -131,13 +137,21 @@ def _cost(report: ReportContext) -> list[str]:
     return [report.say(f"verdict.also.{key}", value=value, **costs)]
 
 
+def _own_metric(report: ReportContext) -> list[str]:
+    """A function that was written for scores would take classes without complaint."""
+    own = report.record.own_metric
+    scored = own is not None and own.reads == "predicted" and report.part.roc is not None
+    return [report.say("own_metric.given_classes", key=report.record.verdict.metric)] * scored
+
+
 def _at_prevalence(report: ReportContext) -> list[str]:
     def with_interval(key: str) -> str | None:
         found = report.part.metrics[f"{key}_at_prevalence"]
         if math.isnan(found.value):
             return None
-        ends = report.span(text.percent(found.low), text.percent(found.high))
-        return report.inline(TableCell(text.percent(found.value), ends * (found.low < found.high)))
+        places = text.decimals(found.value, found.low, found.high, least=2) - 2
+        value, low, high = (f"{end:.{places}%}" for end in (found.value, found.low, found.high))
+        return report.inline(TableCell(value, report.span(low, high) * (found.low < found.high)))
 
     if (prevalence := report.record.task.prevalence) is None:
         return []

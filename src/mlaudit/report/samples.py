@@ -72,6 +72,7 @@ def _figures(report: ReportContext, samples: list[SampleResult], model: str) -> 
     skill, brief = report.skill_metric_of(model), report.medium == "terminal"
     keys = ["prevalence", skill, "change", "gini", "ks", "observed_over_expected", "psi"]
     keys = keys if report.binary else ["accuracy", skill, "change", "f1", "log_loss", "psi"]
+    keys += [key for key in report.job_metric if key not in keys]
     keys = [key for key in keys if not (brief and key in ("gini", "observed_over_expected"))]
     columns = {key: [_cell(report, each, model, key) for each in samples] for key in keys}
     columns = {key: cells for key, cells in columns.items() if {*cells} != {NOTHING}}

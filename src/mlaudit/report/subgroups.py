@@ -51,7 +51,8 @@ def _table(report: ReportContext, breakdown: Breakdown) -> Iterator[Block]:
         else ["accuracy", "recall", "precision"]
     )
     columns = {
-        key: [_cell(report, group, key) for group in groups] for key in [*keys, breakdown.metric]
+        key: [_cell(report, group, key) for group in groups]
+        for key in [*keys, breakdown.metric, *report.job_metric]
     }
     columns = {key: cells for key, cells in columns.items() if {*cells} != {NOTHING}}
     short = {

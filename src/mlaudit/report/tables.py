@@ -85,13 +85,13 @@ def _metrics_caption(report: ReportContext) -> str:
     estimates = [each for part in report.quoted.values() for each in part.metrics.values()]
     pooled = any(each.pooled and not math.isnan(each.value) for each in estimates)
     total, most = len(report.quoted), MOST_CURVES
-    averaged = (
-        "verdict.metric.multilabel" if report.record.task.multilabel else "report.metrics.macro"
-    )
+    unanswered = any(part.unanswered for part in report.quoted.values())
+    averaged = "labels.metrics" if report.record.task.multilabel else "report.metrics.macro"
     return report.join(
         report.say("report.metrics.intro", level=report.level),
         report.say("chart.on_rows", rows=report.rows),
         report.cross_fitted,
+        report.say("report.metrics.unanswered") * (report.binary and unanswered),
         report.say("report.metrics.means") if report.on_folds else "",
         report.say("report.metrics.pooled") if report.on_folds and pooled else "",
         report.say(averaged) if not report.binary else "",

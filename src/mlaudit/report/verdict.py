@@ -128,9 +128,24 @@ def _headline(report: ReportContext) -> str:
 def _standing(report: ReportContext) -> str:
     """The best model's score, and what it amounts to beside guessing or the nearest rival."""
     verdict = report.record.verdict
+    score = _score(report, verdict.metric)
+    if report.status == "no_skill" and verdict.metric != report.skill_metric:
+        skill = _score(report, report.skill_metric)  # which is what was tested
+        return report.say(
+            "verdict.standing.no_skill_on", model=verdict.best, score=score, skill=skill
+        )
+    if report.status in ("winner", "tie") and (lead := _lead(report)):
+        gap = report.cell(lead.difference).text.removeprefix("-")
+        kind = report.doubt_of(lead) or report.status
+        key = f"verdict.standing.{kind}" if gap.strip("0.") else "verdict.standing.level"
+        return report.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
+    kind = {"winner": "single", "tie": "leader"}.get(report.status, report.status)
+    return report.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
+
+
+def _score(report: ReportContext, metric: str) -> str:
+    verdict = report.record.verdict
     part = report.ranked[verdict.best]
-    # Skill is tested on a metric of its own, which a verdict of none has to quote.
-    metric = report.skill_metric if report.status == "no_skill" else verdict.metric
     cell = report.cell(part.metrics[metric])
     asides = [report.say("verdict.likely", range=cell.detail)] if cell.detail else []
     if (chance := report.chance(metric, part)) is not None:
@@ -139,14 +154,7 @@ def _standing(report: ReportContext) -> str:
     if not report.record.metrics[metric].higher_is_better:
         asides.append(report.say("verdict.lower_is_better"))
     value = report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides)))
-    score = report.say(f"part.{verdict.basis}.score", metric=metric, value=value)
-    if report.status in ("winner", "tie") and (lead := _lead(report)):
-        gap = report.cell(lead.difference).text.removeprefix("-")
-        kind = report.doubt_of(lead) or report.status
-        key = f"verdict.standing.{kind}" if gap.strip("0.") else "verdict.standing.level"
-        return report.say(key, model=verdict.best, score=score, lead=gap, rival=lead.b)
-    kind = {"winner": "single", "tie": "leader"}.get(report.status, report.status)
-    return report.say(f"verdict.standing.{kind}", model=verdict.best, score=score)
+    return report.say(f"part.{verdict.basis}.score", metric=metric, value=value)
 
 
 def _lead(report: ReportContext) -> Comparison | None:
@@ -255,6 +263,7 @@ def threshold_sentences(report: ReportContext, model: str) -> list[str]:
         useless = flags_all or not tp + fp or (one_sided and threshold.rule in DEFAULT_RULES)
         # Whether 0 means anything depends on the score's units.
         sound = (threshold.met or threshold.too_few_rows) and threshold.rule != "zero"
+        sound = sound and report.badge not in ("fallen", "no_gain")
         kind = "threshold" if fit and sound and not useless else "counted_at"
         rule = report.say(f"verdict.{kind}.{threshold_scale(threshold)}", value=value, aim=aim)
     rules = [rule, *[report.say("verdict.threshold.flags_all")] * flags_all]

@@ -233,7 +233,7 @@ class ConfusionStatistics:
             return "everything_flagged"
         if not METRICS[key].higher_is_better:
             return "no_true_negative"
-        return "no_false_negative" if self.counts.fp[1] else "no_false_positive"
+        return "no_false_negative" if self.counts.fn[0] else "no_false_positive"
 
 
 def _predicted(rows: Predictions, name: str) -> Ints:

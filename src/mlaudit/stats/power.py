@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from mlaudit.core.metric import Metric
 from mlaudit.stats.distributions import quantile
 
 # Four times in five is promised. The rest allows for the error in the present interval's width.
@@ -17,6 +18,13 @@ _MOST_ROWS = 10**10
 class RowsNeeded(NamedTuple):
     rows: int | None = None
     gap: float | None = None
+
+
+def unit_of(metric: Metric, size: float) -> float:
+    """What stands for 1 in a metric that has units of its own, such as a cost."""
+    if math.isfinite(metric.span) or not 1 < size < math.inf:
+        return 1.0
+    return float(10 ** math.ceil(math.log10(size)))
 
 
 def rows_needed(

@@ -27,7 +27,7 @@ from mlaudit.tables.names import Header
 from mlaudit.tables.read import Reader, open_table
 from mlaudit.tables.schema import Schema
 from mlaudit.tables.source import source_name
-from mlaudit.tables.table import Origin, Table
+from mlaudit.tables.table import JoinedColumn, Table
 
 _FILES_AT_ONCE = 4
 _ENDING = re.compile(r"(?<=.)(\.[a-z][a-z0-9]{0,7})?(\.gz|\.zip)?$", re.IGNORECASE)
@@ -206,7 +206,7 @@ def _with_columns(table: Table, member: Member, names: dict[str, str], order: In
         return {name: c if rows is None else c.gather(rows) for name, c in columns.items()}
 
     own = {column: name for column, name in names.items() if name in other.types}
-    origins = {n: Origin(other.name, c, other.first_row, positions) for c, n in own.items()}
+    origins = {n: JoinedColumn(other.name, c, other.first_row, positions) for c, n in own.items()}
     sources = [*(table.source.joined or ()), replace(other.source, rows=len(table))]
     return replace(
         table,

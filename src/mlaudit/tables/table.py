@@ -26,7 +26,7 @@ from mlaudit.tables.schema import ColumnType, Schema
 from mlaudit.tables.words import MISSING
 
 
-class Origin(NamedTuple):
+class JoinedColumn(NamedTuple):
     """Where the cells of a joined column are in their own file."""
 
     source: str
@@ -66,7 +66,7 @@ class Table:
     """For each column whose words stand for numbers, as in SPSS, the word for each number."""
     joined: dict[str, dict[str, str]] = field(default_factory=dict)
     """By each joined table's name, its own name for each column and the name that it has here."""
-    origins: dict[str, Origin] = field(default_factory=dict)
+    origins: dict[str, JoinedColumn] = field(default_factory=dict)
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names of the columns, such as ``STEM.COL``."""
 
@@ -117,7 +117,7 @@ class Table:
     def locate(self, name: str, index: int | None = None) -> dict[str, Any]:
         """The source, column and row at which the user finds a cell, also in a joined table."""
         origin = next(map(self.origins.get, self.header.matches(name)), None)
-        source, column, first, own = origin or Origin(self.name, name, self.first_row, None)
+        source, column, first, own = origin or JoinedColumn(self.name, name, self.first_row, None)
         if index is None:
             return {"source": source, "column": column, "row": None}
         position = self.row_number(index) - self.first_row
