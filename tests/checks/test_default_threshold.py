@@ -6,7 +6,6 @@ from scipy.special import expit
 from sklearn.metrics import recall_score, roc_curve
 
 import mlaudit
-from tests.helpers import codes
 
 RANDOM = np.random.default_rng(0)
 Y = (RANDOM.random(1500) < 0.3).astype(int)
