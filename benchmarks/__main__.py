@@ -21,6 +21,7 @@ SUITES = (
     "large",
     "predict",
     "joins",
+    "layouts",
 )
 
 

@@ -24,7 +24,7 @@ from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.results import DefaultRule, ReplacedDefault, Threshold
 from mlaudit.stats.sample import Sample, select
-from mlaudit.stats.thresholds import ChosenThreshold, Rule, choose, labels_and_scores
+from mlaudit.stats.thresholds import ChosenThreshold, Rule, choose, labels_and_scores, scores_alone
 from mlaudit.stats.validation import metric_key
 
 _CROSS_FITS = 5
@@ -210,7 +210,7 @@ def _cross_fit(folded: RowSet, name: str, rule: Rule, whole: ChosenThreshold) ->
     """
     # With one of a few groups missing, the margin would be nothing like the deployed one.
     rule = rule._replace(trials_a_weight=whole.trials_a_weight)
-    cv, repeat = folded.rows, np.array([fold.repeat for fold in folded.folds])
+    cv, repeat = scores_alone(folded.rows, name), np.array([fold.repeat for fold in folded.folds])
     thresholds = np.full(len(repeat), math.nan)
     if folded.folds[0].train is not None:
         for index, fold in enumerate(folded.folds):

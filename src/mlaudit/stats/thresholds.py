@@ -13,7 +13,7 @@ import numpy as np
 
 from mlaudit.core import formulas
 from mlaudit.core.counts import Confusion, Cost, Ranking, error_costs
-from mlaudit.core.predictions import Output, Predictions
+from mlaudit.core.predictions import Output, Predictions, join_rows
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.messages import InputError
@@ -33,6 +33,7 @@ _DECIMALS = 12
 _PRECISION_TESTS = 4
 # Another fit's scores lie a little differently, which about doubles a rate's variance.
 _COST_OF_A_REFIT = 2
+_MOST_ROWS_IN_ONE_SORT = 4_000_000
 
 
 class Rule(NamedTuple):
@@ -124,6 +125,7 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     """
     if rule.kind == "fixed":
         return ChosenThreshold(rule.number)
+    rows = scores_alone(rows, name)
     if rule.costs and any(isinstance(cost, str) for cost in rule.costs):
         rows = rows.map(_weighted_by_cost, *rule.costs)
     aimed = cache(partial(_search, rows, name, rule, None))
@@ -144,6 +146,19 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     if not met and not assured > rule.number / 2:  # Such bounds are too weak to choose by.
         threshold, assured = aimed().threshold, 0.0
     return ChosenThreshold(threshold, met, assured, not met and aimed().met, worth)
+
+
+def scores_alone(rows: Shards[Predictions], name: str) -> Shards[Predictions]:
+    """Only what a search reads, and in one shard if that is small: it then sorts far faster."""
+    rows = rows.map(_scores_alone, name)
+    if len(rows) > 1 and type(rows) is Shards and rows.total(len) <= _MOST_ROWS_IN_ONE_SORT:
+        return Shards([join_rows(rows.gather())])
+    return rows
+
+
+def _scores_alone(rows: Predictions, name: str) -> Predictions:
+    output = Output(scores=rows.outputs[name].decision_score)
+    return replace(rows, outputs={name: output}, by={}, columns={}, given_group=None)
 
 
 def _weighted_by_cost(rows: Predictions, fp: Cost, fn: Cost) -> Predictions:
