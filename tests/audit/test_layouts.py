@@ -476,3 +476,13 @@ def test_listed_classes_let_a_mostly_wordy_model_be_judged():
     assert audit_scores(y, pred=said, labels=list("ABCD")).metrics()[
         "answer_rate"
     ] == pytest.approx(0.28)
+
+
+def test_a_column_that_occurs_twice_is_clear_only_if_both_are_the_same(tmp_path):
+    (tmp_path / "t.csv").write_text("y,s,t,s,t\n" + "1,0.9,1,0.9,2\n0,0.2,3,0.2,3\n" * 20)
+    for options in {}, {"diagnose": True}:
+        audit = audit_scores(tmp_path / "t.csv", "y", score="s", threshold=0.95, **options)
+        assert (audit.verdict.best, audit.metrics()["roc_auc"]) == ("s", 1)
+        assert len(audit.worst_errors(3)) == 3
+    with pytest.raises(InputError, match="more than one column"):
+        audit_scores(tmp_path / "t.csv", "y", score="t")

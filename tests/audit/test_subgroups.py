@@ -124,7 +124,7 @@ def test_real_tables_name_the_right_groups(shared):
     compas = audit_scores(
         data / "outputs/compas.csv",
         "two_year_recid",
-        score="decile_score (1)",
+        score="decile_score",
         threshold=5,
         by="race",
     )

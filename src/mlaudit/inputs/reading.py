@@ -30,6 +30,7 @@ def read_shards(
     from mlaudit.tables import ReadOptions
 
     wanted: dict[str, Any] = {"named": roles.named, "only_named": not roles.diagnose}
+    wanted["either_copy"] = True
     wanted["local_time"] = roles.time if isinstance(roles.time, str) else None
     wanted["coded"] = [name for model in roles.trained.values() for name in _coded(model)]
     joined = joined_tables(arguments["join"])

@@ -33,6 +33,8 @@ class ReadOptions:
     named: Sequence[str] = ()
     """The columns that the user referred to. They must exist, and help to find the header."""
     only_named: bool = False
+    either_copy: bool = False
+    """A name that the file has several times is clear enough, if those columns are the same."""
     keys: Sequence[str] = ()
     """The columns that identify a case."""
     coded: Sequence[str] = ()
@@ -95,7 +97,8 @@ class ReadOptions:
 
     def wanted(self, header: Header) -> set[str]:
         """The columns that the named ones need."""
-        return {found for name in self.named for found in header.require(name)}
+        copies = header.copies if self.either_copy else lambda _: []
+        return {found for name in self.named for found in copies(name) or header.require(name)}
 
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         """The places of the columns to read, and the name that each will have."""
@@ -167,6 +170,7 @@ def build_table(
         verbatim={n: column.verbatim for n, column in typed.items() if column.verbatim is not None},
         markers={name: column.markers for name, column in typed.items() if column.markers},
     )
+    table = _with_equal_copies(table, options.named) if options.either_copy else table
     findings = [
         _finding(table, name, code, rows)
         for name, column in typed.items()
@@ -186,6 +190,15 @@ def build_table(
             table.keep(~np.isin(positions, raw.empty_lines), "blank") if raw.empty_lines else table
         )
     return _without_blank_rows(table)
+
+
+def _with_equal_copies(table: Table, names: Sequence[str]) -> Table:
+    aliases = dict(table.aliases)
+    for name in names:
+        copies = [table.frame.get_column(each) for each in table.header.copies(name)]
+        if copies and all(copies[0].equals(other) for other in copies[1:]):
+            aliases[name] = copies[0].name
+    return replace(table, aliases=aliases)
 
 
 def _spread_nested(table: Table, options: ReadOptions) -> Table:

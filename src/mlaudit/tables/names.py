@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import count, takewhile
 
 from mlaudit.core.text import fold_text
 from mlaudit.messages import InputError
@@ -51,6 +52,12 @@ class Header:
         alike = self._loose.get(_loosen(name), [])
         same = [other for other in alike if fold_text(other) == fold_text(name)]
         return list(dict.fromkeys(self._exact[other] for other in same or alike))
+
+    def copies(self, name: str) -> list[str]:
+        """The numbered columns that a name which the file has several times became."""
+        numbered = (self.matches(f"{name} ({number})") for number in count(1))
+        found = [column for each in takewhile(bool, numbered) for column in each]
+        return found if len(found) > 1 and not self.matches(name) else []
 
     def is_pattern(self, name: str) -> bool:
         return "*" in name and not self.matches(name)
@@ -109,7 +116,7 @@ class Header:
         found = self.matches(name)
         if len(found) == 1:
             return found[0]
-        copies = found or [*self.matches(f"{name} (1)"), *self.matches(f"{name} (2)")]
+        copies = found or self.copies(name)
         where = {"source": self.source, "column": name}
         if len(copies) > 1:
             raise InputError("tables.duplicate_column", **where, copies=copies)
