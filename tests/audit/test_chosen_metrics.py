@@ -127,6 +127,8 @@ def test_costs_from_a_column(loans):
     cheapest = min(cost(loans.strong >= cut) for cut in loans.strong)
     assert cost(loans.strong >= audit.models["strong"].threshold.value) == pytest.approx(cheapest)
     assert audit.gate(require="cost<=40", each="region")
+    with pytest.raises(InputError, match="Loan Amount"):
+        stats.best_threshold("cost:fp=20,fn=Loan Amount", bad, loans.strong)
 
 
 def test_predictive_values_at_a_prevalence():

@@ -135,6 +135,12 @@ def test_tables_of_rows_have_a_row_for_each_label(animals):
     assert audit.confusion_matrix()["tp"].to_list() == (y * (good >= 0.5)).sum(axis=0).tolist()
 
 
+def test_the_words_suit_weights_and_a_model_that_flags_nothing(animals):
+    y, good, _ = animals
+    assert "missed every label" in str(audit_scores(y, 0 * y, lang="en"))
+    assert "counted by weight" in str(audit_scores(y, good, weight=1 + y[:, 0], lang="en"))
+
+
 def test_findings_about_labels(animals):
     y, good, _ = animals
     assert codes(audit_scores(y, good)) == []

@@ -25,12 +25,12 @@ def label_sentences(report: ReportContext) -> list[str]:
     facts |= {"caught": text.count(tp), "positives": text.count(tp + fn)}
     facts |= {"recall": text.percent(tp / (tp + fn))}
     facts |= {"precision": text.percent(tp / (tp + fp)) if tp + fp else None}
-    counted = report.say("labels.caught" if tp + fp else "verdict.no_flags", **facts)
+    key = "no_flags" if not tp + fp else "caught_by_weight" if report.weighted else "caught"
     exact = text.percent(report.part.metrics["accuracy"].value)
     weakest = _weakest_first(report)[0]
     _, _, missed, caught = report.part.label_counts[weakest]
     return [
-        report.as_counted(counted) if report.weighted else counted,
+        report.say(f"labels.{key}", **facts),
         report.say("labels.exact", count=len(report.classes), share=exact),
         report.say(
             "labels.weakest",

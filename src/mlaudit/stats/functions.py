@@ -308,7 +308,10 @@ def best_threshold(
     data = _validate_binary(y_true, scores, positive, weight, groups)
     rows = data.rows
     negatives, positives = data.sample.mass.tolist()
-    threshold, met, *_ = choose(data.sample.rows, "scores", parse_rule(rule, check_level(level)))
+    parsed = parse_rule(rule, check_level(level))
+    for column in (cost for cost in parsed.costs or () if isinstance(cost, str)):
+        raise InputError("rows.name_without_table", what="rule", column=column)
+    threshold, met, *_ = choose(data.sample.rows, "scores", parsed)
     is_positive, values = labels_and_scores("scores", rows)
     flagged = values >= threshold
     sides = flagged & is_positive, flagged & ~is_positive
