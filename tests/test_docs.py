@@ -14,6 +14,8 @@ from mlaudit.messages import catalog
 ROOT = DOCS.parent
 # These pages speak of the reader's own files. Every other page has to make the files that it uses.
 ON_OWN_FILES = {"metrics.md", "report.md", "scores.md", "tables.md"}
+# These train on a polars frame, whose column names scikit-learn 1.8 does not keep.
+ON_TRAINED_MODELS = {"gate.md", "guide-engineer.md", "trained.md"}
 
 
 @pytest.fixture
@@ -26,6 +28,8 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
 def test_code_in_the_docs_runs(page, request):
+    if page.name in ON_TRAINED_MODELS:
+        pytest.importorskip("sklearn", minversion="1.9")
     request.getfixturevalue("workplace" if page.name in ON_OWN_FILES else "empty_folder")
     fresh = run_examples(page)
     assert not re.search(r"```text output.*\n\s*```", fresh), "a block printed nothing"
