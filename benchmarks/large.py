@@ -1,7 +1,10 @@
-"""Files of tens of millions of rows, on one machine and on two Dask workers."""
+"""Files of tens of millions of rows, locally and on two Dask workers, and of many classes."""
 
 import tempfile
 from pathlib import Path
+
+import numpy as np
+import polars as pl
 
 from benchmarks.data import write_parquet
 from benchmarks.harness import Row, race_processes, run_python
@@ -51,6 +54,34 @@ def two_workers():
     return [Row(work, seconds, "mlaudit on one machine", alone)]
 
 
+def write_answers(path, classes, rows, groups):
+    """Two models' predicted classes, about seven in ten of them right."""
+    rng = np.random.default_rng(0)
+    label = rng.permutation(np.arange(rows) % classes)
+    new, old = np.where(rng.random((2, rows)) < 0.7, label, rng.integers(classes, size=(2, rows)))
+    table = pl.DataFrame({"label": label, "new": new, "old": old})
+    table = table.select(("c" + pl.all().cast(pl.String)).name.keep())
+    table.with_columns(group=rng.integers(groups, size=rows)).write_csv(path)
+    return path
+
+
+def many_classes():
+    with tempfile.TemporaryDirectory() as folder:
+        scores = "-m", "mlaudit", "scores", "--label", "label", "--out", Path(folder, "out")
+        grouped = write_answers(Path(folder, "grouped.csv"), 4000, 45_000, 10_000)
+        widest = write_answers(Path(folder, "widest.csv"), 10_000, 100_000, 1)
+        runs = {
+            "4,000 classes in 10,000 groups": (grouped, "--pred", "new", "--groups", "group"),
+            "10,000 classes, two models": (widest, "--pred", "new", "--pred", "old"),
+        }
+        measured = {work: run_python(*scores, *flags) for work, flags in runs.items()}
+    return [
+        Row(f"scores with report, {work}", seconds, "a limit of 10 s", 10, 1, peak, 1024)
+        for work, (seconds, peak) in measured.items()
+    ]
+
+
 def cases():
+    yield "many classes", many_classes
     yield "one machine", one_machine
     yield "dask", two_workers

@@ -8,8 +8,6 @@ import sys
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
-
 import mlaudit
 from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
@@ -17,6 +15,7 @@ from mlaudit.audit.multilabel import decide_labels
 from mlaudit.audit.own_metric import OwnFormula, OwnFunction
 from mlaudit.audit.record import (
     FORMAT,
+    MOST_DENSE_CLASSES,
     Bands,
     ModelResult,
     OwnMetric,
@@ -34,6 +33,7 @@ from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks import run_checks
 from mlaudit.checks.context import CheckContext, Training
+from mlaudit.core.counts import Cells
 from mlaudit.core.metric import Metric
 from mlaudit.core.study import Study
 from mlaudit.stats.evaluation import Evaluation
@@ -150,23 +150,32 @@ def _slices(
 
 def _part(part: Evaluation, name: str) -> Part:
     fixed, level = part.fixed[name], part.level
-    assert fixed.matrix is not None
     return Part(
         len(part.sample),
         {
             key: estimate(measurement, level, one_sided=True)
             for key, measurement in part.measurements[name].items()
         },
-        [] if part.sample.multilabel else fixed.matrix.tolist(),
-        part.cv.scores[name] if part.cv else {},
-        [
+        folds=part.cv.scores[name] if part.cv else {},
+        per_class=[
             {key: estimate(r, level) for key, r in measurements.items()}
             for measurements in fixed.per_class
         ],
-        np.asarray(fixed.unanswered).tolist() if np.any(fixed.unanswered) else [],
-        fixed.matrix.tolist() if part.sample.multilabel else [],
+        label_counts=fixed.label_counts,
+        **_confusion_fields(fixed.cells),
         **vars(part.charts.get(name, Charts())),
     )
+
+
+def _confusion_fields(cells: Cells | None) -> dict[str, Any]:
+    if cells is None:
+        return {"confusion": []}
+    blank = cells.where(cells.predicted == cells.classes)
+    fields = {"confusion": [], "unanswered": blank.sizes.tolist() if len(blank.mass) else []}
+    if cells.classes <= MOST_DENSE_CLASSES:
+        return fields | {"confusion": cells.matrix()[:, :-1].tolist()}
+    columns = (each.tolist() for each in cells.answered[:3])
+    return fields | {"confusion_cells": list(zip(*columns, strict=True))}
 
 
 def _run(study: Study, settings: Settings) -> Run:

@@ -226,7 +226,8 @@ def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandRes
     if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
         inverted = any(f.code == "inverted_scores" and name in f.models for f in record.findings)
         return ["no_skill", *["inverted_scores"] * (inverted and record.design.kind == "scores")]
-    recalls = [row[code] / sum(row) for code, row in enumerate(part.cells) if sum(row)]
+    counts = part.counts
+    recalls = [hits / size for hits, size in zip(counts.tp, counts.actual, strict=True) if size]
     judges_classes = any(_judges_classes(record.metrics[check.metric]) for check in checks)
     guesses = len(recalls) > 1 and sum(recalls) <= 1 + 1e-12
     return ["no_skill_at_threshold"] if judges_classes and guesses else []

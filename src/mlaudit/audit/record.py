@@ -6,6 +6,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
+from mlaudit.core.counts import Cells, Confusion
 from mlaudit.core.formulas import METRICS, Metrics
 from mlaudit.core.metric import Metric
 from mlaudit.core.records import (
@@ -27,6 +30,7 @@ from mlaudit.stats.results import (
 )
 
 FORMAT = 1
+MOST_DENSE_CLASSES = 1000
 _SHARE_OF_SELECTION, _LEAST_RISK = 0.6, 0.1
 _OPTIONAL = {"optional": True}
 MetricReason = Literal[
@@ -55,7 +59,8 @@ class Part(Charts):
     metrics: dict[str, Estimate]
     """A metric that the model's kind of output cannot give is undefined, with the reason."""
     confusion: list[list[float]]
-    """Rows are true classes, columns predicted ones. Sums of weights in a weighted audit."""
+    """Rows are true classes, columns predicted ones. Sums of weights in a weighted audit.
+    Empty with more than ``MOST_DENSE_CLASSES``."""
     folds: dict[str, list[float]] = field(default_factory=dict)
     """Each metric's score in each fold; empty for rows that have no folds."""
     per_class: list[dict[str, Estimate]] = field(default_factory=list)
@@ -64,18 +69,31 @@ class Part(Charts):
     """If any row got no answer: those of each true class, which ``confusion`` leaves out."""
     label_counts: list[list[float]] = field(default_factory=list, metadata=_OPTIONAL)
     """Multilabel, in place of ``confusion``: each label's TN, FP, FN and TP."""
+    confusion_cells: list[tuple[int, int, float]] = field(default_factory=list, metadata=_OPTIONAL)
+    """Where ``confusion`` is too large to keep: each filled cell's row, column and count."""
 
     @property
     def sizes(self) -> list[float]:
         """The rows of each true class, or of each label."""
-        return [fn + tp for _, _, fn, tp in self.label_counts] or [*map(sum, self.cells)]
+        return [fn + tp for _, _, fn, tp in self.label_counts] or self.cells.sizes.tolist()
 
     @property
-    def cells(self) -> list[list[float]]:
-        """``confusion``, with ``unanswered`` as a last column if there are any."""
-        if not self.unanswered:
-            return self.confusion
-        return [[*row, rest] for row, rest in zip(self.confusion, self.unanswered, strict=True)]
+    def cells(self) -> Cells:
+        """The filled cells of the confusion matrix, ``unanswered`` among them."""
+        classes = len(self.confusion or self.per_class)
+        if self.confusion_cells:
+            truth, predicted, mass = map(np.array, zip(*self.confusion_cells, strict=True))
+        else:
+            truth, predicted, mass, _ = Cells.from_matrix(np.array(self.confusion, ndmin=2))
+        if self.unanswered:
+            blank = np.flatnonzero(self.unanswered)
+            truth, predicted = np.append(truth, blank), np.append(predicted, 0 * blank + classes)
+            mass = np.append(mass, np.take(self.unanswered, blank))
+        return Cells(truth, predicted, mass, classes)
+
+    @property
+    def counts(self) -> Confusion:
+        return Confusion.from_cells(self.cells)
 
 
 @dataclass(frozen=True)

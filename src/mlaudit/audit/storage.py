@@ -8,6 +8,7 @@ import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,19 +22,28 @@ def to_plain(value: Any) -> Any:
     """Dicts, lists and scalars. Optional fields that hold nothing are left out."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
-    if isinstance(value, list | tuple):
+    if isinstance(value, (str, int)):
+        return value
+    if isinstance(value, (list, tuple)):
         whole = bool(value) and type(value[0]) is int and set(map(type, value)) == {int}
         return list(value) if whole else [to_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
+        kind: type = type(value)
         return {
-            field.name: to_plain(item)
-            for field in dataclasses.fields(value)
-            if (item := getattr(value, field.name)) is not None or field.default is not None
-            if item or not field.metadata.get("optional")
+            name: to_plain(item)
+            for name, unless_none, unless_empty in _fields(kind)
+            if (item := getattr(value, name)) is not None or not unless_none
+            if item or not unless_empty
         }
     return value
+
+
+@cache
+def _fields(kind: Any) -> list[tuple[str, bool, bool]]:
+    """Each one's name, and whether it is left out when None, and when empty."""
+    return [(f.name, f.default is None, "optional" in f.metadata) for f in dataclasses.fields(kind)]
 
 
 def to_json(record: Record) -> str:
@@ -176,10 +186,22 @@ def _is_possible(value: Any, record: Record) -> bool:
         case Part(label_counts=counts) if record.task.multilabel:
             whole = len(counts) == len(record.task.classes) and {*map(len, counts)} == {4}
             return whole and all(count >= 0 for row in counts for count in row)
+        case Part(confusion=[], confusion_cells=cells, unanswered=unanswered):
+            classes = len(record.task.classes)
+            whole = len(value.per_class) == classes > 2 and len(unanswered) in (0, classes)
+            inside = {
+                (a, b) for a, b, n in cells if 0 <= a < classes and 0 <= b < classes and n > 0
+            }
+            counted = bool(cells or unanswered) and all(count >= 0 for count in unanswered)
+            return whole and counted and len(inside) == len(cells)
         case Part(confusion=confusion, unanswered=unanswered):
             rows = [*confusion, *[unanswered] * bool(unanswered)]
             square = {len(confusion), *map(len, rows)} == {len(record.task.classes)}
-            return square and all(count >= 0 for row in rows for count in row)
+            return (
+                square
+                and not value.confusion_cells
+                and all(count >= 0 for row in rows for count in row)
+            )
         case Breakdown(metric=metric, groups=groups):
             return all(metric in group.metrics for group in groups)
     return True

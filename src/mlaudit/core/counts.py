@@ -52,6 +52,13 @@ class Confusion(NamedTuple):
         return cls(tp, errors.sum(axis=-2), errors.sum(axis=-1))
 
     @classmethod
+    def from_cells(cls, cells: Cells) -> Confusion:
+        truth, predicted, mass, classes = cells
+        errors = mass * (truth != predicted)
+        sums = (truth, mass - errors), (predicted, errors), (truth, errors)
+        return cls(*(np.bincount(*each, classes + 1)[:-1] for each in sums))
+
+    @classmethod
     def from_binary(cls, tp: Values, fp: Values, fn: Values, tn: Values) -> Confusion:
         return cls(np.stack([tn, tp], -1), np.stack([fn, fp], -1), np.stack([fp, fn], -1))
 
@@ -147,6 +154,34 @@ class Cells(NamedTuple):
     mass: Values
     """Whole counts of rows, or else sums of weights."""
     classes: int
+
+    @classmethod
+    def from_matrix(cls, matrix: Values) -> Cells:
+        truth, predicted = np.nonzero(matrix)
+        return cls(truth, predicted, matrix[truth, predicted], len(matrix))
+
+    def where(self, chosen: Values) -> Cells:
+        return Cells(self.truth[chosen], self.predicted[chosen], self.mass[chosen], self.classes)
+
+    @property
+    def answered(self) -> Cells:
+        return self.where(self.predicted < self.classes)
+
+    @property
+    def sizes(self) -> Values:
+        """Of the true classes."""
+        return np.bincount(self.truth, self.mass, self.classes).astype(self.mass.dtype)
+
+    def matrix(self, kept: Ints | None = None) -> Values:
+        """Of all classes or those ``kept``, with a last column for the rows that got no answer."""
+        size = self.classes if kept is None else len(kept)
+        place = np.full(self.classes + 1, -1)
+        place[slice(-1) if kept is None else kept], place[-1] = np.arange(size), size
+        truth, predicted = place[self.truth], place[self.predicted]
+        shown = (truth >= 0) & (predicted >= 0)
+        matrix = np.zeros((size, size + 1), self.mass.dtype)
+        matrix[truth[shown], predicted[shown]] = self.mass[shown]
+        return matrix
 
 
 class BinCounts(NamedTuple):

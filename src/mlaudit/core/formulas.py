@@ -1,7 +1,8 @@
 """Each metric's formula, written once over counts, and the registry that holds its traits.
 
 A formula registered here is available to intervals, comparisons, subgroups and the gate.
-Confusion formulas are differentiated by a complex step, so they stick to arithmetic and ``sqrt``.
+Confusion formulas are differentiated by ``stats.derivatives``, so they stick to arithmetic, sums
+and ``sqrt``.
 """
 
 from __future__ import annotations
@@ -76,7 +77,7 @@ def _outside_largest_class(sizes: Values) -> float:
 
 def ratio(top: Any, bottom: Any) -> Values:
     """``top / bottom``, and NaN where that is undefined."""
-    if not (isinstance(bottom, np.ndarray) and bottom.ndim):
+    if not getattr(bottom, "ndim", 0):
         return top / bottom if bottom else top * np.float64("nan")
     if np.count_nonzero(bottom) < bottom.size:
         bottom = np.where(bottom == 0, np.nan, bottom)
@@ -351,11 +352,20 @@ def weighted_kappa(cells: Cells, power: int) -> Values:
     """
     truth, predicted, mass, classes = cells
     places = np.arange(classes)
-    distance = np.abs(places[:, None] - places)
-    distance = np.column_stack([distance, distance.max(axis=1)]) ** float(power)
+    furthest = np.maximum(places, places[::-1])
+    distance = np.where(predicted == classes, furthest[truth], np.abs(places[truth] - predicted))
     actual, flagged = np.bincount(truth, mass, classes), np.bincount(predicted, mass, classes + 1)
-    made = weighted_sum(mass, distance[truth, predicted]) * actual.sum()
-    return 1 - ratio(made, weighted_sum(actual, weighted_sum(flagged, distance)))
+    made = weighted_sum(mass, distance ** float(power)) * actual.sum()
+    answers, unanswered = flagged[:-1], flagged[-1] * furthest ** float(power)
+    by_chance = _from_below(answers, power) + _from_below(answers[::-1], power)[::-1] + unanswered
+    return 1 - ratio(made, weighted_sum(actual, by_chance))
+
+
+def _from_below(mass: Values, power: int) -> Values:
+    """For each class, the mass of the earlier ones times their distance, or its square."""
+    linear = np.append(0, mass.cumsum().cumsum()[:-1])
+    # d² = 2 (1 + 2 + ... + d) - d
+    return linear if power == 1 else 2 * linear.cumsum() - linear
 
 
 _ORDINAL = {"only_for": "ordered", "listed": False, **_AGREEMENT}

@@ -16,17 +16,22 @@ _LANES = 16
 
 
 def tally_matrix(
-    truth: Ints, predicted: Ints, classes: int, weight: Floats | None = None
+    truth: Ints, predicted: Ints, classes: int, weight: Floats | None = None, width: int = 0
 ) -> Values:
-    """The confusion matrix: rows are true classes and columns are predicted ones."""
-    if classes == 2 and weight is None:
+    """The confusion matrix: rows are true classes and columns are predicted ones.
+
+    ``width`` is the number of columns, where it is not that of the classes.
+    """
+    width = width or classes
+    if classes == width == 2 and weight is None:
         tp, fp, fn, tn = _count_binary(truth, predicted)
         return np.array([[tn, fp], [fn, tp]], np.int64)
-    narrow = np.uint8 if classes <= 1 << 4 else np.uint16 if classes <= 1 << 8 else np.intp
+    size = classes * width
+    narrow = np.uint8 if size <= 1 << 8 else np.uint16 if size <= 1 << 16 else np.intp
     cells: Values = truth.astype(narrow)
-    cells *= classes
+    cells *= width
     cells += predicted.astype(narrow, copy=False)
-    return tally_cells(cells, weight, classes * classes).reshape(classes, classes)
+    return tally_cells(cells, weight, size).reshape(classes, width)
 
 
 def tally_cells(cells: Ints, weight: Floats | None, size: int) -> Values:

@@ -282,7 +282,7 @@ class ReportContext:
 
     @property
     def prevalence(self) -> float:
-        negatives, positives = map(sum, self.part.cells)
+        negatives, positives = self.part.sizes
         return positives / (positives + negatives)
 
     def chance(self, metric: str, part: Part) -> float | None:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from mlaudit.audit.record import Part
 from mlaudit.core.formulas import TOP_K, ratio
 from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
@@ -39,20 +40,25 @@ def differing_counts(report: ReportContext) -> BinaryCounts | None:
     return None if printed is None or all(map(math.isclose, printed, expected)) else printed
 
 
+def totals(part: Part) -> tuple[float, float, float]:
+    """The rows that were classified rightly, those that got an answer, and all."""
+    counts = part.counts
+    return counts.tp.sum(), counts.flagged.sum(), counts.actual.sum()
+
+
 def _tally(report: ReportContext) -> str:
     return "weights" if report.weighted else "counts"
 
 
 def _multiclass(report: ReportContext) -> str:
-    confusion = report.part.cells
-    right = sum(row[index] for index, row in enumerate(confusion))
+    right, _, rows = totals(report.part)
     return report.say(
         f"verdict.{_tally(report)}.multiclass",
         model=report.model,
         rows=report.rows,
         right=text.count(right),
-        share=text.percent(right / sum(map(sum, confusion))),
-        classes=len(confusion),
+        share=text.percent(right / rows),
+        classes=len(report.record.task.classes),
     )
 
 
@@ -71,7 +77,7 @@ def _binary(report: ReportContext) -> list[str]:
 
 def _caught(report: ReportContext, counts: BinaryCounts, rows: str) -> str:
     facts = {"model": report.model, "rows": rows, "positive": report.positive}
-    if sum(report.part.cells[1]) == 0:
+    if report.part.sizes[1] == 0:
         return report.say("verdict.no_positives", **facts)
     if counts.tp + counts.fp == 0:
         return report.say("verdict.no_flags", **facts)
@@ -79,7 +85,7 @@ def _caught(report: ReportContext, counts: BinaryCounts, rows: str) -> str:
 
 
 def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
-    tp, fp, positives = counts.tp, counts.fp, sum(report.part.cells[1])
+    tp, fp, positives = counts.tp, counts.fp, report.part.sizes[1]
     return {
         "caught": text.count(tp),
         "positives": text.count(positives),
@@ -92,7 +98,7 @@ def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
 def _weakest(report: ReportContext) -> list[str]:
     """A class that the overall share would hide."""
     part = report.part
-    right, sizes = np.diagonal(part.confusion), np.array(part.sizes)
+    right, sizes = part.counts.tp, np.array(part.sizes)
     judged = np.array(report.record.task.class_counts) >= _FEWEST_OF_A_CLASS
     recalls = np.where(judged & (sizes > 0), ratio(right, sizes), np.inf)
     if not recalls.min() < _WEAK * right.sum() / sizes.sum():
@@ -109,15 +115,16 @@ def _near_misses(report: ReportContext) -> list[str]:
         return [report.say("verdict.also.top_k", k=top[1], share=share)]
     if report.record.metrics[key].only_for != "ordered":
         return []
-    near = sum(np.trace(part.confusion, offset) for offset in (-1, 0, 1))
-    return [report.say("verdict.also.near", share=text.percent(near / np.sum(part.cells)))]
+    truth, predicted, mass, _ = part.cells.answered
+    near = mass[np.abs(truth - predicted) <= 1].sum()
+    return [report.say("verdict.also.near", share=text.percent(near / sum(part.sizes)))]
 
 
 def _answers(report: ReportContext) -> list[str]:
     part = report.part
     if not part.unanswered:
         return []
-    right, answered, rows = np.trace(part.confusion), np.sum(part.confusion), np.sum(part.cells)
+    right, answered, rows = totals(part)
     shares = {"rate": text.percent(answered / rows), "overall": text.percent(right / rows)}
     of_answered = text.percent(right / answered) if answered else None
     return [report.say("verdict.also.answered", answered=of_answered, **shares)]

@@ -208,7 +208,8 @@ def confusion_matrix(classes: list[Label], part: Part) -> Columns:
         for name in ("truth", "unanswered")
     )
     headers = [truth, *names, *[unanswered] * bool(part.unanswered)]
-    return _columns(headers, ([c, *row] for c, row in zip(classes, part.cells, strict=True)))
+    columns = part.cells.matrix().T[: len(headers) - 1].tolist()
+    return dict(zip(headers, [list(classes), *columns], strict=True))
 
 
 def flat_metrics(part: Part) -> dict[str, float]:

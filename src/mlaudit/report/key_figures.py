@@ -6,13 +6,10 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from mlaudit.core.counts import Confusion
 from mlaudit.core.formulas import METRICS
 from mlaudit.report import text
 from mlaudit.report.context import BinaryCounts, ReportContext
-from mlaudit.report.counts import differing_counts
+from mlaudit.report.counts import differing_counts, totals
 from mlaudit.report.labels import all_labels
 
 
@@ -26,7 +23,7 @@ class KeyFigure(NamedTuple):
 
 def rates(report: ReportContext, *keys: str) -> dict[str, float]:
     """Metrics of the best model's pooled confusion matrix, so that they agree with its counts."""
-    counts = Confusion.from_matrix(np.asarray(report.part.cells, dtype=float))
+    counts = report.part.counts
     return {key: float(METRICS[key].of(counts)) for key in keys}
 
 
@@ -72,11 +69,11 @@ def _deciding(report: ReportContext) -> KeyFigure:
 def _details(report: ReportContext) -> dict[str, str]:
     """The rates to show, each as a part of its whole."""
     part, printed = report.part, differing_counts(report) if report.binary else None
-    right, answered, rows = np.trace(part.confusion), np.sum(part.confusion), np.sum(part.cells)
+    right, answered, rows = totals(part)
     shares = {"accuracy": (right, rows)}
     if report.binary:
         tn, fp, _, tp = printed or BinaryCounts.of(part)
-        negatives, positives = map(sum, part.cells)
+        negatives, positives = part.sizes
         shares = {"recall": (tp, positives), "precision": (tp, tp + fp)}
         shares["specificity"] = tn, negatives
     if part.unanswered:

@@ -21,7 +21,7 @@ _RATES = ("recall", "precision", "specificity", "npv", "f1")
 
 def panel(report: ReportContext) -> Iterator[Block]:
     """The model at its printed threshold. The slider rewrites it for any other."""
-    counts = Confusion.from_matrix(matrix.cells(report))
+    counts = Confusion.from_cells(matrix.cells(report))
     values = {
         "chart": matrix.confusion(report),
         "distribution": available(report, distribution),

@@ -124,13 +124,11 @@ def by_class(report: ReportContext) -> Iterator[Block]:
 
 def confused_pairs(report: ReportContext) -> Iterator[Block]:
     """The commonest errors, most first, each with its share of the true class."""
-    matrix = np.array(report.part.confusion, dtype=float)
-    classes, sizes = report.classes, report.part.sizes
-    np.fill_diagonal(matrix, 0)
-    pairs = np.argwhere(matrix)[np.argsort(-matrix[matrix != 0], kind="stable")[:_MOST_PAIRS]]
+    cells, classes, sizes = report.part.cells.answered, report.classes, report.part.sizes
+    errors = cells.where(cells.truth != cells.predicted)
+    commonest = errors.where(np.argsort(-errors.mass, kind="stable")[:_MOST_PAIRS])
     rows = []
-    for true, predicted in pairs:
-        count = matrix[true, predicted]
+    for true, predicted, count in zip(*commonest[:3], strict=True):
         figures = text.count(count), text.percent(count / sizes[true])
         rows.append([classes[true], classes[predicted], *figures])
     if rows:

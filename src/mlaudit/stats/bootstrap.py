@@ -40,6 +40,8 @@ class Statistic(NamedTuple):
     of: Callable[[Values], Values]
     weighs: bool = True
     """False when ``of`` wants plain counts, and applies the weights itself."""
+    width: int = 0
+    """The cells that it stands for, if more than ``size``. They fix a seed's resamples."""
 
     def of_rows(self, amounts: Values | None) -> Values:
         """The metric when each row counts for its amount, along the last axis, or else once."""
@@ -103,15 +105,8 @@ def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -
 
         return Statistic(positions, len(rows), mean_loss)
     if metric.needs is Confusion:
-        classes = sample.classes
         assert output.predicted is not None
-        return Statistic(
-            rows.truth.astype(np.intp) * classes + output.predicted,
-            classes**2,
-            lambda n: confusion_value(
-                key, Confusion.from_matrix(n.reshape(-1, classes, classes)), sample
-            ),
-        )
+        return _confusion_statistic(key, rows.truth, output.predicted, sample)
     scores = output.scores
     assert scores is not None
     if sample.binary:
@@ -121,6 +116,23 @@ def _metric_statistic(key: str, data: ValidatedInput, name: str, options: Any) -
         for code in sample.averaged
     ]
     return Statistic(positions, len(rows), lambda n: np.mean([one.of_rows(n) for one in each], 0))
+
+
+def _confusion_statistic(key: str, truth: Ints, predicted: Ints, sample: Sample) -> Statistic:
+    """The matrix's cells are resampled or, if they are fewer, the rows."""
+    classes, right = sample.classes, truth == predicted
+
+    def of_matrix(n: Values) -> Values:
+        return confusion_value(key, Confusion.from_matrix(n.reshape(-1, classes, classes)), sample)
+
+    def of_rows(n: Values) -> Values:
+        sums = (truth, n * right), (predicted, n * ~right), (truth, n * ~right)
+        counts = Confusion(*(_tally(codes[None], amounts, classes) for codes, amounts in sums))
+        return confusion_value(key, counts, sample)
+
+    if classes**2 > len(truth):
+        return Statistic(np.arange(len(truth)), len(truth), of_rows, width=classes**2)
+    return Statistic(truth.astype(np.intp) * classes + predicted, classes**2, of_matrix)
 
 
 def called_statistic(rows: Predictions, name: str, metric: Metric, classes: int) -> Statistic:
@@ -203,7 +215,7 @@ def _tally(cells: Ints, amounts: Values | None, size: int) -> Values:
 def resample(statistics: Sequence[Statistic], rows: Predictions, count: int, seed: int) -> Floats:
     """``count`` replicates of each statistic, all on the same resamples of rows or of groups."""
     first, shares = statistics[0], None
-    width = max(len(rows), *(statistic.size for statistic in statistics))
+    width = max(len(rows), *(statistic.width or statistic.size for statistic in statistics))
     plain = len(statistics) == 1 and rows.weight is None and rows.group is None
     if plain and first.size * _ROWS_A_CELL <= len(rows):
         shares, width = np.bincount(first.cells, minlength=first.size) / len(rows), first.size

@@ -194,7 +194,7 @@ def _discordant(rows: Predictions, a: str, b: str, classes: int) -> Values:
     first, second = (np.asarray(rows.outputs[name].predicted) == rows.truth for name in (a, b))
 
     def tally(chosen: Values, weight: Values) -> Values:
-        return tally_matrix(rows.truth, chosen.view(np.uint8), classes, weight)[:, 1]
+        return tally_matrix(rows.truth, chosen.view(np.uint8), classes, weight, width=2)[:, 1]
 
     only_a, only_b = tally(first > second, rows.weight), tally(second > first, rows.weight)
     squares = only_a + only_b if rows.weight is None else tally(first != second, rows.weight**2)

@@ -8,21 +8,21 @@ from functools import cached_property
 
 import numpy as np
 
-from mlaudit.core.counts import Confusion
+from mlaudit.core.counts import Cells, Confusion
 from mlaudit.core.formulas import METRICS, ratio
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
+from mlaudit.core.sparse import SparseTable, listed_whole
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Ints, Values
+from mlaudit.stats.derivatives import STEP, gradient
 from mlaudit.stats.groups import GroupShares
 from mlaudit.stats.intervals import Measurement, of_average, undefined
-from mlaudit.stats.sample import Sample, kish, tally_by_group, weighted
+from mlaudit.stats.sample import Sample, kish, kish_by_column, weighted
 
-_STEP = 1e-30
 _ROUNDING = 1e-12
 _TRACE = 1e-7
-_BLOCK_CELLS = 1 << 16
 # Set by simulation; see docs/methods.md.
 _MEAN_TRIALS_PER_UNIT = 0.85
 _FEW_ROWS = 3
@@ -40,25 +40,16 @@ def confusion_value(key: str, counts: Confusion, sample: Sample) -> Values:
     return values[..., 1] if sample.binary else values[..., sample.averaged].mean(axis=-1)
 
 
-def confusion_matrix(rows: Predictions, name: str, classes: int, power: int = 1) -> Values:
-    """With a last column for the rows that got no answer."""
-    weight = None if rows.weight is None else rows.weight**power
-    matrix = np.zeros((classes, classes + 1), np.int64 if weight is None else float)
-    if len(rows):
-        predicted = _predicted(rows, name)
-        width = max(int(predicted.max()) + 1, classes)
-        matrix[:, :width] = tally_matrix(rows.truth, predicted, width, weight)[:classes]
-    return matrix
-
-
 class ConfusionStatistics:
     """One model's hard predictions, counted, and what follows from the counts."""
 
     def __init__(self, sample: Sample, name: str) -> None:
         self.sample = sample
         self.name = name
-        self.cells = sample.rows.total(confusion_matrix, name, sample.classes)
-        self.counts = Confusion.from_matrix(self.cells.astype(float))
+        self._table: SparseTable = sample.rows.total(_tally, name, sample.classes, 1)
+        self._filled = self._table.sums[0] > 0
+        self.cells = _cells(self._table, self._table.sums[0]).where(self._filled)
+        self.counts = Confusion.from_cells(self.cells)
 
     def measurement(self, key: str) -> Measurement:
         metric, sample = self.sample.metrics[key], self.sample
@@ -67,17 +58,17 @@ class ConfusionStatistics:
             return undefined(self._why_undefined(key))
         value = min(max(value, metric.lowest), metric.highest)  # rounding may take it past an end
         slopes = self._slopes(key)
-        true, predicted, squares = self._filled_cells
+        true, predicted, squares, _ = self.square_cells
         variance = of_rows = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
         plain = metric.trials is not None and (sample.binary or not metric.per_class)
         df = sample.df
         if sample.group_codes:
             shares = sample.shares
             if plain and metric.trials:
-                trials = metric.trials(self._by_group)
+                trials = metric.trials(self._group_totals)
                 shares = GroupShares((trials[:, 1] if metric.per_class else trials)[:, None])
                 df = float(shares.df)
-            variance = shares.variance(sum(map(np.matmul, self._by_group, slopes)), of_rows)
+            variance = shares.variance(self._by_group.by_row(self._by_group.dot(slopes)), of_rows)
         method = "wilson" if plain else "influence_score"
         if math.isinf(metric.highest):
             method = "log_scale"
@@ -97,21 +88,27 @@ class ConfusionStatistics:
     def influence(self, key: str) -> Shards[Floats]:
         return self.sample.rows.map(_row_influence, self.name, self._slopes(key))
 
+    def influence_of_cells(self, slopes: Floats) -> Shards[Floats]:
+        """From the slope in each of ``cells``."""
+        listed = np.zeros(len(self._filled))
+        listed[self._filled] = slopes
+        return self.sample.rows.map(_look_up, self.name, replace(self._table, sums=listed[None]))
+
     def per_class(self) -> list[dict[str, Measurement]]:
         """Each class against the rest, for the metrics that depend on its own counts alone."""
         sample = self.sample
         table: list[dict[str, Measurement]] = [{} for _ in range(sample.classes)]
-        nudged = np.array(self.counts)[:, None] + 1j * _STEP * np.eye(3)[..., None]
+        nudged = np.array(self.counts)[:, None] + 1j * STEP * np.eye(3)[..., None]
         for metric in (metric for metric in METRICS.values() if metric.in_class_table):
             with np.errstate(invalid="ignore"):
-                slopes = metric.formula(Confusion(*nudged)).imag / _STEP
+                slopes = metric.formula(Confusion(*nudged)).imag / STEP
             variances = of_rows = (np.array(self._square_counts) * slopes**2).sum(axis=0)
             df = np.full(sample.classes, math.inf)
             if sample.group_codes:
-                masses = metric.trials(self._by_group) if metric.trials else self._by_group.actual
-                shares = GroupShares(masses[..., None])
-                by_group = (np.array(self._by_group) * slopes[:, None]).sum(axis=0)
-                variances, df = shares.variance(by_group, of_rows), shares.df
+                counts = Confusion(*self._by_group.sums)
+                masses = self._group_trials(metric)[0] if metric.trials else counts.actual
+                shares = GroupShares(masses[:, None], self._by_group)
+                variances, df = shares.variance(self._by_group.dot(slopes), of_rows), shares.df
             method = "influence_score" if metric.trials is None else "wilson"
             missing = undefined("nothing_flagged" if metric.needs_flagged else "absent_class")
             figures = np.array([metric.formula(self.counts), variances, df], float).T.tolist()
@@ -126,46 +123,59 @@ class ConfusionStatistics:
         """With half a row more in each cell, which may be empty (Mercaldo, Lau and Zhou 2007)."""
         sizes = self.sample.class_sizes(effect)
         row = (self.sample.mass / sizes)[:, None]
-        cells = self.cells + row * [0.5, 0.5, 0]
-        nudged = cells + 1j * _STEP * row * np.eye(cells.size).reshape(-1, *cells.shape)
+        cells = self.cells.matrix() + row * [0.5, 0.5, 0]
+        nudged = cells + 1j * STEP * row * np.eye(cells.size).reshape(-1, *cells.shape)
         values = metric.formula(Confusion.from_matrix(nudged))
-        variance = float((cells / row).ravel() @ (values.imag / _STEP) ** 2)
+        variance = float((cells / row).ravel() @ (values.imag / STEP) ** 2)
         found = replace(found, method="logit", size=float(sizes.min()))
         return replace(found, floor=replace(found, value=float(values[0].real), variance=variance))
 
     @cached_property
-    def square_cells(self) -> Values:
-        sample = self.sample
-        if not sample.weighted:
-            return self.cells
-        return sample.rows.total(confusion_matrix, self.name, sample.classes, 2)
+    def _squares(self) -> Values:
+        """Of the weights in each cell that ``_table`` lists."""
+        if not self.sample.weighted:
+            return self._table.sums[0]
+        return self.sample.rows.total(_tally, self.name, self.sample.classes, 2).sums[0]
+
+    @cached_property
+    def square_cells(self) -> Cells:
+        return self.cells._replace(mass=self._squares[self._filled])
 
     @cached_property
     def _square_counts(self) -> Confusion:
-        return Confusion.from_matrix(self.square_cells)
+        return Confusion.from_cells(self.square_cells)
 
     @cached_property
-    def _filled_cells(self) -> tuple[Ints, Ints, Values]:
-        true, predicted = np.nonzero(self.square_cells)
-        return true, predicted, self.square_cells[true, predicted]
-
-    @cached_property
-    def _by_group(self) -> Confusion:
+    def _by_group(self) -> SparseTable:
+        """Each class's tp, fp and fn in each group."""
         shape = self.sample.group_codes, self.sample.classes
-        return Confusion(*self.sample.rows.total(_group_counts, self.name, *shape))
+        table: SparseTable = self.sample.rows.total(_group_counts, self.name, shape)
+        return table
+
+    @cached_property
+    def _group_totals(self) -> Confusion:
+        """Each group's counts. More than two classes are taken together, as one."""
+        table = self._by_group
+        if self.sample.binary:
+            return Confusion(*table.whole())
+        return Confusion(*(table.by_row(each)[:, None] for each in table.sums))
+
+    @cached_property
+    def _against_rest(self) -> tuple[Confusion, Confusion]:
+        """A class as the positive one, in each cell of ``_by_group`` and in a group without it."""
+        own, totals = self._by_group.sums, np.array(self._group_totals).sum(axis=-1)
+        rest = totals.take(self._by_group.cells[0], axis=1) - own
+        listed, unlisted = (
+            np.stack(pair).transpose(1, 2, 0) for pair in ((rest, own), (totals, 0 * totals))
+        )
+        return Confusion(*listed), Confusion(*unlisted)
+
+    def _group_trials(self, metric: Metric) -> list[Values]:
+        assert metric.trials is not None
+        return [metric.trials(counts)[:, 1] for counts in self._against_rest]
 
     def _slopes(self, key: str) -> Floats:
-        """The metric's derivative in each class's tp, fp and fn, exact by a complex step."""
-        flat = np.concatenate(self.counts)
-        step = _STEP * flat.max()
-        block = _BLOCK_CELLS // len(flat) + 1
-        slopes = []
-        for start in range(0, len(flat), block):
-            nudged = flat + 1j * step * np.eye(min(block, len(flat) - start), len(flat), start)
-            with np.errstate(invalid="ignore"):  # of classes that the average leaves out
-                value = confusion_value(key, Confusion(*np.split(nudged, 3, axis=1)), self.sample)
-            slopes.append(value.imag / step)
-        return np.concatenate(slopes).reshape(3, -1)
+        return gradient(lambda counts: confusion_value(key, counts, self.sample), self.counts)
 
     def _class_sizes(self, metric: Metric, design_effect: Values) -> Values:
         """The units behind each class's value: a proportion's trials, else the class's own."""
@@ -175,9 +185,13 @@ class ConfusionStatistics:
         rows = metric.trials(self.counts)
         if sample.weighted:
             rows = ratio(rows, self._weight_of_a_trial(metric))
-        if sample.group_codes:
-            return np.maximum(rows / design_effect, kish(metric.trials(self._by_group)))
-        return rows
+        if not sample.group_codes:
+            return rows
+        if metric.per_class and not sample.binary:
+            groups = kish_by_column(self._by_group, *self._group_trials(metric))
+        else:
+            groups = kish(metric.trials(self._group_totals))
+        return np.maximum(rows / design_effect, groups)
 
     def _weight_of_a_trial(self, metric: Metric) -> Values:
         """A proportion's noise comes mostly from its rarer outcome, and so from that one's weights.
@@ -200,13 +214,14 @@ class ConfusionStatistics:
     @cached_property
     def _smoothed_counts(self) -> tuple[Confusion, Confusion]:
         """Sums of weights and of their squares, where a cell of few rows weighs as its class."""
-        sample, matrix, squares = self.sample, self.cells, self.square_cells
-        of_class = np.nan_to_num(sample.mass / sample.row_units, nan=1)[:, None]
-        own = np.where(squares > 0, ratio(squares, matrix), of_class)
-        weight = own * (of_class / own) ** (1 / (1 + (matrix / own) ** 2 / _FEW_ROWS**2))
-        filled = matrix + _TRACE * sample.mass[:, None]
-        filled[:, -1] = matrix[:, -1]
-        return Confusion.from_matrix(filled), Confusion.from_matrix(filled * weight)
+        sample, table, squares = self.sample, self._table, self._squares
+        (true, predicted), mass = table.cells, table.sums[0]
+        of_class = np.nan_to_num(sample.mass / sample.row_units, nan=1)
+        own = np.where(squares > 0, ratio(squares, mass), of_class[true])
+        weight = own * (of_class[true] / own) ** (1 / (1 + (mass / own) ** 2 / _FEW_ROWS**2))
+        trace = _TRACE * sample.mass
+        filled = mass + trace[true] * (predicted < sample.classes)
+        return _counts(table, filled, trace), _counts(table, filled * weight, trace * of_class)
 
     def _sizes(self, metric: Metric, design_effect: float) -> Values:
         """The size of each figure that the metric is the mean of."""
@@ -242,6 +257,31 @@ def _predicted(rows: Predictions, name: str) -> Ints:
     return predicted
 
 
+def _tally(rows: Predictions, name: str, classes: int, power: int) -> SparseTable:
+    """The confusion matrix, with a last column for the rows that got no answer."""
+    weight = None if rows.weight is None else rows.weight**power
+    predicted, shape = _predicted(rows, name), (classes, classes + 1)
+    if not listed_whole(shape):
+        return SparseTable.tally(rows.truth, predicted, shape, [weight])
+    matrix = np.zeros(shape, np.int64 if weight is None else float)
+    if len(rows):
+        width = max(int(predicted.max()) + 1, classes)
+        matrix[:, :width] = tally_matrix(rows.truth, predicted, classes, weight, width)
+    return SparseTable(shape, matrix.reshape(1, -1))
+
+
+def _cells(table: SparseTable, mass: Values) -> Cells:
+    return Cells(*table.cells, mass, table.shape[0])
+
+
+def _counts(table: SparseTable, listed: Values, unlisted: Values) -> Confusion:
+    """Of a matrix in which each answer that is not listed holds its true class's ``unlisted``."""
+    tp, fp, fn = Confusion.from_cells(_cells(table, listed))
+    hits, _, misses = Confusion.from_cells(_cells(table, 1.0 * (table.cells[1] < len(tp))))
+    right, wrong = (1 - hits) * unlisted, (len(tp) - 1 - misses) * unlisted
+    return Confusion(tp + right, fp + (table.unlisted(unlisted)[:-1] - right).clip(0), fn + wrong)
+
+
 def _cell_influence(slopes: Floats, true: Ints, predicted: Ints) -> Values:
     of_tp, of_fp, of_fn = slopes
     of_fp = np.append(of_fp, 0)  # for no answer
@@ -252,11 +292,22 @@ def _row_influence(rows: Predictions, name: str, slopes: Floats) -> Floats:
     return weighted(_cell_influence(slopes, rows.truth, _predicted(rows, name)), rows)
 
 
-def _group_counts(rows: Predictions, name: str, groups: int, classes: int) -> Floats:
+def _look_up(rows: Predictions, name: str, slopes: SparseTable) -> Floats:
+    return weighted(slopes.sums[0][slopes.find(rows.truth, _predicted(rows, name))], rows)
+
+
+def _group_counts(rows: Predictions, name: str, shape: tuple[int, int]) -> SparseTable:
+    """A row counts under its true class, and a wrong answer also under the class that it names."""
+    assert rows.group is not None
     predicted = _predicted(rows, name)
     right = rows.truth == predicted
-    hits, errors = weighted(right * 1.0, rows), weighted(~right * 1.0, rows)
-    tallies = (rows.truth, hits), (predicted, errors), (rows.truth, errors)
-    return np.array(
-        [tally_by_group(rows, *tally, groups, classes + 1)[:, :-1] for tally in tallies]
+    errors = weighted(~right * 1.0, rows)
+    of_truth = SparseTable.tally(
+        rows.group, rows.truth, shape, [weighted(right * 1.0, rows), errors]
     )
+    if (blank := predicted == shape[1]).any():
+        predicted, errors = np.where(blank, rows.truth, predicted), errors * ~blank
+    of_answer = SparseTable.tally(rows.group, predicted, shape, [errors])
+    (tp, fn), (fp,) = of_truth.sums, of_answer.sums
+    true = replace(of_truth, sums=np.array([tp, 0 * tp, fn], float))
+    return true + replace(of_answer, sums=np.array([0 * fp, fp, 0 * fp], float))

@@ -13,7 +13,7 @@ from mlaudit.core.formulas import METRICS, Metrics
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import RowSet
 from mlaudit.stats import comparisons, curves
-from mlaudit.stats.confusion import confusion_matrix
+from mlaudit.stats.confusion import ConfusionStatistics
 from mlaudit.stats.folds import CrossValidation
 from mlaudit.stats.intervals import Measurement, bounds, estimate
 from mlaudit.stats.measure import measure, output_kinds, point_values
@@ -147,7 +147,7 @@ class Evaluation:
         drawn = threshold is not None and has.scores and len(sample.varied) > 0
         cutoff = curves.Cutoff(math.nan if threshold is None else threshold)
         if drawn and sample.binary and math.isnan(cutoff.threshold):
-            flagged = sample.rows.total(confusion_matrix, name, 2)[:, 1].sum()
+            flagged = ConfusionStatistics(sample, name).counts.flagged[1]
             cutoff = curves.Cutoff(flagged=float(flagged))
         summarise = partial(curves.thin, cutoff)
         # Curves are drawn on the scale that thresholds are set on, which may need its own ranking.

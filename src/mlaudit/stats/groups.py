@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
+from mlaudit.core.sparse import SparseTable
 from mlaudit.core.types import Ints, Values
 
 TIME_BLOCKS = 6
@@ -22,18 +23,21 @@ class GroupShares:
 
     ``masses`` has the groups along its first axis. Along its last are the sets of rows that the
     figure takes a mean over: the classes for an AUC, the flagged rows alone for precision.
+    With a ``table`` of groups by figures, the first axis has its listed cells instead.
     """
 
-    def __init__(self, masses: Values) -> None:
-        shares = masses / np.maximum(masses.sum(axis=0), np.finfo(float).tiny)
+    def __init__(self, masses: Values, table: SparseTable | None = None) -> None:
+        self._total = total = table.by_column if table else partial(np.sum, axis=0)
+        figure = table.cells[1] if table else ...
+        shares = masses / np.maximum(total(masses), np.finfo(float).tiny)[figure]
         squares = np.square(shares)
         leverage = (squares * shares).sum(axis=-1) / squares.sum(axis=-1).clip(1e-300)
         # A group pulls the mean toward itself, which hides that share of its variance.
         self._inflation = 1 / (1 - leverage.clip(max=_MOST_LEVERAGE))
-        expected = (shares * squares.sum(axis=0)).sum(axis=-1)
-        spread = (expected**2 * self._inflation).sum(axis=0).clip(1e-300)
-        fewest = np.count_nonzero(masses, axis=0).min(axis=-1)
-        self.df = np.maximum(expected.sum(axis=0) ** 2 / spread, np.clip(fewest - 1, 1, 2))
+        expected = (shares * total(squares)[figure]).sum(axis=-1)
+        spread = total(expected**2 * self._inflation).clip(1e-300)
+        fewest = total(masses != 0).min(axis=-1)
+        self.df = np.maximum(total(expected) ** 2 / spread, np.clip(fewest - 1, 1, 2))
         """Satterthwaite's: one less than the groups if they are equal, and Welch's if each has a
         single class."""
 
@@ -43,7 +47,7 @@ class GroupShares:
         A few groups may agree by luck, so the variance ``of_rows``, taken as independent, counts
         as one more degree of freedom where it is the larger.
         """
-        variance = (np.square(influence) * self._inflation).sum(axis=0)
+        variance = self._total(np.square(influence) * self._inflation)
         return np.maximum(variance, (self.df * variance + of_rows) / (self.df + 1))
 
     def covariance(self, influences: Values) -> Values:

@@ -68,7 +68,7 @@ def measure(
     result = ModelMeasurements(measurements)
     if wanted[Confusion]:
         confusion = ConfusionStatistics(sample, name)
-        result.matrix, result.unanswered = confusion.cells[:, :-1], confusion.cells[:, -1]
+        result.cells = confusion.cells
         measurements |= {key: confusion.measurement(key) for key in wanted[Confusion]}
         result.per_class = confusion.per_class() if by_class else []
         if paired in wanted[Confusion] and measurements[paired].defined:

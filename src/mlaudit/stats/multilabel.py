@@ -79,10 +79,10 @@ def _macro(
     """Also fills in the table by label. The mean leaves out labels that never vary."""
     each: dict[str, list[Measurement]] = {metric.key: [] for metric in metrics}
     totals = {key: np.zeros(len(sample)) for key in each}
-    counts = []
     for label in range(sample.classes):
         own = Sample(sample.rows.map(one_label, label, [name]), 2)
-        counts.append(ConfusionStatistics(own, name).cells[:, :2].ravel())
+        matrix = ConfusionStatistics(own, name).cells.matrix()
+        result.label_counts.append(matrix[:, :2].ravel().tolist())
         row = {}
         for key in each:
             drawn = summarise if key == "roc_auc" else None
@@ -93,7 +93,6 @@ def _macro(
                 totals[key] += 0 if one.influence is None else _joined(one.influence)
                 result.summaries += one.summaries if drawn else []
         result.per_class += [{key: row[key] for key in _IN_TABLE if key in row}] * by_label
-    result.matrix = np.array(counts)
     return {key: _mean(sample, own, totals[key]) for key, own in each.items()}
 
 

@@ -11,11 +11,11 @@ from mlaudit.core.counts import Cells
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions, join_rows
 from mlaudit.core.shards import Shards
-from mlaudit.core.types import Floats, Values
+from mlaudit.core.types import Floats
 from mlaudit.stats.bootstrap import called_statistic, resample
 from mlaudit.stats.confusion import ConfusionStatistics
 from mlaudit.stats.intervals import Measurement, undefined
-from mlaudit.stats.sample import Sample, weighted
+from mlaudit.stats.sample import Sample
 
 _REPLICATES = 200
 # A metric of scores varies far less than a proportion of the same rows.
@@ -25,7 +25,7 @@ _MOST_CLASSES_WITH_UNSEEN_ERRORS = 5
 
 def called_value(sample: Sample, name: str, metric: Metric) -> float:
     if metric.needs is Cells:
-        return _of_matrix(metric, ConfusionStatistics(sample, name).cells)
+        return float(metric.formula(ConfusionStatistics(sample, name).cells))
     rows = _gathered(sample, name)
     return float(called_statistic(rows, name, metric, sample.classes).of_rows(None)[0])
 
@@ -49,41 +49,36 @@ def measure_called(
     return replace(found, size=metric.prior_size(sizes)), influence
 
 
-def _of_matrix(metric: Metric, matrix: Values) -> float:
-    truth, predicted = np.nonzero(matrix > 0)
-    return float(metric.formula(Cells(truth, predicted, matrix[truth, predicted], len(matrix))))
-
-
 def _jackknife(
     sample: Sample, name: str, metric: Metric, value: float
 ) -> tuple[Measurement, float, Shards[Floats]]:
     """Leaving out any row of one cell does the same, so each cell takes a single call."""
     confusion = ConfusionStatistics(sample, name)
-    matrix, squares = confusion.cells, confusion.square_cells
+    cells, squares = confusion.cells, confusion.square_cells.mass
+    mass, total = cells.mass, cells.mass.sum()
 
-    def change(cell: tuple[int, ...], step: float) -> float:
-        changed = matrix.copy()
-        changed[cell] += step
-        return _of_matrix(metric, changed) - value
+    def change(cells: Cells, at: int, step: float) -> float:
+        changed = cells._replace(mass=cells.mass.copy())
+        changed.mass[at] += step
+        return float(metric.formula(changed.where(changed.mass > 0))) - value
 
-    slopes = np.zeros(matrix.shape)
-    for cell in zip(*np.nonzero(matrix), strict=True):
-        row = squares[cell] / matrix[cell] if sample.weighted else 1
-        slope = -change(cell, -row) if matrix.sum() > row else math.nan
-        slopes[cell] = np.nan_to_num(slope if math.isfinite(slope) else change(cell, row)) / row
-    slopes -= (slopes * matrix).sum() / matrix.sum()  # A total grows with any row.
-    influence = sample.rows.map(_row_influence, name, slopes)
+    slopes = np.zeros(len(mass))
+    for at in range(len(mass)):
+        row = squares[at] / mass[at] if sample.weighted else 1
+        slope = -change(cells, at, -row) if total > row else math.nan
+        slopes[at] = np.nan_to_num(slope if math.isfinite(slope) else change(cells, at, row)) / row
+    slopes -= (slopes * mass).sum() / total  # A total grows with any row.
+    influence = confusion.influence_of_cells(slopes)
     variance, of_rows = sample.variances(influence)
     if math.isinf(metric.span) and sample.classes <= _MOST_CLASSES_WITH_UNSEEN_ERRORS:
         # With no range to go by, one more error of each kind stands for those that are unseen.
-        row = squares.sum() / matrix.sum() if sample.weighted else 1
-        errors = zip(*np.nonzero(1 - np.eye(sample.classes)), strict=True)
-        variance += float(np.nansum([change(cell, row) ** 2 for cell in errors]))
+        row = squares.sum() / total if sample.weighted else 1
+        matrix = cells.matrix()
+        truth, predicted = np.indices(matrix.shape).reshape(2, -1)
+        every = Cells(truth, predicted, matrix.ravel(), sample.classes)
+        errors = np.flatnonzero((truth != predicted) & (predicted < sample.classes))
+        variance += float(np.nansum([change(every, at, row) ** 2 for at in errors.tolist()]))
     return Measurement(value, variance, 0, "jackknife_score", df=sample.df), of_rows, influence
-
-
-def _row_influence(rows: Predictions, name: str, slopes: Floats) -> Floats:
-    return weighted(slopes[rows.truth, rows.outputs[name].predicted], rows)
 
 
 def _bootstrap(

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.core.counts import Cells
 from mlaudit.core.formulas import METRICS, Metrics, ratio, weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards, compact
+from mlaudit.core.sparse import SparseTable
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.messages import InputError
 from mlaudit.stats.groups import GroupShares, in_time_blocks
@@ -68,8 +70,13 @@ class Sample:
         return Sample(compact(self._given.map(select, test, *args)), self.classes, self.metrics)
 
     @cached_property
-    def _group_mass(self) -> Values:
-        return self.rows.total(_mass_by_group, self.group_codes, self.classes)
+    def _group_mass(self) -> SparseTable:
+        table: SparseTable = self.rows.total(_mass_by_group, self.group_codes, self.classes)
+        return table
+
+    @cached_property
+    def _group_totals(self) -> Values:
+        return self._group_mass.by_row(self._group_mass.sums[0])
 
     @cached_property
     def row_units(self) -> Values:
@@ -79,7 +86,9 @@ class Sample:
     @cached_property
     def class_units(self) -> Values:
         """Each class's effective number of units."""
-        return kish(self._group_mass) if self.group_codes else self.row_units
+        if not self.group_codes:
+            return self.row_units
+        return kish_by_column(self._group_mass, self._group_mass.sums[0])
 
     @property
     def effective_rows(self) -> float:
@@ -88,7 +97,7 @@ class Sample:
     @cached_property
     def units(self) -> float:
         if self.group_codes:
-            return float(kish(self._group_mass.sum(axis=1)))
+            return float(kish(self._group_totals))
         return self.effective_rows
 
     @cached_property
@@ -101,10 +110,9 @@ class Sample:
     @cached_property
     def shares(self) -> GroupShares:
         """Of each class among the groups. A mean over many classes rests on all their rows."""
-        masses = self._group_mass[:, self.present]
         if self.binary:
-            return GroupShares(masses)
-        return GroupShares(masses.sum(axis=1, keepdims=True))
+            return GroupShares(self._group_mass.whole()[0][:, self.present])
+        return GroupShares(self._group_totals[:, None])
 
     @cached_property
     def df(self) -> float:
@@ -147,11 +155,14 @@ class Sample:
     @cached_property
     def _class_design_effect(self) -> float:
         shares = self.mass / self.mass.sum()
-        residuals = self._group_mass - np.outer(self._group_mass.sum(axis=1), shares)
         of_rows = float(self._squares @ (1 - 2 * shares + shares @ shares))
         if len(self.present) < 2 or not of_rows > 0:
             return self.effective_rows / self.units
-        return float(np.square(residuals).sum()) / of_rows
+        table, totals = self._group_mass, self._group_totals
+        group, code = table.cells
+        residuals = table.sums[0] - totals[group] * shares[code]
+        of_empty = weighted_sum(table.unlisted(totals**2), shares**2)
+        return float(np.square(residuals).sum() + of_empty) / of_rows
 
     def class_sizes(self, design_effect: float) -> Values:
         """Each class's worth in independent rows, which is never less than its units."""
@@ -163,14 +174,19 @@ class ModelMeasurements:
     """One model on one sample."""
 
     measurements: dict[str, Measurement]
-    matrix: Values | None = None
-    unanswered: Values | None = None
-    """Of each class, the rows that got no answer, which ``matrix`` leaves out."""
+    cells: Cells | None = None
+    label_counts: list[list[float]] = field(default_factory=list)
+    """Multilabel, in place of ``cells``: each label's TN, FP, FN and TP."""
     per_class: list[dict[str, Measurement]] = field(default_factory=list)
     influence: Shards[Floats] | None = None
     """Each row's, on the metric that models are compared by."""
     summaries: list[list[Any]] = field(default_factory=list)
     """Of its rankings: by class, and then by score range."""
+
+    @property
+    def matrix(self) -> Values | None:
+        """For tasks of few classes. It leaves out the rows that got no answer."""
+        return None if self.cells is None else self.cells.matrix()[:, :-1]
 
 
 def in_row_order(influence: Any) -> Values:
@@ -181,6 +197,14 @@ def in_row_order(influence: Any) -> Values:
 def kish(masses: Values) -> Values:
     """How many equal units would carry as much information as these (Kish 1965)."""
     return ratio(masses.sum(axis=0, dtype=float) ** 2, np.square(masses, dtype=float).sum(axis=0))
+
+
+def kish_by_column(table: SparseTable, masses: Values, unlisted: Values | None = None) -> Values:
+    """``masses`` are of the listed cells. The others hold nothing, or their row's ``unlisted``."""
+    total, squares = table.by_column(masses), table.by_column(np.square(masses, dtype=float))
+    if unlisted is not None:
+        total, squares = total + table.unlisted(unlisted), squares + table.unlisted(unlisted**2)
+    return ratio(total**2, squares)
 
 
 def select(rows: Predictions, test: Callable[..., Any], *args: Any) -> Predictions:
@@ -227,8 +251,9 @@ def group_sizes(rows: Predictions, groups: int) -> Values:
     return np.bincount(rows.group, minlength=groups)
 
 
-def _mass_by_group(rows: Predictions, groups: int, classes: int) -> Values:
-    return tally_by_group(rows, _classes(rows), rows.weight, groups, classes)
+def _mass_by_group(rows: Predictions, groups: int, classes: int) -> SparseTable:
+    assert rows.group is not None
+    return SparseTable.tally(rows.group, _classes(rows), (groups, classes), [rows.weight])
 
 
 def _difference(values: Any, less: Any) -> Values:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlaudit.core.types import Floats
+from mlaudit.core.counts import Cells, Confusion
 from mlaudit.messages import InputError
 from mlaudit.report import text
 from mlaudit.report.charts.shapes import MatrixChart
@@ -18,21 +18,23 @@ def binary_counts(report: ReportContext) -> BinaryCounts:
     return report.counts_at_threshold(report.model) or BinaryCounts.of(report.part)
 
 
-def cells(report: ReportContext) -> Floats:
+def cells(report: ReportContext) -> Cells:
     """``Part.cells``, at the printed threshold."""
-    found = np.array(report.part.cells, dtype=float)
-    if report.binary:
-        found[:, :2] = np.reshape(binary_counts(report), (2, 2))
-    return found
+    if not report.binary:
+        return report.part.cells
+    matrix = report.part.cells.matrix().astype(float)
+    matrix[:, :2] = np.reshape(binary_counts(report), (2, 2))
+    return Cells.from_matrix(matrix)
 
 
 def confusion(report: ReportContext) -> MatrixChart:
     if report.record.task.multilabel:
         raise InputError("multilabel.no_matrix")
-    matrix, sizes = cells(report)[:, : len(report.classes)], np.array(report.part.sizes)
-    errors = matrix.sum(axis=0) + sizes - 2 * matrix.diagonal()
+    filled, sizes = cells(report), np.array(report.part.sizes)
+    _, alarms, misses = Confusion.from_cells(filled)
+    errors = alarms + misses
     kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
-    counts, every_class = matrix[np.ix_(kept, kept)], report.classes
+    counts, every_class = filled.matrix(kept)[:, :-1], report.classes
     classes = columns = [every_class[index] for index in kept]
     terms = [
         [report.say(f"report.outcome.{key}.term") for key in row]
@@ -50,8 +52,8 @@ def confusion(report: ReportContext) -> MatrixChart:
         report.say("chart.confusion.shading") if not report.binary else "",
         report.say("chart.confusion.blank") if blank else "",
     ]
-    if len(kept) < len(matrix):
-        caption.append(report.say("chart.confusion.cropped", shown=len(kept), total=len(matrix)))
+    if len(kept) < len(sizes):
+        caption.append(report.say("chart.confusion.cropped", shown=len(kept), total=len(sizes)))
     return MatrixChart(
         report.say("chart.confusion.title", model=report.short_name(report.model)),
         report.join(*caption),
