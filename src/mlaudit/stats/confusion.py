@@ -309,5 +309,7 @@ def _group_counts(rows: Predictions, name: str, shape: tuple[int, int]) -> Spars
         predicted, errors = np.where(blank, rows.truth, predicted), errors * ~blank
     of_answer = SparseTable.tally(rows.group, predicted, shape, [errors])
     (tp, fn), (fp,) = of_truth.sums, of_answer.sums
+    if listed_whole(shape):
+        return SparseTable(shape, np.array([tp, fp, fn], float))
     true = replace(of_truth, sums=np.array([tp, 0 * tp, fn], float))
     return true + replace(of_answer, sums=np.array([0 * fp, fp, 0 * fp], float))
