@@ -127,4 +127,5 @@ class Dataset:
 
 
 def take_rows(features: Any, rows: Ints) -> Any:
-    return _safe_indexing(features, rows)
+    # scikit-learn goes by way of narwhals, which looks at every column.
+    return features[rows] if isinstance(features, pl.DataFrame) else _safe_indexing(features, rows)

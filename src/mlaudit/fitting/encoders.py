@@ -63,24 +63,33 @@ class LevelEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.fewest_rows = fewest_rows
 
     def fit(self, frame: pl.DataFrame, target: Any = None) -> Self:
+        places = np.arange(frame.width, dtype=np.int32).repeat(len(frame))
+        cells = pl.DataFrame({"place": places, "level": _stacked(frame)})
+        counts = cells.group_by("place", "level").len("rows")
+        ranked = counts.sort("rows", "level", descending=True).group_by("place")
+        commonest = ranked.agg(pl.col("level", "rows").head(self.most + 1)).sort("place")
         self.levels_: list[list[str]] = []
         self.has_other_: list[bool] = []
-        for column in _as_text(frame):
-            counts = column.alias("level").value_counts()
-            common = counts.filter(counts["count"] >= self.fewest_rows)
-            has_other = len(common) < len(counts) or len(counts) > self.most
-            if len(common) > self.most - has_other:
-                common = common.sort("count", "level", descending=True).head(self.most - 1)
-            self.levels_.append(sorted(common["level"]))
+        for _, levels, rows in commonest.iter_rows():
+            has_other = rows[-1] < self.fewest_rows or len(levels) > self.most
+            common = sum(count >= self.fewest_rows for count in rows)
+            self.levels_.append(sorted(levels[: min(common, self.most - has_other)]))
             self.has_other_.append(has_other)
         return self
 
     def transform(self, frame: pl.DataFrame) -> Floats:
+        code = {level: code for code, level in enumerate(set().union(*self.levels_))}
+        cells = _stacked(frame).cast(pl.Enum([*code]), strict=False).to_physical().cast(pl.Int32)
+        columns = cells.fill_null(-1).to_numpy().reshape(frame.width, len(frame))
         width = sum(map(len, self.levels_)) + sum(self.has_other_)
         matrix, start = np.zeros((len(frame), width)), 0
-        for column, levels, has_other in self._with_levels(_as_text(frame)):
-            codes = column.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
-            codes = np.nan_to_num(codes, nan=len(levels)).astype(np.intp)
+        # From the codes that all columns share to one column's own.
+        places = np.full(len(code) + 1, self.most)
+        for column, levels, has_other in self._with_levels(columns):
+            own = [code[level] for level in levels]
+            places[own] = range(len(levels))
+            codes = np.minimum(places[column], len(levels))
+            places[own] = self.most
             rows = np.flatnonzero(codes < len(levels) + has_other)
             matrix[rows, start + codes[rows]] = 1
             start += len(levels) + has_other
@@ -97,5 +106,6 @@ class LevelEncoder(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return zip(columns, self.levels_, self.has_other_, strict=True)
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.cast(pl.String).fill_null("")
+def _stacked(frame: pl.DataFrame) -> pl.Series:
+    """All columns as one, since each call to polars costs more than the work on a short column."""
+    return pl.concat(frame.cast(pl.String).get_columns()).fill_null("")

@@ -175,7 +175,9 @@ def _flat(array: Any) -> Floats:
 
 
 def _numbers(frame: pl.DataFrame) -> Floats:
-    return _flat(frame.cast(pl.Float64).to_numpy())
+    if set(frame.dtypes) - {pl.Float64, pl.Int64}:  # On many columns, casting is most of the work.
+        frame = frame.cast(pl.Float64)
+    return _flat(frame.to_numpy())
 
 
 def _calendar(frame: pl.DataFrame) -> Floats:
