@@ -139,7 +139,10 @@ def sound_like_samples(levels: Sequence[object]) -> bool:
 
 
 def is_whole(cells: pl.Series) -> bool:
-    return cells.dtype.is_integer() or (cells.dtype.is_float() and bool((cells % 1 == 0).all()))
+    if not cells.dtype.is_float():
+        return cells.dtype.is_integer()
+    # One cell settles it for most measurements.
+    return not (len(cells) and (cells[0] or 0) % 1) and bool((cells % 1 == 0).all())
 
 
 def identifies(cells: pl.Series, kind: str) -> bool:

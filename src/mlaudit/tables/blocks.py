@@ -53,11 +53,13 @@ class Blocks:
         self.ends_mid_line = False
         self.empty_lines: list[int] = []
 
-    def __iter__(self) -> Iterator[bytes]:
+    def scaled(self, scale: int) -> Iterator[bytes]:
+        """The blocks, at that many times their usual size."""
+        size = scale * BLOCK_CHARACTERS
         deque(islice(split_rows(self.lines, self.delimiter), self.extent.start), maxlen=0)
-        while block := self.text.read(BLOCK_CHARACTERS) + next(self.lines, ""):
+        while block := self.text.read(size) + next(self.lines, ""):
             self.ends_mid_line = not block.endswith("\n")
-            if len(block) < BLOCK_CHARACTERS and not (block := block.rstrip(" \n\x1a")):
+            if len(block) < size and not (block := block.rstrip(" \n\x1a")):
                 return
             block += "" if block.endswith("\n") else "\n"
             data = block.encode()

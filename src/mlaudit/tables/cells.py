@@ -160,8 +160,8 @@ class _DistinctTexts:
     def __init__(self, cells: pl.Series, compact: bool, like: ColumnType | None = None) -> None:
         self.cells = cells
         self.compact = compact
-        tally = cells.alias("text").value_counts()
-        distinct, self.counts = (tally.drop_nulls() if cells.null_count() else tally).get_columns()
+        filled = cells.drop_nulls() if cells.null_count() else cells
+        distinct, self.counts = filled.alias("text").value_counts().get_columns()
         self.distinct = distinct.cast(pl.String)
         self.tidied = tidy(self.distinct)
         self.text = without_missing(self.tidied, like.levels if like else None)

@@ -24,6 +24,8 @@ _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _FEWEST_HEAD_LINES = 30
 # With more columns than this, a block has too few rows to be worth converting alone.
 _NARROW = 100
+# Every block has a cost for each column, so blocks grow with the width.
+_COLUMNS_A_BLOCK = 2000
 
 
 class DelimitedText:
@@ -64,7 +66,9 @@ class DelimitedText:
         """In a long file, plain numbers are converted block by block, which saves memory."""
         parts: list[list[pl.Series]] = [[] for _ in places]
         empty_lines: list[int] = []
-        for count, body in enumerate(self.read_blocks(extent, dict.fromkeys(places, pl.String))):
+        scale = 1 + len(places) // _COLUMNS_A_BLOCK
+        bodies = self.read_blocks(extent, dict.fromkeys(places, pl.String), scale)
+        for count, body in enumerate(bodies):
             empty_lines += body.empty_lines
             for place, part, cells in zip(places, parts, body.columns, strict=True):
                 part.append(cells)
@@ -73,7 +77,7 @@ class DelimitedText:
         mixed = {
             place
             for place, part in zip(places, parts, strict=True)
-            if len({cells.dtype == pl.String for cells in part}) > 1
+            if len(places) < _NARROW and len({cells.dtype == pl.String for cells in part}) > 1
         }
         if mixed:
             parts.clear()
@@ -81,12 +85,12 @@ class DelimitedText:
         columns = [_joined(parts.pop(0)) for _ in places]
         return replace(body, columns=columns, empty_lines=empty_lines, start=0)
 
-    def read_blocks(self, extent: Extent, places: Places) -> Iterator[Body]:
+    def read_blocks(self, extent: Extent, places: Places, scale: int = 1) -> Iterator[Body]:
         """Each block waits for the next, so that the last one holds all of the tail."""
         held, start = pl.DataFrame(schema={str(place): pl.String for place in places}), 0
         with open_text(self.file, self.source.name, self.encoding) as text:
             blocks = Blocks(text, self.source.name, self.delimiter, extent)
-            for block in blocks:
+            for block in blocks.scaled(scale):
                 frame, places = _parse(block, blocks, places)
                 if len(held) and len(frame) >= TAIL_ROWS:
                     yield _body(held, start, blocks, [])
@@ -113,7 +117,7 @@ def _parse(block: bytes, blocks: Blocks, places: Places) -> tuple[pl.DataFrame, 
         if places == as_text:
             raise
     else:
-        if all(is_finite(cells) for cells in frame if cells.dtype.is_float()):
+        if places == as_text or all(is_finite(cells) for cells in frame if cells.dtype.is_float()):
             return frame, places
     return _parse(block, blocks, as_text)
 
@@ -139,6 +143,7 @@ def _convert_latest(part: list[pl.Series]) -> None:
 def _joined(part: list[pl.Series]) -> pl.Series:
     if len(part) < 2:
         return part[0]
-    if any(cells.dtype == pl.Float64 for cells in part):
+    is_text = part[0].dtype == pl.String
+    if not is_text and any(cells.dtype == pl.Float64 for cells in part):
         part = [cells.cast(pl.Float64) for cells in part]
-    return pl.concat(part, rechunk=part[0].dtype != pl.String)
+    return pl.concat(part, rechunk=not is_text)

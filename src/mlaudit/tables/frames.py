@@ -36,10 +36,11 @@ def read_frame(frame: Any, name: str, options: ReadOptions, first_row: int = 0) 
     frame = frame if is_pandas else _as_polars(frame)
     chosen = options.choose(name, unique_names([str(column) for column in frame.columns]))
     local = Header(name, [*chosen.values()]).matches(options.local_time or "")
+    own = [cells for _, cells in frame.items()] if is_pandas else frame.get_columns()
     columns = [
-        _from_pandas(frame.iloc[:, place], options.only_named, column in local).alias(column)
+        _from_pandas(own[place], options.only_named, column in local).alias(column)
         if is_pandas
-        else frame.to_series(place).alias(column)
+        else own[place].alias(column)
         for place, column in chosen.items()
     ]
     return RawTable(Source(name, "frame"), columns, first_row)

@@ -67,9 +67,11 @@ def is_filled(cells: pl.Series) -> pl.Series:
 def _number_lists(cells: pl.Series) -> pl.Series | None:
     """As a List in which an empty one is missing; None if the cells are something else."""
     inner: Any = cells.dtype
-    while inner in _NESTED:
+    if not isinstance(inner, _NESTED):
+        return None
+    while isinstance(inner, _NESTED):
         inner = inner.inner
-    if cells.dtype not in _NESTED or not (inner.is_numeric() or inner == pl.Boolean):
+    if not (inner.is_numeric() or inner == pl.Boolean):
         return None
     lists = cells.arr.to_list() if cells.dtype == pl.Array else cells
     return lists.zip_with(lists.list.len().fill_null(0) > 0, lists.clear(len(lists)))

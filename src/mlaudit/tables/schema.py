@@ -33,8 +33,9 @@ class ColumnType:
         if kind not in ("category", "text"):
             return cls(kind, notation, values.dtype.is_integer())
         words = values.drop_nulls().unique().cast(pl.String).sort()
-        lengths = words.str.len_chars().unique()
-        digits = lengths[0] if len(lengths) == 1 and words.str.contains("^[0-9]+$").all() else 0
+        length = len(words[0]) if len(words) and words[0].isdecimal() else 0
+        coded = length and (words.str.len_chars() == length).all()
+        digits = length if coded and words.str.contains("^[0-9]+$").all() else 0
         levels = words if kind == "category" else words.filter(words.is_in(MISSING))
         return cls(kind, levels=tuple(levels), digits=digits)
 
