@@ -69,12 +69,13 @@ def bare_fits(X, y, models):
     from sklearn.model_selection import StratifiedKFold
     from threadpoolctl import threadpool_limits
 
+    rows = getattr(X, "iloc", X)
     with threadpool_limits(1):
         for train, test in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(X, y):
             for model in models.values():
-                fitted = clone(model).fit(X.iloc[train], y[train])
-                fitted.predict(X.iloc[test])
-                fitted.predict_proba(X.iloc[test])
+                fitted = clone(model).fit(rows[train], y[train])
+                fitted.predict(rows[test])
+                fitted.predict_proba(rows[test])
 
 
 def scikit_learn_loops(X, y, models):
@@ -166,6 +167,26 @@ def checks():
     return [Row("The checks of a clean 30k-row table", sum(spent), "the rest of the run", rest, 10)]
 
 
+def wide():
+    """The whole command on 20,000 columns, against the fits that it cannot do without."""
+    import polars as pl
+
+    from mlaudit.fitting.built_in import CLASSIFIERS, Size, blend_members
+
+    random = np.random.default_rng(0)
+    X = random.normal(size=(200, 20_000)).round(4)
+    y = (X[:, :3].sum(axis=1) + random.normal(size=len(X)) > 0).astype(int)
+    with tempfile.TemporaryDirectory() as folder:
+        pl.DataFrame(X).with_columns(y=y).write_csv(Path(folder, "table.csv"))
+        options = ("--target", "y", "--no-cache", "--jobs", 1, "--test-size", 0, "--cv", FOLDS)
+        whole, peak = run_python("-m", "mlaudit", "models", "table.csv", *options, cwd=folder)
+    models = [CLASSIFIERS[name](Size(len(X), 2)) for name in blend_members(2)]
+    start = time.perf_counter()
+    bare_fits(X, y, dict(enumerate(models)))
+    bare = time.perf_counter() - start
+    return [Row("mlaudit models, 20,000 columns, one core", whole, "bare fits", bare, None, peak)]
+
+
 def cases():
     loops = "cross_val_score + 2 cross_val_predict"
     for work, side, rows, targets in (
@@ -176,6 +197,7 @@ def cases():
         yield work, partial(against, f"audit_models, 3 pipelines, {work}", side, rows, targets)
     yield "cached", repeated
     yield "checks", checks
+    yield "wide", wide
 
 
 if __name__ == "__main__":
