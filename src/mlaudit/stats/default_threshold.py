@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Values
 from mlaudit.stats.results import DefaultRule
 from mlaudit.stats.sample import Sample
@@ -20,6 +21,7 @@ _LARGE_GAIN = 0.25
 _FAIR_SHARES = {"predict": ALMOST_NONE, "half": 1 / 3, "zero": 1.0}
 # Smirnov's one-sided 5% limit for Youden's index of scores that know nothing.
 _SMIRNOV = 1.22
+_RANGES = 1000
 
 
 class Rates(NamedTuple):
@@ -45,12 +47,42 @@ def contradicted(
     useless = min(own) < ALMOST_NONE
     if own.youden > 1 - _LARGE_GAIN or min(own) >= _FAIR_SHARES[default]:
         return None
-    best = _rates(sample, name, choose(sample.rows, name, Rule("youden")).threshold)
     noise = _SMIRNOV * math.sqrt((1 / sample.counts).sum())
-    if useless:
-        return own if best.youden > max(noise, 2 * own.youden) else None
-    fewer_errors = np.dot(np.subtract(best, own), sample.mass[::-1]) > 0
-    return own if fewer_errors and best.youden - own.youden > max(noise, _LARGE_GAIN) else None
+
+    def is_far_better(recall: Values, specificity: Values) -> Values:
+        youden = recall + specificity - 1
+        if useless:
+            return youden > max(noise, 2 * own.youden)
+        saved = (recall - own.recall) * sample.mass[1] + (
+            specificity - own.specificity
+        ) * sample.mass[0]
+        return (saved > 0) & (youden - own.youden > max(noise, _LARGE_GAIN))
+
+    # Most audits end here, which spares a long table a second sort.
+    if not is_far_better(*_best_possible(sample, name)).any():
+        return None
+    best = _rates(sample, name, choose(sample.rows, name, Rule("youden")).threshold)
+    return own if is_far_better(*best) else None
+
+
+def _best_possible(sample: Sample, name: str) -> tuple[Values, Values]:
+    """For each of some equal ranges, a recall and a specificity that no threshold in it exceeds."""
+    ends = np.array(sample.rows.collect(_ends, name))
+    counts = sample.rows.total(_by_range, name, ends[:, 0].min(), ends[:, 1].max())
+    negatives, positives = counts.reshape(-1, 2).T / sample.mass[:, None]
+    return positives[::-1].cumsum()[::-1], negatives.cumsum()
+
+
+def _ends(rows: Predictions, name: str) -> tuple[float, float]:
+    scores = labels_and_scores(name, rows)[1]
+    return scores.min(initial=math.inf), scores.max(initial=-math.inf)
+
+
+def _by_range(rows: Predictions, name: str, low: float, high: float) -> Values:
+    truth, scores = labels_and_scores(name, rows)
+    width = (high / _RANGES - low / _RANGES) or 1.0  # Their difference could overflow.
+    places = (scores / width - low / width).astype(np.intp).clip(0, _RANGES)
+    return np.bincount(2 * places + truth, rows.weight, 2 * _RANGES + 2)
 
 
 def _rates(sample: Sample, name: str, threshold: float | None) -> Rates:
@@ -61,5 +93,7 @@ def _rates(sample: Sample, name: str, threshold: float | None) -> Rates:
 def _flagged(rows: Predictions, name: str, threshold: float | None) -> Values:
     """The weight of the flagged rows in each class."""
     truth, scores = labels_and_scores(name, rows)
-    flagged = rows.outputs[name].predicted == 1 if threshold is None else scores >= threshold
-    return np.bincount(truth[flagged], None if rows.weight is None else rows.weight[flagged], 2)
+    flagged: Values = (
+        rows.outputs[name].predicted == 1 if threshold is None else scores >= threshold
+    )
+    return tally_matrix(truth.view(np.int8), flagged.view(np.int8), 2, rows.weight)[:, 1]
