@@ -161,3 +161,21 @@ def test_the_gap_that_more_rows_would_reveal_fits_the_metrics_range():
     assert outcome(result) == "inconclusive" and result.checks[0].gap_to_settle == 0.005
     assert "clears the limit by 0.005 or more" in repr(result)
     assert gate(audit_scores(y, pred=y), require="recall>=1").checks[0].rows_to_settle is None
+
+
+def test_flagging_every_label_does_not_pass_a_demand_on_recall():
+    truth, scores = np.column_stack([TRUTH, TRUTH[::-1]]), np.column_stack([GOOD, POOR[::-1]])
+    everything = gate(audit_scores(truth, scores, threshold=0), require="recall>=0.9")
+    assert everything.obstacles == ["no_skill_at_threshold"]
+    assert gate(audit_scores(truth, scores, threshold=0.05), require="recall>=0.9")
+
+
+@pytest.mark.parametrize("sample", [None, "later"])
+def test_always_naming_the_commonest_of_several_classes_does_not_pass(sample):
+    random = np.random.default_rng(0)
+    truth = random.choice(3, 3000, p=[0.94, 0.03, 0.03])
+    shares = random.dirichlet([1, 1, 1], 3000) + np.eye(3)[truth] * 1.5
+    for bias, obstacles in (0, []), (3, ["no_skill_at_threshold"]):
+        biased = (shares + np.array([bias, 0, 0])) / (2.5 + bias)
+        audit = audit_scores(truth, biased, sample=np.repeat(["first", "later"], 1500))
+        assert gate(audit, require="accuracy>=0.9", sample=sample).obstacles == obstacles

@@ -15,7 +15,6 @@ from mlaudit.audit.record import Part, Record
 from mlaudit.audit.settings import key_for_task
 from mlaudit.checks.samples import drop_finding
 from mlaudit.core.formulas import METRICS
-from mlaudit.core.metric import Metric
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.types import Label
 from mlaudit.messages import InputError, Message
@@ -24,6 +23,7 @@ from mlaudit.stats.power import rows_needed, unit_of
 from mlaudit.stats.validation import metric_key
 
 Outcome = Literal["passed", "failed", "inconclusive", "undefined"]
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -226,15 +226,19 @@ def _lack_of_skill(record: Record, name: str, part: Part, checks: list[DemandRes
     if name not in record.verdict.skilled or part.metrics["roc_auc"].value <= 0.5:
         inverted = any(f.code == "inverted_scores" and name in f.models for f in record.findings)
         return ["no_skill", *["inverted_scores"] * (inverted and record.design.kind == "scores")]
+    metrics = (record.metrics[check.metric] for check in checks)
+    judges_classes = any(each.output == "predicted" and not each.descriptive for each in metrics)
+    return ["no_skill_at_threshold"] if judges_classes and _classes_are_guesses(part) else []
+
+
+def _classes_are_guesses(part: Part) -> bool:
+    if part.label_counts:
+        return part.metrics["balanced_accuracy"].value <= 0.5 + _ROUNDING
+    if not (part.confusion or part.confusion_cells):  # A multiclass sample keeps no counts.
+        return part.metrics["kappa"].value <= _ROUNDING
     counts = part.counts
     recalls = [hits / size for hits, size in zip(counts.tp, counts.actual, strict=True) if size]
-    judges_classes = any(_judges_classes(record.metrics[check.metric]) for check in checks)
-    guesses = len(recalls) > 1 and sum(recalls) <= 1 + 1e-12
-    return ["no_skill_at_threshold"] if judges_classes and guesses else []
-
-
-def _judges_classes(metric: Metric) -> bool:
-    return metric.output == "predicted" and not metric.descriptive
+    return len(recalls) > 1 and sum(recalls) <= 1 + _ROUNDING
 
 
 def _ks_is_reversed(part: Part) -> bool:
