@@ -162,7 +162,11 @@ def _hits_and_scores(rows: Predictions, model: str, names: list[str], ranks: boo
     if not ranks:
         chosen: Any = scores.argmax(axis=1) if output.predicted is None else output.predicted  # type: ignore[union-attr]
         hits = chosen == rows.truth
-        scores = np.zeros(len(rows)) if scores is None else scores[np.arange(len(rows)), chosen]
+        confidence = np.zeros(len(rows))
+        if scores is not None:
+            answered = np.flatnonzero(chosen < scores.shape[1])
+            confidence[answered] = scores[answered, chosen[answered]]
+        scores = confidence
     hits = hits.astype(np.int8)
     place = np.arange(len(rows)) + rows.start if rows.row is None else rows.row
     columns = {name: rows.columns[name] for name in names}
