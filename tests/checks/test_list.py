@@ -28,7 +28,7 @@ def perfect_score(monkeypatch):
     }.items():
         monkeypatch.setitem(catalog("en"), f"finding.perfect_score.{part}", words)
     yield context.check(perfect_score)
-    context.CHECKS.remove(perfect_score)
+    del context.CHECKS[perfect_score]
 
 
 @pytest.mark.usefixtures("perfect_score")
@@ -46,7 +46,7 @@ def test_every_check_is_in_a_module_that_is_run():
     marked = {
         f.stem for f in folder.glob("*.py") if re.search(r"(?m)^@\w*check$", f.read_text("utf-8"))
     }
-    assert marked == {*checks._MODULES, *checks._MULTILABEL}
+    assert marked == set(checks._MODULES)
 
 
 def test_copies_are_grouped_before_the_rows_are_split_once(monkeypatch):
@@ -57,3 +57,9 @@ def test_copies_are_grouped_before_the_rows_are_split_once(monkeypatch):
     assert "duplicate_rows" in codes(audit_models(X, y, models="bayes", cv=2))
     ((strata, *_),) = made
     assert len(set(strata.group)) == 80
+
+
+def test_the_manual_lists_every_finding_and_no_other():
+    manual = (Path(__file__).parents[2] / "docs/findings.md").read_text("utf-8")
+    worded = {key.split(".")[1] for key in catalog("en") if key.startswith("finding.")}
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", manual)) == worded

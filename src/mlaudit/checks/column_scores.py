@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlaudit.checks.columns import binned
-from mlaudit.checks.sample import TableSample
+from mlaudit.checks.table_sample import TableSample
 from mlaudit.core.counts import Ranking
 from mlaudit.core.formulas import roc_auc
 from mlaudit.core.types import Ints, Values

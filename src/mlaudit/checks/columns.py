@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from mlaudit.core.types import Ints, Values
 from mlaudit.resampling.splits import Splits
 
 LIFT = 0.05
 """The least gain in AUC from a fault that counts as changing the result."""
+FEWEST_OF_A_CLASS = 5
 
 _GLANCE = 200
 
@@ -48,9 +51,15 @@ def possible_keys(frame: pl.DataFrame, distinct: float = 0) -> list[str]:
     return [name for name, kind, fit in columns if fit and (kind == pl.String or kind.is_numeric())]
 
 
+def as_enum(words: pl.Series) -> pl.Series:
+    """Numbers a long column in sorted order several times sooner than ranking its words does."""
+    return words.cast(pl.Enum(words.unique().drop_nulls().sort()))
+
+
 def ranks(cells: pl.Series) -> Values:
     """Equal cells get equal codes from 0, in sorted order; missing ones get -1."""
-    return cells.rank("dense").fill_null(0).to_numpy().astype(np.int64) - 1
+    codes = as_enum(cells).to_physical() if cells.dtype == pl.String else cells.rank("dense") - 1
+    return codes.cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 def dense_ranks(values: Values) -> Values:
@@ -110,6 +119,13 @@ def class_agreement(key: Ints, truth: Ints) -> Agreement:
     excess = (agreeing[judged] / repeats[judged] - chance) / (1 - chance)
     noise = np.sqrt(2 * np.sum(1 / (sizes[key][repeated] - 1))) / np.count_nonzero(repeated)
     return Agreement(excess.mean(), noise, (repeats[judged] / totals[judged]).max())
+
+
+def linked(first: Ints, second: Ints, size: int) -> Ints:
+    """For each of ``size`` items, the lowest item that a chain of those pairs links it to."""
+    links = coo_array((np.ones(len(first)), (first, second)), (size, size))
+    _, lowest, part = np.unique(connected_components(links, directed=False)[1], True, True)
+    return np.asarray(lowest[part])
 
 
 def crossing(key: Ints, splits: Splits) -> float:

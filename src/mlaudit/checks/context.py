@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING
 
-from mlaudit.core.records import Finding
+from mlaudit.core.records import Finding, Task
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Breakdown, SampleResult, Slice
     from mlaudit.checks.column_scores import ColumnScores
-    from mlaudit.checks.proxy import Proxy
+    from mlaudit.checks.proxy import ProxyModels
     from mlaudit.checks.repairs import Repairs
     from mlaudit.core.study import Study
     from mlaudit.core.types import Ints
@@ -59,7 +59,7 @@ class Training:
     def column_scores(self) -> ColumnScores | None:
         """On a sample of the training rows; None if there are no columns or classes to judge."""
         from mlaudit.checks.column_scores import ColumnScores
-        from mlaudit.checks.sample import TableSample
+        from mlaudit.checks.table_sample import TableSample
 
         if self.features.pairwise or self.features.columns.is_empty():
             return None
@@ -70,12 +70,12 @@ class Training:
         return None if sample is None else ColumnScores.of(sample)
 
     @cached_property
-    def quick_models(self) -> Proxy:
+    def proxy_models(self) -> ProxyModels:
         """On the same sample."""
-        from mlaudit.checks.proxy import Proxy
+        from mlaudit.checks.proxy import ProxyModels
 
         assert self.column_scores is not None
-        return Proxy(self.column_scores.sample, self.seed)
+        return ProxyModels(self.column_scores.sample, self.seed)
 
     def unless_allowed(self, finding: Finding) -> Finding:
         """The user's word turns a finding into a note."""
@@ -113,12 +113,21 @@ class CheckContext:
 
 
 Check = Callable[[CheckContext], Iterable[Finding]]
-CHECKS: list[Check] = []
+CHECKS: dict[Check, Callable[[Task], bool]] = {}
+"""Every check, and whether it is for a given task."""
 
 
-def check(function: Check) -> Check:
-    CHECKS.append(function)
-    return function
+def _check_for(tasks: Callable[[Task], bool]) -> Callable[[Check], Check]:
+    def register(function: Check) -> Check:
+        CHECKS[function] = tasks
+        return function
+
+    return register
+
+
+check = _check_for(lambda task: not task.multilabel)
+multilabel_check = _check_for(lambda task: bool(task.multilabel))
+any_task_check = _check_for(lambda _: True)
 
 
 def training_check(function: Callable[[Training], Iterable[Finding]]) -> Check:

@@ -56,12 +56,17 @@ def shift(context: CheckContext) -> Iterator[Finding]:
     frame = pl.concat([own, test], how="vertical_relaxed")
     is_test, bins = np.arange(len(frame)) >= len(own), _bins(min(len(own), len(test)))
     columns = zip(frame.columns, frame.dtypes, dense_ranks(numbers(frame)), strict=True)
-    tables = {
-        name: cross_table(binned(codes, bins, kind != pl.String), is_test.astype(np.intp))
+    tables = [
+        (name, cross_table(binned(codes, bins, kind != pl.String), is_test.astype(np.intp)))
         for name, kind, codes in columns
-    }
-    tables[target] = cross_table(data.truth, (np.arange(len(data.truth)) >= data.own_rows) * 1)
-    distances = {name: _most_unlike(t)[1] for name, t in tables.items() if _differs(t, len(tables))}
+    ]
+    # Classes that came as values have no name, and a feature may well be called "target".
+    classes = cross_table(data.truth, (np.arange(len(data.truth)) >= data.own_rows) * 1)
+    tables.append((target, classes))
+    distances: dict[str, float] = {}
+    for name, table in tables:
+        if _differs(table, len(tables)):
+            distances[name] = max(_most_unlike(table)[1], distances.get(name, 0))
     shifted = sorted((n for n in distances if distances[n] >= _SHIFT), key=lambda n: -distances[n])
     if shifted:
         evidence = {"column": shifted[0], "distance": distances[shifted[0]]}

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array, issparse, vstack
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import issparse, vstack
 
-from mlaudit.checks.columns import LIFT, class_agreement, crossing, possible_keys, ranks
+from mlaudit.checks.columns import LIFT, class_agreement, crossing, linked, possible_keys, ranks
 from mlaudit.checks.context import Training, training_check
-from mlaudit.checks.proxy import Proxy, mixed_and_apart
-from mlaudit.checks.sample import TableSample, largest_classes, sample_rows
+from mlaudit.checks.proxy import ProxyModels, mixed_and_apart
+from mlaudit.checks.table_sample import TableSample, largest_classes, sample_rows
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.dataset import Dataset
@@ -109,7 +108,7 @@ def copies_in_test_table(training: Training) -> Iterator[Finding]:
     own, tested = key[sample.rows], sample.rows >= data.own_rows
     thirds = [tested & (sample.folds(3, own, seed) == third) for third in range(3)]
     clean = [(~tested & ~np.isin(own, own[third]), third) for third in thirds]
-    mixed, apart = map(Proxy(sample, seed).forest_auc, ([(~tested, tested)], clean))
+    mixed, apart = map(ProxyModels(sample, seed).forest_auc, ([(~tested, tested)], clean))
     if mixed - apart >= LIFT:
         evidence = {"rows": int(seen.sum()), "auc": mixed, "apart": apart}
         yield Finding("duplicate_rows", "blocking", [], [], evidence, "test")
@@ -171,7 +170,5 @@ def merge_keys(key: Ints, group: Ints | None) -> Values:
     """The smallest groups that keep the rows of both together, each named by its first row."""
     if group is None:
         return key
-    size = len(key) + int(group.max()) + 1
-    links = coo_array((np.ones(len(key)), (key, len(key) + group.astype(np.int64))), (size, size))
-    _, first, part = np.unique(connected_components(links, directed=False)[1][key], True, True)
-    return first[part]
+    rows = len(key)
+    return linked(key, rows + group.astype(np.int64), rows + int(group.max()) + 1)[key]

@@ -11,8 +11,8 @@ import polars as pl
 
 from mlaudit.checks.columns import LIFT, class_agreement, crossing, possible_keys, ranks
 from mlaudit.checks.context import Training, training_check
-from mlaudit.checks.proxy import mixed_and_apart
-from mlaudit.checks.sample import sample_rows
+from mlaudit.checks.proxy import auc_noise, mixed_and_apart
+from mlaudit.checks.table_sample import sample_rows
 from mlaudit.core.records import Finding, Severity
 from mlaudit.core.types import Ints
 from mlaudit.inputs.features import Features
@@ -25,13 +25,28 @@ _SCREENED_ROWS, _MOST_UNNAMED_NUMBERS = 10_000, 50
 _SURE = 3.5
 """Standard errors."""
 _SMOOTH = 0.6
-_PROXY_NOISE = 0.7
 _COMMON = 0.2
 _SEPARATORS = "_-./:#"
 _MOST_PARTS = 4
+_GLANCE, _ODD_SHARE = 200, 0.1
 
 
-class Suspect(NamedTuple):
+class _Stem(NamedTuple):
+    """The start of an ID, as two regular expressions."""
+
+    start: str
+    separator: str = ""
+
+    def of(self, cells: pl.Series) -> tuple[pl.Series, str]:
+        """The stems, and their ``--group-pattern``. A value of another form is its own stem."""
+        pattern = f"^({self.start}){self.separator}"
+        stems = cells.str.extract(pattern)
+        if stems.null_count() == cells.null_count():
+            return stems, pattern
+        return stems.fill_null(cells), f"^({self.start}(?={self.separator})|.+)"
+
+
+class _Candidate(NamedTuple):
     named: bool
     """Its name or its form says that it is a key."""
     agreement: float
@@ -52,12 +67,12 @@ def find_entities(training: Training) -> Iterator[tuple[Finding, Ints]]:
     """Each finding, with every row's entity. In time order, using a customer's past is the job."""
     if training.data.time is not None or training.features.pairwise:
         return
-    suspects = [
-        suspect
-        for suspect in _suspects(training.features, training.splits.training, training.seed)
-        if crossing(suspect.key, training.splits) >= _COMMON / 2
+    candidates = [
+        candidate
+        for candidate in _candidates(training.features, training.splits.training, training.seed)
+        if crossing(candidate.key, training.splits) >= _COMMON / 2
     ]
-    suspects.sort(
+    candidates.sort(
         key=lambda one: (
             one.column in training.features.allowed,
             one.agreement >= _PURE,
@@ -67,47 +82,47 @@ def find_entities(training: Training) -> Iterator[tuple[Finding, Ints]]:
         reverse=True,
     )
     vouched = 0
-    for suspect in suspects[:_MOST_MEASURED]:
+    for candidate in candidates[:_MOST_MEASURED]:
         # Any column that is constant within the vouched entities looks like a key as well.
-        if suspect.entities <= vouched or (finding := _measure(training, suspect)) is None:
+        if candidate.entities <= vouched or (finding := _measure(training, candidate)) is None:
             continue
-        yield training.unless_allowed(finding), suspect.key
-        if suspect.column not in training.features.allowed:
+        yield training.unless_allowed(finding), candidate.key
+        if candidate.column not in training.features.allowed:
             return
-        vouched = suspect.entities
+        vouched = candidate.entities
 
 
 def has_entities(features: Features, seed: int) -> bool:
     """Whether some key, by its name or its form, all but settles the class."""
-    suspects = _suspects(features, np.arange(features.typed.own_rows), seed)
-    return any(one.agreement >= _PURE and (one.named or not one.is_number) for one in suspects)
+    candidates = _candidates(features, np.arange(features.typed.own_rows), seed)
+    return any(one.agreement >= _PURE and (one.named or not one.is_number) for one in candidates)
 
 
-def _measure(training: Training, suspect: Suspect) -> Finding | None:
-    data, rows, pure = training.data, training.splits.training, suspect.agreement >= _PURE
+def _measure(training: Training, candidate: _Candidate) -> Finding | None:
+    data, rows, pure = training.data, training.splits.training, candidate.agreement >= _PURE
     without, noise = [], 0.0
-    if not suspect.named and (suspect.is_number or not pure):
+    if not candidate.named and (candidate.is_number or not pure):
         # An ordinary category or count with a real effect looks just the same, except that its
         # rows cannot be recognised from the other columns.
-        without = [suspect.column] if suspect.column in data.columns else []
-        noise = _PROXY_NOISE / np.sqrt(np.sort(np.bincount(data.truth[rows]))[-2])
-    mixed, grouped = mixed_and_apart(data, rows, suspect.key, training.seed, without)
+        without = [candidate.column] if candidate.column in data.columns else []
+        noise = auc_noise(np.sort(np.bincount(data.truth[rows]))[-2])
+    mixed, grouped = mixed_and_apart(data, rows, candidate.key, training.seed, without)
     if not mixed - grouped >= max(LIFT, noise):
         return None
     evidence = {
-        "column": suspect.column,
-        "pattern": suspect.pattern,
-        "entities": suspect.entities,
+        "column": candidate.column,
+        "pattern": candidate.pattern,
+        "entities": candidate.entities,
         "auc": mixed,
         "grouped": grouped,
     }
-    traits = ["stem"] * bool(suspect.pattern) + ["effect"] * (not pure)
+    traits = ["stem"] * bool(candidate.pattern) + ["effect"] * (not pure)
     severity: Severity = "blocking" if pure else "warning"
     variant = "_".join(traits) or None
-    return Finding("repeated_entity", severity, [suspect.column], [], evidence, variant)
+    return Finding("repeated_entity", severity, [candidate.column], [], evidence, variant)
 
 
-def _suspects(features: Features, rows: Ints, seed: int) -> Iterator[Suspect]:
+def _candidates(features: Features, rows: Ints, seed: int) -> Iterator[_Candidate]:
     """Keys whose rows agree in class. A sample comes first, and spares most columns the rest."""
     truth, group, table = features.typed.truth, features.typed.group, features.columns
     if group is not None:  # Rows of one group agree anyway, and are kept together already.
@@ -122,22 +137,23 @@ def _suspects(features: Features, rows: Ints, seed: int) -> Iterator[Suspect]:
         part = cells.gather(some)
         if part.n_unique() < _FEWEST_ENTITIES or not (cells.dtype == pl.String or is_whole(part)):
             continue
-        for pattern in (None, *_stem_patterns(part[:200])):
+        for stem in (None, *_stems(part.drop_nulls()[:_GLANCE])):
             # The stem of an ID is a key; that of a recurring code is only a wider category.
-            of_an_id = pattern is not None and cells.n_unique() > len(cells) / 2
+            of_an_id = stem is not None and cells.n_unique() > len(cells) / 2
             named = of_an_id or sounds_like_entity(cells.name)
-            if len(some) < len(rows) and not _judge(part, pattern, named, truth[some], None, 0):
+            if len(some) < len(rows) and not _judge(part, stem, named, truth[some], None, 0):
                 continue
-            if suspect := _judge(cells, pattern, named, truth, rows, _COMMON):
-                yield suspect
+            if candidate := _judge(cells, stem, named, truth, rows, _COMMON):
+                yield candidate
 
 
 def _judge(
-    cells: pl.Series, pattern: str | None, named: bool, truth: Ints, rows: Ints | None, least: float
-) -> Suspect | None:
+    cells: pl.Series, stem: _Stem | None, named: bool, truth: Ints, rows: Ints | None, least: float
+) -> _Candidate | None:
     """On those ``rows``, or on all. The repeated keys must hold the ``least`` share of a class."""
     rows = np.arange(len(cells)) if rows is None else rows
-    codes = ranks(cells if pattern is None else cells.str.extract(pattern))
+    keys, pattern = (cells, None) if stem is None else stem.of(cells)
+    codes = ranks(keys)
     entities, is_number = int(codes.max()) + 1, cells.dtype != pl.String
     if entities < _FEWEST_ENTITIES:
         return None
@@ -152,21 +168,20 @@ def _judge(
         neighbours = np.where(codes < 0, key, codes // 3)
         if class_agreement(neighbours[rows], truth[rows]).excess > _SMOOTH * agreement:
             return None
-    return Suspect(named, agreement, is_number, cells.name, pattern, key, entities)
+    return _Candidate(named, agreement, is_number, cells.name, pattern, key, entities)
 
 
-def _stem_patterns(cells: pl.Series) -> Iterator[str]:
-    """For ``--group-pattern``: what stands before each of the separators that most values have."""
-    if cells.dtype != pl.String or not len(cells := cells.drop_nulls()):
+def _stems(cells: pl.Series) -> Iterator[_Stem]:
+    """What stands before each of the separators that nearly all the values have."""
+    if cells.dtype != pl.String or cells.str.contains(r"^\S*\d\S*$").sum() < len(cells) / 2:
         return
-    if cells.str.contains(r"^\S*\d\S*$").sum() < len(cells) / 2:
-        return
+    values, odd = cells.to_list(), int(_ODD_SHARE * len(cells))
     for separator in _SEPARATORS:
-        parts = int(cells.str.count_matches(separator, literal=True).to_numpy().min())
+        parts = sorted(value.count(separator) for value in values)[odd]
         sign = re.escape(separator) if separator == "." else separator
         if parts:
-            yield f"^(.*){sign}"
+            yield _Stem(".*", sign)
         for count in range(1, min(parts, _MOST_PARTS)):
-            yield f"^({sign.join([f'[^{separator}]*'] * count)}){sign}"
-    if cells.str.contains(r"^\D*\d+[A-Za-z]+\d*$").all():
-        yield r"^(\D*\d+)"
+            yield _Stem(sign.join([f"[^{separator}]*"] * count), sign)
+    if cells.str.contains(r"^\D*\d+[A-Za-z]+\d*$").sum() >= len(cells) - odd:
+        yield _Stem(r"\D*\d+")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mlaudit.checks.column_scores import ColumnScores
 from mlaudit.checks.columns import possible_keys
 from mlaudit.checks.context import Training, training_check
-from mlaudit.checks.sample import TableSample
+from mlaudit.checks.table_sample import TableSample
 from mlaudit.core.records import Finding
 from mlaudit.inputs.features import Features
 from mlaudit.inputs.identifiers import NEARLY_UNIQUE, identifies

@@ -129,7 +129,7 @@ class _Ablation:
 
     def gain(self, suspects: list[Suspect], lift: float = _SMALL_LIFT) -> _Gain:
         """For the class that gains most. The forest only confirms a gain of ``lift`` or more."""
-        proxy, sample = self.training.quick_models, self.scores.sample
+        proxy, sample = self.training.proxy_models, self.scores.sample
         columns = [each.column for each in suspects if each.words is None]
         words = {each.column: each.words for each in suspects if each.words is not None}
         alone = np.max([self.scores.aucs[each.column] for each in suspects], axis=0)
@@ -171,7 +171,7 @@ class _Ablation:
 
     def _dominating(self, strong: dict[str, float], named: list[str]) -> Finding | None:
         """Each must beat all the rest together. Those that differ only in unit go with them."""
-        proxy, sample = self.training.quick_models, self.scores.sample
+        proxy, sample = self.training.proxy_models, self.scores.sample
         (name, alone), weakest = next(iter(strong.items())), min(strong.values())
         twins = (twin for each in strong for twin in self._twins(each) if twin not in named)
         columns = list(dict.fromkeys([*strong, *twins]))

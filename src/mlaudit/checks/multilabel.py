@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlaudit.checks.context import CheckContext, check
+from mlaudit.checks.context import CheckContext, multilabel_check
 from mlaudit.core.records import Finding
 from mlaudit.stats.intervals import bounds
 
@@ -15,7 +15,7 @@ _FEWEST_FOR_ONE_HOT = 30
 _FALSE_ALARMS = 0.005
 
 
-@check
+@multilabel_check
 def rare_label(context: CheckContext) -> Iterator[Finding]:
     task = context.study.task
     fewer = [min(count, task.rows - count) for count in task.class_counts]
@@ -25,7 +25,7 @@ def rare_label(context: CheckContext) -> Iterator[Finding]:
             yield Finding("rare_label", "warning", evidence=evidence, variant=variant)
 
 
-@check
+@multilabel_check
 def inverted_label(context: CheckContext) -> Iterator[Finding]:
     classes = context.study.task.classes
     for name in context.contenders:
@@ -39,7 +39,7 @@ def inverted_label(context: CheckContext) -> Iterator[Finding]:
             yield Finding("inverted_label", "warning", [], [name], {"labels": labels})
 
 
-@check
+@multilabel_check
 def one_label_a_row(context: CheckContext) -> Iterator[Finding]:
     (rows,) = context.study.sets[0].rows.gather()
     if len(rows) >= _FEWEST_FOR_ONE_HOT and np.all(rows.truth.sum(axis=1) == 1):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from mlaudit.checks.columns import linked
 from mlaudit.checks.points import Points, in_batches, squared_distances
-from mlaudit.checks.sample import sample_rows
+from mlaudit.checks.table_sample import sample_rows
 from mlaudit.core.types import Flags, Ints, Values
 
 _PROBES, _NEIGHBOURS = 120, 32
@@ -85,8 +84,4 @@ def _join(points: Values, radius: float, neighbours: int) -> Ints:
         points, neighbours, eps=2, distance_upper_bound=3 * radius
     )
     row, place = np.nonzero(_before_gap(distances, radius))
-    links = coo_array(
-        (np.ones(len(row)), (row, np.asarray(nearest)[row, place])), (len(points),) * 2
-    )
-    _, first, part = np.unique(connected_components(links, directed=False)[1], True, True)
-    return np.asarray(first[part])
+    return linked(row, np.asarray(nearest)[row, place], len(points))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.columns import numbers, spread_rows
+from mlaudit.checks.columns import as_enum, numbers, spread_rows
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.layout import form_of
@@ -52,7 +52,8 @@ class Points:
         kept = kept[np.lexsort((-distinct[kept], ~is_number[kept]))][:_MOST_COLUMNS]
         if not len(kept):
             return None
-        values = numbers(frame[:, kept.tolist()])
+        frame = frame[:, kept.tolist()]
+        values = numbers(frame.with_columns(as_enum(c) for c in frame if c.dtype == pl.String))
         spread = np.empty(len(kept))
         for place, line in enumerate(values):
             missing = np.isnan(line)

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from mlaudit.checks.columns import binned
-from mlaudit.checks.sample import TableSample
+from mlaudit.checks.columns import FEWEST_OF_A_CLASS, binned
+from mlaudit.checks.table_sample import TableSample
 from mlaudit.core.formulas import roc_auc
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Flags, Ints, Values
@@ -19,13 +19,12 @@ from mlaudit.fitting.dataset import Dataset
 _FEW_ROWS, _VERY_FEW_ROWS = 1200, 400
 _MOST_LEVELS, _MOST_RATED_CLASSES, _INNER_FOLDS = 12, 3, 4
 _MOST_INPUTS = 150
-_FEWEST_OF_A_CLASS = 5
 
 Folds = list[tuple[Flags, Flags]]
 """Which of the sample's rows are trained on, and which are scored."""
 
 
-class Proxy:
+class ProxyModels:
     """A small forest and a linear model, on one sample. An AUC is NaN if the rows are too few."""
 
     def __init__(self, sample: TableSample, seed: int) -> None:
@@ -103,7 +102,7 @@ class Proxy:
             turns += test
         scored, aucs = turns > 0, np.full(targets.shape[1], np.nan)
         for place, (hits, sums) in enumerate(zip(targets[scored].T, total[scored].T, strict=True)):
-            if _FEWEST_OF_A_CLASS <= hits.sum() <= len(hits) - _FEWEST_OF_A_CLASS:
+            if FEWEST_OF_A_CLASS <= hits.sum() <= len(hits) - FEWEST_OF_A_CLASS:
                 aucs[place] = roc_auc(tally_ranking(hits > 0, sums / turns[scored]))
         return aucs.repeat(2) if binary else aucs
 
@@ -133,8 +132,13 @@ def mixed_and_apart(
     if (sample := TableSample.draw(data.features, data.truth, rows, key, seed)) is None:
         return np.nan, np.nan
     group = None if data.group is None else data.group[sample.rows]
-    mixed, apart = Proxy(replace(sample, group=group), seed), Proxy(sample, seed)
+    mixed, apart = ProxyModels(replace(sample, group=group), seed), ProxyModels(sample, seed)
     return mixed.forest_auc(mixed.folds, without), apart.forest_auc(apart.folds, without)
+
+
+def auc_noise(rows: int) -> float:
+    """How far two of the forest's AUCs may differ by chance, with so many rows of a class."""
+    return float(0.7 / np.sqrt(rows))
 
 
 def _strongest(inputs: Values, targets: Values, train: Flags) -> Values:

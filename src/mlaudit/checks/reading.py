@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from mlaudit.checks.context import CheckContext, check
+from mlaudit.checks.context import CheckContext, any_task_check, check
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Finding, Severity
 from mlaudit.core.types import Floats
@@ -17,7 +17,7 @@ from mlaudit.stats.sample import weighted
 _OVERCONFIDENT, _SURE = 0.03, 2.6
 
 
-@check
+@any_task_check
 def reading(context: CheckContext) -> Iterator[Finding]:
     study = context.study
     roles = {column.name: column.role for source in study.sources for column in source.columns}

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.checks.context import CheckContext, Training, check
+from mlaudit.checks.context import CheckContext, Training, any_task_check, check
 from mlaudit.core.predictions import Predictions, join_outputs
 from mlaudit.core.records import Estimate, Finding
 from mlaudit.core.shards import Shards
@@ -44,7 +44,7 @@ def hard_labels(context: CheckContext) -> Iterator[Finding]:
             yield Finding("hard_labels", "warning", [], names)
 
 
-@check
+@any_task_check
 def groups_cross_folds(context: CheckContext) -> Iterator[Finding]:
     """Within the first repeat, since each repeat has folds of its own."""
     first, groups = context.study.sets[0], len(context.study.groups)
@@ -71,7 +71,7 @@ def inverted_scores(context: CheckContext) -> Iterator[Finding]:
             yield Finding("inverted_scores", "warning", [], [name], evidence, variant)
 
 
-@check
+@any_task_check
 def unskilled_leader(context: CheckContext) -> Iterator[Finding]:
     """Such as a model that flags every row, when recall decides."""
     basis = context.basis
@@ -122,7 +122,7 @@ def _way_to_more_rows(context: CheckContext) -> str | None:
     return "held_out" if spare else "binary"
 
 
-@check
+@any_task_check
 def few_groups(context: CheckContext) -> Iterator[Finding]:
     """Otherwise a high score with a verdict of no skill would go unexplained."""
     groups = context.basis.sample.groups
@@ -189,8 +189,8 @@ def miscalibrated(context: CheckContext) -> Iterator[Finding]:
         yield Finding("miscalibrated", "warning", [], [name], evidence)
 
 
-@check
-def untestable(context: CheckContext) -> Iterator[Finding]:
+@any_task_check
+def no_variance(context: CheckContext) -> Iterator[Finding]:
     pairs = {
         (found.a, found.b): found
         for found in context.comparisons
@@ -259,7 +259,7 @@ def _linear_auc(training: Training) -> float:
     unlike = data.time is not None or data.weight is not None or training.options.custom
     if unlike or training.entities or not scores or len(scores.sample.classes) < len(data.classes):
         return math.nan
-    return float(training.quick_models.class_aucs(forest=False).mean())
+    return float(training.proxy_models.class_aucs(forest=False).mean())
 
 
 def _clearly_off(calibration: Calibration) -> bool:

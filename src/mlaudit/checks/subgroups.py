@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from operator import itemgetter
 from typing import Any
 
-from mlaudit.checks.context import CheckContext, check
+from mlaudit.checks.context import CheckContext, any_task_check, check
 from mlaudit.core.records import Finding
 
 _MOST_GROUPS_A_COLUMN = 3
 _OWN_WORDS = ("selection_rate", "recall", "false_positive_rate", "precision")
 
 
-@check
+@any_task_check
 def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
     """One for each group that is served worse, the worst first. The report marks them all."""
     found = []

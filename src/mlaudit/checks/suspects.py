@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 from mlaudit.checks.column_scores import ColumnScores
 from mlaudit.checks.columns import cross_table
 from mlaudit.checks.context import Training
-from mlaudit.checks.sample import TableSample
+from mlaudit.checks.table_sample import TableSample
 from mlaudit.checks.target_encoding import encodes_class
 from mlaudit.core.types import Flags, Ints, Values
 

@@ -12,9 +12,9 @@ from scipy.special import bdtrc
 from mlaudit.checks.columns import LIFT, dense_ranks
 from mlaudit.checks.context import CheckContext, Training, check
 from mlaudit.checks.points import Points
-from mlaudit.checks.proxy import Proxy
-from mlaudit.checks.sample import TableSample, largest_classes, sample_rows
+from mlaudit.checks.proxy import ProxyModels, auc_noise
 from mlaudit.checks.segments import lie_between
+from mlaudit.checks.table_sample import TableSample, largest_classes, sample_rows
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Flags, Ints
 
@@ -137,9 +137,9 @@ def _appended(training: Training) -> _Trace | None:
         sample = TableSample.draw(data.features, data.truth, rows, data.group, training.seed)
         if sample is None:
             return None
-        proxy = Proxy(sample, training.seed)
+        proxy = ProxyModels(sample, training.seed)
         aucs.append(proxy.forest_auc(proxy.folds))
-    if not aucs[0] - aucs[1] >= max(LIFT, 0.7 / np.sqrt(before[code])):
+    if not aucs[0] - aucs[1] >= max(LIFT, auc_noise(before[code])):
         return None
     evidence = {"rows": len(truth) - head, "auc": aucs[0], "without": aucs[1]}
     evidence["share"] = float(1 - before[code] / after[code])

@@ -24,14 +24,15 @@ _LEAST_SAVING = 0.02
 
 @check
 def threshold_unmet(context: CheckContext) -> Iterator[Finding]:
-    unmet = {n: t for n, t in context.thresholds.items() if not t.met and n in context.contenders}
-    for refuted, variant in (
-        (None, None),
-        (True, "refuted_later" if context.study.reference else "refuted"),
-    ):
-        if names := [name for name, found in unmet.items() if found.refuted is refuted]:
-            evidence = {"demand": unmet[names[0]].demand}
-            yield Finding("threshold_unmet", "warning", [], names, evidence, variant)
+    """One for each demand, since each model may have its own."""
+    unmet: defaultdict[tuple[bool, str | None], list[str]] = defaultdict(list)
+    for name, found in context.thresholds.items():
+        if not found.met and name in context.contenders:
+            unmet[bool(found.refuted), found.demand].append(name)
+    when_refuted = "refuted_later" if context.study.reference else "refuted"
+    for (refuted, demand), names in sorted(unmet.items(), key=lambda item: item[0][0]):
+        variant = when_refuted if refuted else None
+        yield Finding("threshold_unmet", "warning", [], names, {"demand": demand}, variant)
 
 
 @check

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mlaudit.checks.columns import dense_ranks, numbers
+from mlaudit.checks.columns import FEWEST_OF_A_CLASS, dense_ranks, numbers
 from mlaudit.checks.words import word_indicators
 from mlaudit.core.types import Flags, Ints, Values
 from mlaudit.fitting.layout import form_of
 
 _MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 3000, 400, 1_000_000
-_MOST_CLASSES, _FEWEST_OF_A_CLASS = 30, 5
+_MOST_CLASSES = 30
 _FEWEST_KEYS = 150
 _MOST_SPARSE_COLUMNS = 1000
 _FEWEST_TEXTS, _MOST_TEXT_COLUMNS = 20, 10
@@ -25,7 +25,7 @@ def largest_classes(truth: Ints) -> Ints:
     """The codes of those that are judged, in order."""
     sizes = np.bincount(truth)
     classes = np.argsort(-sizes, kind="stable")[:_MOST_CLASSES]
-    return np.sort(classes[sizes[classes] >= _FEWEST_OF_A_CLASS])
+    return np.sort(classes[sizes[classes] >= FEWEST_OF_A_CLASS])
 
 
 def sample_rows(

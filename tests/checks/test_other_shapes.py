@@ -1,0 +1,70 @@
+"""Checks on tasks and tables that differ a little from the usual ones."""
+
+import shlex
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+
+from mlaudit import audit_models, audit_scores
+from tests.helpers import codes, draw, run_json
+
+QUICK = {"models": "logistic", "cv": 3, "jobs": 1}
+
+
+def test_each_unmet_demand_is_named_with_its_own_models():
+    y, a, b = draw(600, shifts=(1, 1))
+    demands = {"a": "precision>=0.99", "b": "recall>=0.999", "c": "precision>=0.99"}
+    audit = audit_scores(y, {"a": a, "b": b, "c": a * b}, threshold=demands)
+    unmet = {f.evidence["demand"]: f.models for f in audit.findings if f.code == "threshold_unmet"}
+    assert unmet == {"precision>=0.99": ["a", "c"], "recall>=0.999": ["b"]}
+
+
+def test_a_feature_called_target_can_shift():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.normal(size=(800, 2)), ["x", "target"])
+    y = (table["x"].to_numpy() + random.logistic(size=800) > 0) * 1
+    test = table[400:].with_columns(pl.col("target") + 3)
+    audit = audit_models(table[:400], y[:400], test=(test, y[400:]), **QUICK)
+    assert [f.columns for f in audit.findings if f.code == "shift"] == [["target"]]
+
+
+@pytest.mark.parametrize("form", ["P{}_{}", "P{}-{}-left", "{}v{}"])
+@pytest.mark.parametrize("odd_rows", [range(5, 10), range(700, 705)])
+def test_a_few_ids_of_another_form_neither_hide_patients_nor_break_the_advice(
+    tmp_path, capsys, form, odd_rows
+):
+    random, patient = np.random.default_rng(0), np.arange(150).repeat(5)
+    features = random.normal(size=(150, 6))[patient] + 0.3 * random.normal(size=(750, 6))
+    ids = ["unknown" if row in odd_rows else form.format(row // 5, row % 5) for row in range(750)]
+    table = pl.DataFrame(features).with_columns(y=patient % 2, record=pl.Series(ids))
+    table.write_csv(path := tmp_path / "visits.csv")
+    finding = audit_models(path, "y", **QUICK).findings[0]
+    assert (finding.code, finding.evidence["entities"]) == ("repeated_entity", 150)
+    flags = finding.words("remedy").render().partition("again with ")[2].partition(". If")[0]
+    command = "models", path, "--target", "y", "--model", "logistic", "--cv", 3, "--jobs", 1
+    assert run_json(capsys, *command, *shlex.split(flags))["verdict"]["status"] != "untrusted"
+
+
+def test_slices_are_searched_although_some_answers_are_no_class():
+    random, names = np.random.default_rng(0), np.array(["a", "b", "c"])
+    y, x = random.integers(3, size=2000), random.normal(size=2000)
+    shares = (random.dirichlet([1, 1, 1], 2000) + np.eye(3)[y]) / 2
+    guess = np.where(x > 1, "unsure", names[shares.argmax(axis=1)])
+    table = pl.DataFrame(shares, ["p_a", "p_b", "p_c"]).with_columns(y=names[y], guess=guess, x=x)
+    audit = audit_scores(table, label="y", pred="m=guess", proba="m=p_a,p_b,p_c", diagnose=True)
+    assert "unanswered" in codes(audit) and audit.record.slices is not None
+
+
+def test_the_checks_of_groups_and_folds_run_with_several_labels():
+    random, row = np.random.default_rng(0), np.arange(600)
+    truth = (random.random((600, 3)) < 0.3) * 1
+    scores = expit(2 * truth - 1 + random.normal(size=truth.shape))
+    assert codes(audit_scores(truth, scores, groups=row // 4, fold=row // 4 % 5)) == []
+    assert codes(audit_scores(truth, scores, groups=row // 4, fold=row % 5)) == [
+        "groups_cross_folds"
+    ]
+    assert codes(audit_scores(truth, scores, groups=row % 3)) == ["few_groups"]
+    answers = {"all": np.ones_like(truth), "fair": (scores > 0.5) * 1}
+    assert codes(audit_scores(truth, pred=answers, metric="recall")) == ["unskilled_leader"]
