@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import mlaudit
 from mlaudit.messages import InputError, MlauditWarning
-from mlaudit.report.charts.plot import KINDS, plot
+from mlaudit.report.charts.plot import CHARTS, plot
 from mlaudit.report.charts.shapes import Axis
 
 matplotlib.use("agg")
@@ -30,7 +30,7 @@ def save_silently(ax, format):
 
 
 @pytest.mark.filterwarnings("ignore::mlaudit.messages.MlauditWarning")
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", CHARTS)
 def test_every_chart_saves_without_boxes_or_changed_settings(records, kind):
     before = dict(matplotlib.rcParams)
     ax = plot(

@@ -98,8 +98,9 @@ def test_the_command_reproduces_the_audit(binary_data, tmp_path, monkeypatch):
 
 
 def test_frames_are_rectangular(record):
-    for build in (frames.fold_scores, frames.comparisons, frames.per_class, frames.subgroups):
-        assert len({len(column) for column in build(record).values()}) == 1
+    tables = [build(record) for build in (frames.fold_scores, frames.comparisons, frames.per_class)]
+    for table in *tables, frames.subgroups(record, record.verdict.best):
+        assert len({len(column) for column in table.values()}) == 1
     board = pl.DataFrame(frames.leaderboard(record))
     assert board["model"][0] == record.verdict.best
     assert sorted(board["model"]) == sorted(record.models)

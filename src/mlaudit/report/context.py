@@ -11,6 +11,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from mlaudit.core.counts import Cells, Confusion
 from mlaudit.messages import InputError, Message, catalog
 from mlaudit.report import text
 from mlaudit.report.blocks import FindingText, TableCell
@@ -19,14 +20,13 @@ from mlaudit.report.trend import trend
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Part, Record, SampleResult
-    from mlaudit.core.records import Estimate, Finding
+    from mlaudit.core.records import Estimate, Finding, Source
     from mlaudit.stats.results import Comparison
 
 SomeChart = TypeVar("SomeChart", bound=Chart)
 NOTHING = TableCell("–")
 Medium = Literal["html", "markdown", "terminal"]
 _BARE = re.compile(r"[-\d.]+|.|yes|no|true|false", re.IGNORECASE)
-_LONGEST_IN_PROSE = 80
 # A clear lead has a p-value well under the limit, and takes away this share of the rival's error.
 _CLEAR_SHARE_OF_ALPHA, _CLEAR_GAIN = 0.2, 0.03
 
@@ -62,7 +62,7 @@ class ReportContext:
 
     def render(self, message: Message) -> str:
         keywords = self.keywords or self.from_python
-        return message.render(self.lang, keywords=keywords, names=self._quoted_names)
+        return message.render(self.lang, keywords=keywords, names=self._short_names)
 
     def model_name(self, name: str) -> str:
         """What the reader calls a model. ``say`` does this itself for fields such as ``model``."""
@@ -70,13 +70,15 @@ class ReportContext:
 
     def short_name(self, name: str, most: int = text.LONGEST_NAME) -> str:
         """For charts and tables: short enough to fit, and never like another model's."""
-        return text.short_names(map(self.model_name, self.record.models), most)[
-            self.model_name(name)
-        ]
+        return (self._short_names if most == text.LONGEST_NAME else self._shortened(most))[name]
 
     @cached_property
-    def _quoted_names(self) -> dict[str, str]:
-        return {name: self.short_name(name, _LONGEST_IN_PROSE) for name in self.record.models}
+    def _short_names(self) -> dict[str, str]:
+        return self._shortened(text.LONGEST_NAME)
+
+    def _shortened(self, most: int) -> dict[str, str]:
+        models = self.record.models
+        return dict(zip(models, text.shorten_all(map(self.model_name, models), most), strict=True))
 
     @cached_property
     def _built_in_names(self) -> dict[str, str]:
@@ -94,6 +96,10 @@ class ReportContext:
     def join(self, *sentences: str) -> str:
         """Sentences as a paragraph, without the empty ones."""
         return self.say("report.sentence_gap").join(filter(None, sentences))
+
+    def left_out(self, shown: int, total: int) -> str:
+        """A caption for a list that was cut short, or else nothing."""
+        return self.say("chart.left_out", shown=shown, total=total) if shown < total else ""
 
     def labelled(self, label: str, words: str) -> str:
         return self.say("report.labelled", label=label, text=words)
@@ -118,9 +124,9 @@ class ReportContext:
         drops = (finding for finding in self.record.findings if finding.code == "sample_drop")
         return next((f for f in drops if f.models == [self.record.verdict.best]), None)
 
-    @property
+    @cached_property
     def badge(self) -> str:
-        """The status, unless the latest samples, a leak or a slim lead take the shine off it."""
+        """The status, or what qualifies it: the latest samples, a leak, the costs, a slim lead."""
         if self.status not in ("single", "winner", "tie"):
             return self.status
         if (found := trend(self.record)) not in (None, "recovered"):
@@ -160,6 +166,11 @@ class ReportContext:
         return [f for f in self.record.findings if f.code == "inverted_scores" and given]
 
     @property
+    def sources(self) -> list[Source]:
+        """Each table that was read, followed by those that were joined to it."""
+        return [each for main in self.record.sources for each in (main, *(main.joined or ()))]
+
+    @property
     def reference(self) -> SampleResult:
         assert self.record.reference is not None
         return self.record.reference
@@ -177,14 +188,22 @@ class ReportContext:
         return self.record.task.binary
 
     @property
-    def job_metric(self) -> list[str]:
-        """The deciding metric, if it is the user's choice and not ours."""
+    def chosen_metric(self) -> list[str]:
+        """A list of the deciding metric if the user chose it, and else an empty one."""
         verdict = self.record.verdict
         return [verdict.metric] * (verdict.metric_reason in ("asked", "costs"))
 
     @property
     def weighted(self) -> bool:
         return self.record.design.weight is not None
+
+    @property
+    def weights_caption(self) -> str:
+        return self.say("chart.confusion.weighted") if self.weighted else ""
+
+    @property
+    def size_header(self) -> str:
+        return self.say("report.weight" if self.weighted else "report.size")
 
     def as_counted(self, figure: str) -> str:
         """A count or share, marked if it is of weights rather than rows."""
@@ -223,6 +242,20 @@ class ReportContext:
     @property
     def part(self) -> Part:
         return self.quoted[self.model]
+
+    @cached_property
+    def cells(self) -> Cells:
+        """Kept, since ``Part`` finds them anew each time, in a matrix of up to a million cells."""
+        return self.part.cells
+
+    @property
+    def counts(self) -> Confusion:
+        return Confusion.from_cells(self.cells)
+
+    @cached_property
+    def sizes(self) -> list[float]:
+        """The quoted rows of each true class, or of each label."""
+        return self.part.sizes if self.record.task.multilabel else self.cells.sizes.tolist()
 
     def counts_at_threshold(self, model: str) -> BinaryCounts | None:
         """What the printed threshold gives on the quoted rows, if they also chose it.
@@ -282,7 +315,7 @@ class ReportContext:
 
     @property
     def prevalence(self) -> float:
-        negatives, positives = self.part.sizes
+        negatives, positives = self.sizes
         return positives / (positives + negatives)
 
     def chance(self, metric: str, part: Part) -> float | None:

@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from mlaudit.audit.record import Part
 from mlaudit.core.formulas import TOP_K, ratio
 from mlaudit.report import text
 from mlaudit.report.blocks import TableCell
@@ -17,7 +16,7 @@ _FEWEST_OF_A_CLASS, _WEAK = 10, 0.6
 
 
 def count_sentences(report: ReportContext) -> list[str]:
-    """The counts, and then whatever else the job is judged by."""
+    """The counts, and then the figures that the options ask for."""
     if report.record.task.multilabel:
         return label_sentences(report)
     counts = (
@@ -40,20 +39,20 @@ def differing_counts(report: ReportContext) -> BinaryCounts | None:
     return None if printed is None or all(map(math.isclose, printed, expected)) else printed
 
 
-def totals(part: Part) -> tuple[float, float, float]:
+def totals(report: ReportContext) -> tuple[float, float, float]:
     """The rows that were classified rightly, those that got an answer, and all."""
-    counts = part.counts
+    counts = report.counts
     return counts.tp.sum(), counts.flagged.sum(), counts.actual.sum()
 
 
-def _tally(report: ReportContext) -> str:
+def _unit(report: ReportContext) -> str:
     return "weights" if report.weighted else "counts"
 
 
 def _multiclass(report: ReportContext) -> str:
-    right, _, rows = totals(report.part)
+    right, _, rows = totals(report)
     return report.say(
-        f"verdict.{_tally(report)}.multiclass",
+        f"verdict.{_unit(report)}.multiclass",
         model=report.model,
         rows=report.rows,
         right=text.count(right),
@@ -71,21 +70,21 @@ def _binary(report: ReportContext) -> list[str]:
     rows = report.rows
     if not math.isnan(threshold.value):
         rows = report.say("verdict.at_threshold", rows=rows, value=text.exact(threshold.value))
-    on_new_rows = report.say(f"verdict.{_tally(report)}.expected", **_figures(report, expected))
+    on_new_rows = report.say(f"verdict.{_unit(report)}.expected", **_figures(report, expected))
     return [_caught(report, printed, rows), on_new_rows]
 
 
 def _caught(report: ReportContext, counts: BinaryCounts, rows: str) -> str:
     facts = {"model": report.model, "rows": rows, "positive": report.positive}
-    if report.part.sizes[1] == 0:
+    if report.sizes[1] == 0:
         return report.say("verdict.no_positives", **facts)
     if counts.tp + counts.fp == 0:
         return report.say("verdict.no_flags", **facts)
-    return report.say(f"verdict.{_tally(report)}.binary", **facts, **_figures(report, counts))
+    return report.say(f"verdict.{_unit(report)}.binary", **facts, **_figures(report, counts))
 
 
 def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
-    tp, fp, positives = counts.tp, counts.fp, report.part.sizes[1]
+    tp, fp, positives = counts.tp, counts.fp, report.sizes[1]
     return {
         "caught": text.count(tp),
         "positives": text.count(positives),
@@ -97,8 +96,7 @@ def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
 
 def _weakest(report: ReportContext) -> list[str]:
     """A class that the overall share would hide."""
-    part = report.part
-    right, sizes = part.counts.tp, np.array(part.sizes)
+    right, sizes = report.counts.tp, np.array(report.sizes)
     judged = np.array(report.record.task.class_counts) >= _FEWEST_OF_A_CLASS
     recalls = np.where(judged & (sizes > 0), ratio(right, sizes), np.inf)
     if not recalls.min() < _WEAK * right.sum() / sizes.sum():
@@ -115,16 +113,15 @@ def _near_misses(report: ReportContext) -> list[str]:
         return [report.say("verdict.also.top_k", k=top[1], share=share)]
     if report.record.metrics[key].only_for != "ordered":
         return []
-    truth, predicted, mass, _ = part.cells.answered
+    truth, predicted, mass, _ = report.cells.answered
     near = mass[np.abs(truth - predicted) <= 1].sum()
-    return [report.say("verdict.also.near", share=text.percent(near / sum(part.sizes)))]
+    return [report.say("verdict.also.near", share=text.percent(near / sum(report.sizes)))]
 
 
 def _answers(report: ReportContext) -> list[str]:
-    part = report.part
-    if not part.unanswered:
+    if not report.part.unanswered:
         return []
-    right, answered, rows = totals(part)
+    right, answered, rows = totals(report)
     shares = {"rate": text.percent(answered / rows), "overall": text.percent(right / rows)}
     of_answered = text.percent(right / answered) if answered else None
     return [report.say("verdict.also.answered", answered=of_answered, **shares)]
@@ -145,7 +142,7 @@ def _cost(report: ReportContext) -> list[str]:
 
 
 def _own_metric(report: ReportContext) -> list[str]:
-    """A function that was written for scores would take classes without complaint."""
+    """Say that it was given classes, since a function meant for scores accepts those too."""
     own = report.record.own_metric
     scored = own is not None and own.reads == "predicted" and report.part.roc is not None
     return [report.say("own_metric.given_classes", key=report.record.verdict.metric)] * scored

@@ -92,10 +92,10 @@ def per_class(record: Record) -> Columns:
     )
 
 
-def subgroups(record: Record, model: str | None = None) -> Columns:
+def subgroups(record: Record, model: str) -> Columns:
     """One row for each group and metric."""
     rows = []
-    for breakdown in record.breakdowns(model or record.verdict.best):
+    for breakdown in record.breakdowns(model):
         for group in breakdown.groups:
             who = (breakdown.model, breakdown.column, group.level, group.rows, group.small)
             gaps = {breakdown.metric: group.gap} | group.gaps

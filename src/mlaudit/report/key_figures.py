@@ -21,20 +21,16 @@ class KeyFigure(NamedTuple):
     """How full its bar is, from 0 to 1."""
 
 
-def rates(report: ReportContext, *keys: str) -> dict[str, float]:
-    """Metrics of the best model's pooled confusion matrix, so that they agree with its counts."""
-    counts = report.part.counts
-    return {key: float(METRICS[key].of(counts)) for key in keys}
-
-
 def key_figures(report: ReportContext) -> list[KeyFigure]:
     """The plain rates, and then the metric that ranked the models."""
     if report.record.task.multilabel:
         return [*_over_labels(report), _deciding(report)]
     details = _details(report)
+    # Of the pooled confusion matrix, so that they agree with its counts.
+    rates = {key: float(METRICS[key].of(report.counts)) for key in details}
     plain = [
         KeyFigure(report.say(f"report.key_figure.{key}"), text.percent(value), details[key], value)
-        for key, value in rates(report, *details).items()
+        for key, value in rates.items()
         if not math.isnan(value)
     ]
     return [*plain, _deciding(report)]
@@ -53,11 +49,8 @@ def _over_labels(report: ReportContext) -> Iterator[KeyFigure]:
 
 def _deciding(report: ReportContext) -> KeyFigure:
     metric, part = report.record.verdict.metric, report.ranked[report.model]
-    estimate, traits, label = (
-        part.metrics[metric],
-        report.record.metrics[metric],
-        report.metric(metric),
-    )
+    estimate, traits = part.metrics[metric], report.record.metrics[metric]
+    label = report.metric(metric)
     if part.folds:
         label = report.say("report.key_figure.cross_validated", metric=label)
     if not traits.higher_is_better:
@@ -69,11 +62,11 @@ def _deciding(report: ReportContext) -> KeyFigure:
 def _details(report: ReportContext) -> dict[str, str]:
     """The rates to show, each as a part of its whole."""
     part, printed = report.part, differing_counts(report) if report.binary else None
-    right, answered, rows = totals(part)
+    right, answered, rows = totals(report)
     shares = {"accuracy": (right, rows)}
     if report.binary:
         tn, fp, _, tp = printed or BinaryCounts.of(part)
-        negatives, positives = part.sizes
+        negatives, positives = report.sizes
         shares = {"recall": (tp, positives), "precision": (tp, tp + fp)}
         shares["specificity"] = tn, negatives
     if part.unanswered:

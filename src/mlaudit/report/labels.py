@@ -28,7 +28,7 @@ def label_sentences(report: ReportContext) -> list[str]:
     key = "no_flags" if not tp + fp else "caught_by_weight" if report.weighted else "caught"
     exact = text.percent(report.part.metrics["accuracy"].value)
     weakest = _weakest_first(report)[0]
-    _, _, missed, caught = report.part.label_counts[weakest]
+    _, alarms, missed, caught = report.part.label_counts[weakest]
     return [
         report.say(f"labels.{key}", **facts),
         report.say("labels.exact", count=len(report.classes), share=exact),
@@ -37,7 +37,7 @@ def label_sentences(report: ReportContext) -> list[str]:
             label=report.classes[weakest],
             caught=text.count(caught),
             positives=text.count(caught + missed),
-            alarms=text.count(report.part.label_counts[weakest][1]),
+            alarms=text.count(alarms),
         ),
         *_about_thresholds(report),
     ]
@@ -69,14 +69,14 @@ def by_label(report: ReportContext) -> Iterator[Block]:
     for at in kept:
         cut = [NOTHING if math.isnan(values[at]) else text.exact(values[at])] if values else []
         figures = (figure(part.per_class[at][key]) for key in keys)
-        rows.append([labels[at], text.count(part.sizes[at]), *cut, *figures])
+        rows.append([labels[at], text.count(report.sizes[at]), *cut, *figures])
     for average, prefix in ("macro", ""), ("micro", "micro_"):
         figures = (figure(part.metrics[prefix + key]) for key in keys)
         rows.append([report.say(f"labels.{average}"), "", *[""] * bool(values), *figures])
-    headers = ["labels.label", "report.weight" if report.weighted else "report.size"]
-    headers += ["labels.threshold"] * bool(values)
+    headers = [report.say("labels.label"), report.size_header]
+    headers += [report.say("labels.threshold")] * bool(values)
     yield Heading(report.say("labels.title", model=report.model))
-    yield TextTable([*map(report.say, headers), *map(report.metric, keys)], rows, "classes")
+    yield TextTable([*headers, *map(report.metric, keys)], rows, "classes")
     learned = any(each.chosen_on for each in thresholds)
     caption = [
         report.say("labels.weakest_few", shown=most, total=len(labels)) * (len(labels) > most),
@@ -89,8 +89,6 @@ def by_label(report: ReportContext) -> Iterator[Block]:
 
 def _weakest_first(report: ReportContext) -> list[int]:
     """By F1. The labels that no row has come last."""
-    part = report.part
-    f1 = [
-        row["f1"].value if size else 2 for row, size in zip(part.per_class, part.sizes, strict=True)
-    ]
+    pairs = zip(report.part.per_class, report.sizes, strict=True)
+    f1 = [figures["f1"].value if size else math.inf for figures, size in pairs]
     return sorted(range(len(f1)), key=f1.__getitem__)

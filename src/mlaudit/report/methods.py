@@ -195,7 +195,7 @@ def provenance(report: ReportContext) -> list[tuple[str, str]]:
     """Labelled facts about the data and software."""
     run = report.record.run
     facts = []
-    for source in (each for main in report.record.sources for each in (main, *(main.joined or ()))):
+    for source in report.sources:
         details = [report.say("methods.source.rows", rows=source.rows)]
         for key in ("encoding", "sheet", "header_row"):
             if (value := getattr(source, key)) not in (None, 1):

@@ -57,7 +57,7 @@ def is_saved_predictions(path: Path) -> bool:
 
 
 def is_predict_output(path: Path) -> bool:
-    """A spreadsheet that saves the CSV again, perhaps with someone's edits, ends lines in CRLF."""
+    """Lines that end in CRLF are not ours: a spreadsheet saved them, perhaps with edits."""
     figure = r'[,\t]"?(probability|score)(_[^\r\n]*)?'
     if _starts_and_ends(f"\ufeff([^\r\n]*[,\t])?prediction({figure})?\n")(path):
         return True

@@ -30,7 +30,6 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
         name = report.short_name(model)
         yield Heading(report.say("samples.title", model=name, reference=report.reference.name))
         yield _figures(report, samples, model)
-    total = len(report.record.samples)
     yield Paragraph(
         report.join(
             report.say("samples.caption", level=report.level) if page else "",
@@ -39,7 +38,7 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
             if report.record.design.period and not report.reference.is_period
             else "",
             report.say("samples.waiting") if any(s.known < s.rows for s in samples) else "",
-            report.say("chart.left_out", shown=len(samples), total=total) * (len(samples) < total),
+            report.left_out(len(samples), len(report.record.samples)),
         ),
         "caption" if page else "body",
     )
@@ -48,14 +47,12 @@ def by_sample(report: ReportContext) -> Iterator[Block]:
         yield _counts(report, samples)
         threshold = report.record.models[report.model].threshold
         chosen_there = threshold is not None and threshold.chosen_on == "reference"
-        weighted = report.say("chart.confusion.weighted") * report.weighted
-        yield Paragraph(
-            report.join(report.say("samples.counts.caption") * chosen_there, weighted), "caption"
-        )
+        caption = report.say("samples.counts.caption") if chosen_there else ""
+        yield Paragraph(report.join(caption, report.weights_caption), "caption")
 
 
 def _shown(report: ReportContext) -> list[SampleResult]:
-    """Of too many: the reference, the named samples, half for those with alarms, and the latest."""
+    """The reference, those with alarms (half of the rows at most), the named, then the latest."""
     samples, most = report.record.samples, _MOST_ROWS[report.medium]
     alarmed = [s for s in samples if (f := s.models[report.model]).drop or _moved(f)][: most // 2]
     named = [each for each in samples if not each.is_period]
@@ -72,7 +69,7 @@ def _figures(report: ReportContext, samples: list[SampleResult], model: str) -> 
     skill, brief = report.skill_metric_of(model), report.medium == "terminal"
     keys = ["prevalence", skill, "change", "gini", "ks", "observed_over_expected", "psi"]
     keys = keys if report.binary else ["accuracy", skill, "change", "f1", "log_loss", "psi"]
-    keys += [key for key in report.job_metric if key not in keys]
+    keys += [key for key in report.chosen_metric if key not in keys]
     keys = [key for key in keys if not (brief and key in ("gini", "observed_over_expected"))]
     columns = {key: [_cell(report, each, model, key) for each in samples] for key in keys}
     columns = {key: cells for key, cells in columns.items() if {*cells} != {NOTHING}}
@@ -149,8 +146,8 @@ def score_bands(report: ReportContext) -> Iterator[Block]:
     caption = report.join(
         report.say("samples.bands.fixed" if samples else "samples.bands.own"),
         report.say("samples.bands.caption"),
-        report.say("chart.confusion.weighted") * report.weighted,
-        report.say("chart.left_out", shown=len(shown), total=len(own)) * (len(shown) < len(own)),
+        report.weights_caption,
+        report.left_out(len(shown), len(own)),
     )
     yield Paragraph(caption, "caption")
 

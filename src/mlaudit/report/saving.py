@@ -29,12 +29,12 @@ def save_report(record: Record, folder: Path, lang: str, loaded_from: Path | Non
         contents = {
             "report.html": as_utf8(render_html(record, lang)),
             "report.md": as_utf8(render_markdown(record, lang)),
-            AUDIT_FILE: as_utf8(storage.to_json(record)),
         }
-    if loaded_from and os.path.isfile(saved := folder / AUDIT_FILE):  # noqa: PTH113
-        if not storage.holds(saved, record):
+        # A loaded audit's file stays as it is: it may hold fields that this release does not know.
+        if not (loaded_from and os.path.isfile(saved := folder / AUDIT_FILE)):  # noqa: PTH113
+            contents[AUDIT_FILE] = as_utf8(storage.to_json(record))
+        elif not storage.holds(saved, record):
             raise InputError("files.other_audit", path=str(saved))
-        del contents[AUDIT_FILE]  # it may hold fields that this release does not know
     for name in contents:
         outputs.check_replaceable(folder / name, REPORT_FILES[name])
         if loaded_from and outputs.same_file(folder / name, loaded_from):

@@ -54,7 +54,7 @@ def _verdict(report: ReportContext) -> Iterator[Block]:
         yield Paragraph(report.join(task, verdict.metric_reason(report)))
         return
     yield Paragraph(task, "caption")
-    for source in (each for main in report.record.sources for each in (main, *(main.joined or ()))):
+    for source in report.sources:
         if not codecs.lookup(source.encoding or "ascii").name.startswith(("utf-8", "ascii")):
             read_as = report.say("report.read_as", name=source.name, encoding=source.encoding)
             yield Paragraph(read_as)
@@ -122,7 +122,7 @@ def _binary_errors(report: ReportContext) -> Iterator[Block]:
         yield Paragraph(report.say("report.outcomes", model=report.model, **counts))
         if blank := sum(report.part.unanswered):
             yield Paragraph(report.say("report.unanswered", count=text.count(blank)))
-        yield Paragraph(report.say("chart.confusion.weighted") if report.weighted else "")
+        yield Paragraph(report.weights_caption)
         yield Paragraph(report.join(*rule, origin))
 
 

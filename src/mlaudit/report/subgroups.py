@@ -22,7 +22,7 @@ _IMPACT = "impact_ratio"
 def best_model(report: ReportContext) -> Iterator[Block]:
     for breakdown in report.record.subgroups:
         yield from _table(report, breakdown)
-        yield Paragraph(report.join(*_puzzles(report, breakdown)), "aside")
+        yield Paragraph(report.join(*_explanations(report, breakdown)), "aside")
         if report.medium == "html":
             yield intervals.subgroups(report, [breakdown])
     groups = [group for breakdown in report.record.subgroups for group in breakdown.groups]
@@ -52,7 +52,7 @@ def _table(report: ReportContext, breakdown: Breakdown) -> Iterator[Block]:
     )
     columns = {
         key: [_cell(report, group, key) for group in groups]
-        for key in [*keys, breakdown.metric, *report.job_metric]
+        for key in [*keys, breakdown.metric, *report.chosen_metric]
     }
     columns = {key: cells for key, cells in columns.items() if {*cells} != {NOTHING}}
     short = {
@@ -70,10 +70,7 @@ def _table(report: ReportContext, breakdown: Breakdown) -> Iterator[Block]:
     yield TextTable(
         [report.say("chart.subgroups.group"), report.say("report.size"), *headers], rows, "compact"
     )
-    if len(groups) < len(breakdown.groups):
-        yield Paragraph(
-            report.say("chart.left_out", shown=len(groups), total=len(breakdown.groups)), "caption"
-        )
+    yield Paragraph(report.left_out(len(groups), len(breakdown.groups)), "caption")
 
 
 def _size(report: ReportContext, group: Subgroup) -> TableCell:
@@ -97,8 +94,8 @@ def _cell(report: ReportContext, group: Subgroup, key: str) -> TableCell:
     )
 
 
-def _puzzles(report: ReportContext, breakdown: Breakdown) -> Iterator[str]:
-    """What a reader might take for a mistake."""
+def _explanations(report: ReportContext, breakdown: Breakdown) -> Iterator[str]:
+    """Explain the figures that a reader might take for a mistake."""
     groups = [group.metrics for group in breakdown.groups if not group.small]
     aucs = [each["roc_auc"].value for each in groups if "roc_auc" in each]
     overall = report.quoted[breakdown.model].metrics["roc_auc"].value

@@ -111,12 +111,11 @@ def by_class(report: ReportContext) -> Iterator[Block]:
         caption = report.say("report.classes.worst", shown=MOST_CLASSES, total=len(figures))
     keys = [key for key in figures[0] if any(not math.isnan(c[key].value) for c in figures)]
     rows: list[TableRow] = []
-    classes, sizes = report.classes, report.part.sizes
+    classes, sizes = report.classes, report.sizes
     for index in kept:
         cells = [report.cell(figures[index][key]) for key in keys]
         rows.append([classes[index], text.count(sizes[index]), *cells])
-    size = report.say("report.weight" if report.weighted else "report.size")
-    headers = [report.say("report.class"), size, *map(report.metric, keys)]
+    headers = [report.say("report.class"), report.size_header, *map(report.metric, keys)]
     yield Heading(report.say("report.classes.title"))
     yield TextTable(headers, rows, "classes")
     yield Paragraph(caption, "caption")
@@ -124,7 +123,7 @@ def by_class(report: ReportContext) -> Iterator[Block]:
 
 def confused_pairs(report: ReportContext) -> Iterator[Block]:
     """The commonest errors, most first, each with its share of the true class."""
-    cells, classes, sizes = report.part.cells.answered, report.classes, report.part.sizes
+    cells, classes, sizes = report.cells.answered, report.classes, report.sizes
     errors = cells.where(cells.truth != cells.predicted)
     commonest = errors.where(np.argsort(-errors.mass, kind="stable")[:_MOST_PAIRS])
     rows = []
@@ -132,10 +131,10 @@ def confused_pairs(report: ReportContext) -> Iterator[Block]:
         figures = text.count(count), text.percent(count / sizes[true])
         rows.append([classes[true], classes[predicted], *figures])
     if rows:
-        size = "report.weight" if report.weighted else "report.size"
-        keys = ["chart.confusion.y", "report.confused.taken_for", size, "report.confused.share"]
+        headers = [report.say("chart.confusion.y"), report.say("report.confused.taken_for")]
+        headers += [report.size_header, report.say("report.confused.share")]
         yield Heading(report.say("report.confused.title"))
-        yield TextTable(map(report.say, keys), rows, "mixups")
+        yield TextTable(headers, rows, "mixups")
 
 
 def binary_confusion(report: ReportContext, chart: MatrixChart) -> TextTable:

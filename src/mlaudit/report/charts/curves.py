@@ -170,7 +170,7 @@ def _drawable(
     values = {name: getattr(part, field) for name, part in report.contenders.items()}
     able = [name for name, value in values.items() if value]
     lacking = [name for name, value in values.items() if not value]
-    if not able and sum(size > 0 for size in report.part.sizes) < 2:
+    if not able and sum(size > 0 for size in report.sizes) < 2:
         raise InputError("chart.missing.one_class")
     if not able:
         raise InputError(f"chart.missing.{needs}", models=lacking)

@@ -42,7 +42,7 @@ def leaderboard(report: ReportContext) -> IntervalChart:
         report.say("chart.leaderboard.chance") if chance is not None else "",
         basis,
         *(report.say(f"part.{name}.only_reports") for name in report.held_out),
-        _left_out(report, len(rows), len(report.ranked)),
+        report.left_out(len(rows), len(report.ranked)),
     )
     held_out = [report.say(f"part.{name}.column") for name in report.held_out]
     headers = [report.say(f"chart.leaderboard.{how}"), *held_out]
@@ -85,7 +85,7 @@ def folds(report: ReportContext) -> IntervalChart:
         report.say("chart.folds.caption"),
         report.say("chart.folds.undefined", defined=fewest, folds=total) if fewest < total else "",
         report.say("chart.folds.first", shown=_MOST_DOTS) if fewest > _MOST_DOTS else "",
-        _left_out(report, _MOST_ROWS, len(report.contenders)),
+        report.left_out(_MOST_ROWS, len(report.contenders)),
     )
     how = _over_folds(rows[0].estimate)
     headers = [report.say(f"chart.leaderboard.{how}"), report.say("chart.folds.range")]
@@ -110,7 +110,7 @@ def differences(report: ReportContext) -> IntervalChart:
         ""
         if report.record.metrics[verdict.metric].higher_is_better
         else report.say("chart.differences.lower"),
-        _left_out(report, len(rows), len(rivals)),
+        report.left_out(len(rows), len(rivals)),
     )
     title = report.say("chart.differences.title", model=verdict.best)
     subject = report.say("chart.differences.rival")
@@ -151,7 +151,7 @@ def subgroups(report: ReportContext, breakdowns: list[Breakdown] | None = None) 
         report.say("chart.subgroups.title", columns=[each.column for each in breakdowns]),
         report.join(
             report.say("chart.subgroups.caption", model=model),
-            _left_out(report, len(rows), len(groups)),
+            report.left_out(len(rows), len(groups)),
         ),
         report.say("chart.subgroups.group"),
         [report.metric(metric), report.say("chart.subgroups.gap"), report.say("report.size")],
@@ -198,7 +198,7 @@ def importance(report: ReportContext) -> IntervalChart:
     for column, drop in list(found.drops.items())[:_MOST_ROWS]:
         style = report.styles[found.model] if drop.low > 0 else GREY
         rows.append(IntervalRow(column, style, drop, [report.cell(drop)]))
-    left_out = _left_out(report, len(rows), len(found.drops))
+    left_out = report.left_out(len(rows), len(found.drops))
     caption = report.join(report.say("chart.importance.caption", model=found.model), left_out)
     title, subject = report.say("chart.importance.title"), report.say("chart.importance.column")
     headers = [report.say("chart.importance.loss")]
@@ -219,7 +219,3 @@ def _model_row(
 
 def _over_folds(estimate: Estimate) -> str:
     return "pooled" if estimate.pooled else "mean"
-
-
-def _left_out(report: ReportContext, shown: int, total: int) -> str:
-    return report.say("chart.left_out", shown=shown, total=total) if shown < total else ""

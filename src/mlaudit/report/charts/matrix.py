@@ -21,8 +21,8 @@ def binary_counts(report: ReportContext) -> BinaryCounts:
 def cells(report: ReportContext) -> Cells:
     """``Part.cells``, at the printed threshold."""
     if not report.binary:
-        return report.part.cells
-    matrix = report.part.cells.matrix().astype(float)
+        return report.cells
+    matrix = report.cells.matrix().astype(float)
     matrix[:, :2] = np.reshape(binary_counts(report), (2, 2))
     return Cells.from_matrix(matrix)
 
@@ -30,7 +30,7 @@ def cells(report: ReportContext) -> Cells:
 def confusion(report: ReportContext) -> MatrixChart:
     if report.record.task.multilabel:
         raise InputError("multilabel.no_matrix")
-    filled, sizes = cells(report), np.array(report.part.sizes)
+    filled, sizes = cells(report), np.array(report.sizes)
     _, alarms, misses = Confusion.from_cells(filled)
     errors = alarms + misses
     kept = np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
@@ -48,7 +48,7 @@ def confusion(report: ReportContext) -> MatrixChart:
     caption = [
         report.say("chart.on_rows", rows=report.rows),
         report.say("chart.confusion.pooled") if report.on_folds else "",
-        report.say("chart.confusion.weighted") if report.weighted else "",
+        report.weights_caption,
         report.say("chart.confusion.shading") if not report.binary else "",
         report.say("chart.confusion.blank") if blank else "",
     ]

@@ -36,7 +36,6 @@ CHARTS: dict[str, Callable[[ReportContext], Chart]] = {
     "importance": intervals.importance,
     "learning_curve": curves.learning_curve,
 }
-KINDS = tuple(CHARTS)
 _BEST_MODEL_ONLY = ("importance", "learning_curve")
 
 
@@ -49,8 +48,8 @@ def plot(
     the best model's.
     """
     verdict = record.verdict
-    if kind not in KINDS:
-        raise InputError("chart.unknown", kind=kind, kinds=", ".join(KINDS))
+    if kind not in CHARTS:
+        raise InputError("chart.unknown", kind=kind, kinds=", ".join(CHARTS))
     if model is not None and model not in verdict.ranking:
         raise InputError("chart.unknown_model", model=model, models=verdict.ranking)
     if model not in (None, verdict.best) and kind in _BEST_MODEL_ONLY:

@@ -184,11 +184,10 @@ def drift(report: ReportContext) -> IntervalChart:
             style = report.styles[report.model] if one.moved else GREY
             rows[name] = IntervalRow(short[name], style, one.psi, cells, strong=one.moved)
     shown = sorted(list(rows.values())[:_MOST_COLUMNS], key=lambda row: -row.estimate.value)
-    left_out = report.say("chart.left_out", shown=len(shown), total=len(rows))
     caption = report.say("samples.drift.caption", reference=report.reference.name)
     return IntervalChart(
         report.say("samples.drift.title"),
-        report.join(caption, left_out if len(shown) < len(rows) else ""),
+        report.join(caption, report.left_out(len(shown), len(rows))),
         report.say("chart.importance.column"),
         [report.metric("psi"), report.say("samples.drift.where"), report.say("samples.drift.how")],
         report.metric("psi"),
