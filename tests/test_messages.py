@@ -17,6 +17,7 @@ from jinja2 import Environment, nodes
 from mlaudit import messages
 from mlaudit.cli.parser import make_parser
 from mlaudit.core.formulas import METRICS
+from mlaudit.fitting.built_in import NAMES as NAMES_OF_MODELS
 from mlaudit.messages import InputError, Message, catalog
 from mlaudit.report.text import split_code
 
@@ -140,6 +141,29 @@ def test_values_of_keywords_are_python_literals():
     for name in NAMES:
         keyword, _, literal = split_code(remedy(name, keywords=True))[1].partition("=")
         assert (keyword, ast.literal_eval(literal)) == ("drop", name)
+
+
+@pytest.mark.parametrize("lang", messages.LANGUAGES)
+def test_a_value_that_a_message_suggests_is_a_python_literal_too(lang):
+    class Anything(dict):
+        def __missing__(self, key):
+            return 2
+
+    known = {*METRICS, *NAMES_OF_MODELS, "top_3_accuracy", "youden", "tab", "space"}
+    suggested = {}
+    for key, template in catalog(lang).items():
+        for flag, word in re.findall(r"--([a-z-]+) (\w+)", template, re.ASCII):
+            if word in known and not key.startswith(("help.", "cli.")):
+                message = Message(key)
+                message.values = Anything()
+                suggested[flag, word] = message.render(lang, keywords=True)
+                assert f'="{word}"' in suggested[flag, word], key
+    assert 'models="boosting"' in suggested["model", "boosting"]
+
+
+def test_a_flag_that_is_no_keyword_stays_a_flag():
+    assert "--save-model FILE" in str(InputError("model.not_saved_model", path="a", type="dict"))
+    assert "model=NAME" in str(InputError("gate.against_itself", name="a"))
 
 
 def test_long_lists_are_cut_short():

@@ -34,7 +34,10 @@ _LOOKED_UP = {"metric": "metric.{}.name", "movement": "samples.how.{}"}
 _SWITCHES = ("no_header", "diagnose")
 _MOST_LISTED = 12
 _LONGEST_QUOTED = 80
-_FLAG = re.compile(r"(?<![\w-])--([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
+# A flag that is also a keyword, and the space before its value.
+_FLAG = re.compile(r"(?<![\w-])--(?!save-)([a-z][a-z-]*)( (?=[{'\"A-Z0-9]))?")
+# A value that a command line takes without quotes: a key with a digit or "_", or one of few words.
+_BARE_VALUE = re.compile(r"(--[a-z-]+) ([a-z]+[\d_]\w*|boosting|tab)\b", re.ASCII)
 _FLAG_AND_VALUE = re.compile(r"(--[a-z-]+) \{(\w+):arg\}")
 _MODEL_FIELD = re.compile(r"\{(models?|rival|others|members|skilled):q\}")
 
@@ -55,7 +58,10 @@ class Message:
         """
         template = _MODEL_FIELD.sub(r"{\1:model}", catalog(lang)[self.key])
         if keywords:
-            template = _FLAG.sub(_as_keyword, template.replace(":arg} --", ":arg}, --"))
+            template = _BARE_VALUE.sub(r'\1 "\2"', template.replace(":arg} --", ":arg}, --"))
+            if not self.key.startswith("gate."):  # Only the gate has a keyword ``model``.
+                template = template.replace("--model ", "--models ")
+            template = _FLAG.sub(_as_keyword, template)
         else:
             template = _FLAG_AND_VALUE.sub(r"{\2:\1}", template)
         return _Formatter(lang, keywords, names or {}).vformat(template, (), self.values)
@@ -168,13 +174,7 @@ class _Formatter(string.Formatter):
                 else str(value)
             )
         if format_spec == "rule":
-            parts = (
-                self.words[f"slices.{'missing' if c['operator'] == 'missing' else 'term'}"].format(
-                    **c
-                )
-                for c in value
-            )
-            return self.words["slices.and"].join(parts)
+            return self.words["slices.and"].join(map(self._condition, value))
         if format_spec == "level":
             return self.words["word.missing"] if value is None else self.format_field(value, "q")
         if is_list:
@@ -192,6 +192,10 @@ class _Formatter(string.Formatter):
         if format_spec in _LOOKED_UP:
             return self.words[_LOOKED_UP[format_spec].format(value)]
         return format(value, format_spec)
+
+    def _condition(self, condition: Mapping[str, str]) -> str:
+        key = "slices.missing" if condition["operator"] == "missing" else "slices.term"
+        return self.words[key].format(**condition)
 
     def _join(self, items: list[str]) -> str:
         if len(items) > _MOST_LISTED + 1:
