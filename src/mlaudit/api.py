@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from mlaudit.core.types import Label
     from mlaudit.execution.options import RunOptions
     from mlaudit.execution.workers import Worker
+    from mlaudit.fitting.choices import Choice
     from mlaudit.inputs.types import Column, Columns, Data, Folds, Models
 
     Thresholds = float | str | Sequence[float | str] | Mapping[str, float | str]
@@ -107,7 +108,7 @@ def audit_models(
         scheduler: A Dask scheduler's address, to run the fits there.
         client: A Dask client, likewise.
         encoding: A text file's encoding, where it is not evident.
-        delimiter: What parts a text file's cells, where the file leaves it open.
+        delimiter: The character between a text file's cells, where it is not evident.
         sheet: A workbook's sheet.
         no_header: The file has no header row; its columns are named 1, 2, 3...
         lang: ``"en"`` or ``"zh"``, for the audit's words. The default follows the locale.
@@ -187,7 +188,7 @@ def _audit_models(
             results=results,
         )
         study = results.study(study, features.rows, typed, running.cores)
-        study = replace(study, options=chosen_options(audit_models, arguments))
+        study = replace(study, options=_recorded_options(arguments, chosen))
         record = with_fit_summaries(evaluate(study, settings, training), training)
         if arguments["importance"]:
             record = replace(record, importance=measure_importance(record, training, metrics))
@@ -204,6 +205,15 @@ def _audit_models(
         as_pandas=as_pandas,
         lang=arguments["lang"],
     )
+
+
+def _recorded_options(arguments: dict[str, Any], chosen: Mapping[str, Choice]) -> dict[str, Any]:
+    """Where the models came as objects, a report cannot otherwise tell which are built in."""
+    options = chosen_options(audit_models, arguments)
+    built_in = [name for name, choice in chosen.items() if name == choice.built_in]
+    if built_in and "models" in options.get("objects", ()):
+        options["built_in"] = built_in
+    return options
 
 
 @naming_our_keywords
@@ -308,7 +318,7 @@ def audit_scores(
         scheduler: A Dask scheduler's address, to audit Parquet or a Dask frame there.
         client: A Dask client, likewise.
         encoding: A text file's encoding, where it is not evident.
-        delimiter: What parts a text file's cells, where the file leaves it open.
+        delimiter: The character between a text file's cells, where it is not evident.
         sheet: A workbook's sheet.
         no_header: The file has no header row; its columns are named 1, 2, 3...
         lang: ``"en"`` or ``"zh"``, for the audit's words. The default follows the locale.

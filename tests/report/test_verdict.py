@@ -126,6 +126,21 @@ def test_only_built_in_models_get_chinese_names():
         assert ReportContext(audit.record, "zh").model_name("tree") == "tree"
 
 
+@pytest.mark.parametrize(
+    ("models", "shown"),
+    [
+        ({"tree": "tree", "mine": "bayes"}, ["基线", "决策树", "mine"]),
+        (["tree", DecisionTreeClassifier()], ["基线", "决策树", "DecisionTreeClassifier"]),
+        ({"tree": "tree", "决策树": DecisionTreeClassifier()}, ["基线", "tree", "决策树"]),
+    ],
+)
+def test_built_in_models_among_objects_get_chinese_names(models, shown):
+    record = mlaudit.audit_models(*load_iris(return_X_y=True), models=models, cv=2, jobs=1).record
+    report = ReportContext(record, "zh")
+    assert [*map(report.short_name, record.models)] == shown
+    assert methods.command(report) == "mlaudit.audit_models(..., cv=2, models=...)"
+
+
 def test_the_printed_threshold_has_counts_of_its_own(records, binary_data):
     y, (new, _) = binary_data
     record = mlaudit.audit_scores(y, {"new": new}, threshold="f1").record

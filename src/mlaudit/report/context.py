@@ -86,12 +86,14 @@ class ReportContext:
         options, words = self.record.run.options, catalog(self.lang)
         asked = options.get("model", list(self.record.models))
         if self.record.design.kind == "scores" or "models" in options.get("objects", ()):
-            asked = []
-        return {
+            asked = options.get("built_in", [])
+        names = {
             name: words.get(f"built_in.{name}", name)
             for name, model in self.record.models.items()
             if model.baseline or name in ([asked] if isinstance(asked, str) else asked)
         }
+        # The user may have given the translation to another model.
+        return {name: shown for name, shown in names.items() if shown not in self.record.models}
 
     def join(self, *sentences: str) -> str:
         """Sentences as a paragraph, without the empty ones."""
@@ -361,10 +363,15 @@ class ReportContext:
 
     def figure(self, key: str, estimate: Estimate) -> TableCell:
         """For a table of many figures: rates as percentages, and the others to three places."""
-        if self.record.metrics[key].trials is None:
-            return self.cell(estimate, places=3)
-        value, low, high = (f"{end:.1%}" for end in (estimate.value, estimate.low, estimate.high))
-        return TableCell(value, self.span(low, high))
+        is_rate = self.record.metrics[key].trials is not None
+        return self.percentage(estimate, places=1) if is_rate else self.cell(estimate, places=3)
+
+    def percentage(self, estimate: Estimate, places: int = 0) -> TableCell:
+        """With more ``places`` where the rate would otherwise be rounded to all or none."""
+        ends = estimate.value, estimate.low, estimate.high
+        places = text.decimals(*ends, least=places + 2) - 2
+        value, low, high = (f"{end:.{places}%}" for end in ends)
+        return TableCell(value, self.span(low, high) if estimate.low < estimate.high else "")
 
     def marked(self, cell: TableCell, mark: str) -> TableCell:
         return cell._replace(text=self.say(f"report.mark.{mark}", figure=cell.text), strong=True)

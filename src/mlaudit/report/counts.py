@@ -8,7 +8,6 @@ import numpy as np
 
 from mlaudit.core.formulas import TOP_K, ratio
 from mlaudit.report import text
-from mlaudit.report.blocks import TableCell
 from mlaudit.report.context import BinaryCounts, ReportContext
 from mlaudit.report.labels import label_sentences
 
@@ -151,11 +150,7 @@ def _own_metric(report: ReportContext) -> list[str]:
 def _at_prevalence(report: ReportContext) -> list[str]:
     def with_interval(key: str) -> str | None:
         found = report.part.metrics[f"{key}_at_prevalence"]
-        if math.isnan(found.value):
-            return None
-        places = text.decimals(found.value, found.low, found.high, least=2) - 2
-        value, low, high = (f"{end:.{places}%}" for end in (found.value, found.low, found.high))
-        return report.inline(TableCell(value, report.span(low, high) * (found.low < found.high)))
+        return None if math.isnan(found.value) else report.inline(report.percentage(found))
 
     if (prevalence := report.record.task.prevalence) is None:
         return []

@@ -169,6 +169,7 @@ def command(report: ReportContext) -> str:
     options = {key: given[key] for key in _LEADING if key in given} | given
     if report.from_python:
         options = {"models" if key == "model" else key: value for key, value in options.items()}
+        options.pop("built_in", None)
         objects = [key for key in options.pop("objects") if key not in _POSITIONAL]
         keywords = "".join(f", {key}={value!r}" for key, value in options.items())
         keywords += "".join(f", {key}=..." for key in objects)

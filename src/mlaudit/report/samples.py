@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mlaudit.audit.record import Bands, SampleFigures, SampleResult
 
 _MOST_MODELS, _MOST_BANDED = 3, 4
+_USUAL_DIGITS = 6
 _MOST_ROWS = {"html": 40, "markdown": 25, "terminal": 15}
 
 
@@ -154,18 +155,16 @@ def score_bands(report: ReportContext) -> Iterator[Block]:
 
 def _band_table(report: ReportContext, bands: Bands) -> TextTable:
     def spelt(value: float, spec: str) -> str:
-        return "–" if math.isnan(value) else format(value, spec)
+        return NOTHING.text if math.isnan(value) else format(value, spec)
 
-    ends = [*bands.lowest, *bands.highest]
-    # As few digits as tell the bands' ends apart.
-    digits = next(
-        (n for n in range(4, 17) if len({f"{e:.{n}g}" for e in ends}) == len({*ends})), 17
-    )
+    # One band's end may lie a hair from the next one's start, which is not worth many digits.
+    digits = min(_digits_apart([*bands.lowest, *bands.highest]), _USUAL_DIGITS)
+    digits = max(digits, _digits_apart(bands.lowest))
     rows = []
     for number, low, high, size, positives, *shares, gap, lift in frames.band_rows(bands):
-        span = [text.exact(float(f"{end:.{min(digits, 6)}g}")) for end in (low, high)]
+        span = [text.exact(float(f"{end:.{digits}g}")) for end in (low, high)]
         figures = [
-            *(spelt(share, ".1%") for share in shares),
+            *(NOTHING.text if math.isnan(share) else text.percent(share, 1) for share in shares),
             spelt(gap, "z.3f"),
             spelt(lift, ".2f"),
         ]
@@ -175,6 +174,13 @@ def _band_table(report: ReportContext, bands: Bands) -> TextTable:
     headers = [report.say(f"samples.bands.{key}") for key in keys]
     headers[2:4] = map(report.as_counted, headers[2:4])
     return TextTable(headers, rows, "compact")
+
+
+def _digits_apart(values: list[float]) -> int:
+    """The fewest significant digits, from four up, with which no two of the values look alike."""
+    distinct = {*values}
+    enough = (n for n in range(4, 17) if len({f"{v:.{n}g}" for v in distinct}) == len(distinct))
+    return next(enough, 17)
 
 
 def drift(report: ReportContext) -> Iterator[Block]:

@@ -134,7 +134,7 @@ def _probabilities(report: ReportContext) -> Iterator[Block]:
     try:
         curves.calibration(report)
     except InputError as lacking:
-        yield Paragraph(lacking.message.render(report.lang), "aside")
+        yield Paragraph(report.render(lacking.message), "aside")
     else:
         yield tables.calibration(report)
 

@@ -113,7 +113,7 @@ def slices(report: ReportContext) -> Iterator[Block]:
     rows: list[list[TableCell | str]] = []
     rules = (report.say("slices.rule", conditions=[*map(vars, each.conditions)]) for each in found)
     for each, rule in zip(found, text.shorten_all(rules, 120), strict=True):
-        rest = f"{each.rest:.3f}" if each.metric == "roc_auc" else f"{each.rest:.1%}"
+        rest = f"{each.rest:.3f}" if each.metric == "roc_auc" else text.percent(each.rest, 1)
         figures = report.metric(each.metric), report.figure(each.metric, each.estimate), rest
         rows.append([rule, text.count(each.rows), *figures])
     keys = "slices.where", "report.size", "report.metric", "slices.inside", "slices.rest"

@@ -21,6 +21,8 @@ _CODE = re.compile(
 )
 _MOST_DECIMALS = 6
 LONGEST_NAME = 80
+HUGE = 1e15
+"""From here on, a number is written with an exponent."""
 
 
 def printable(text: str) -> str:
@@ -83,14 +85,17 @@ def number(value: float, places: int | None = None, *, signed: bool = False) -> 
     """A value near zero takes more places: a bound's side of zero says if a gap is real."""
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
+    if abs(value) >= HUGE:
+        return f"{value:{'+' if signed else ''}.3g}"
     places = decimals(value) if places is None else places
     if round(value, places) == 0 != round(value, _MOST_DECIMALS):
         places = decimals(value, least=places)
     return f"{value:{'+' if signed else ''}z,.{places}f}"
 
 
-def percent(share: float) -> str:
-    return f"{share:.{decimals(share, least=2) - 2}%}"
+def percent(share: float, places: int = 0) -> str:
+    """With more ``places`` where the share would otherwise be rounded to all or none."""
+    return f"{share:.{decimals(share, least=places + 2) - 2}%}"
 
 
 def count(value: float) -> str:

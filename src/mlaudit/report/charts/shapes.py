@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from mlaudit.report.text import HUGE
+
 if TYPE_CHECKING:
     from mlaudit.audit.record import Record
     from mlaudit.core.records import Estimate
@@ -74,6 +76,8 @@ class Axis(NamedTuple):
         ticks = [index * step for index in range(first, last + 1)]
         places = -math.floor(math.log10(step) + 1e-9)
         spec = f".{max(places - 2, 0)}%" if percent else f",.{max(places, 0)}f"
+        if max(-low, high) >= HUGE:
+            spec = "g"
         return cls(label, ticks, [format(tick, spec) for tick in ticks], percent)
 
     def place(self, value: float) -> float:
