@@ -27,7 +27,7 @@ __all__ = [
     "stats",
 ]
 
-_HOMES = {
+_MODULES = {
     "Audit": "result",
     "InputError": "messages",
     "MlauditWarning": "messages",
@@ -40,8 +40,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"mlaudit.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"mlaudit.{_MODULES[name]}"), name)
     if name in __all__:
         return import_module(f"mlaudit.{name}")
     raise AttributeError(f"module 'mlaudit' has no attribute {name!r}")

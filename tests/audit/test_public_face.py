@@ -12,7 +12,7 @@ from mlaudit.audit.gate import Gate
 
 MEMBERS = {
     f"Audit.{name}": getattr(member, "fget", member)
-    for name, member in vars(mlaudit.Audit).items()
+    for name, member in inspect.getmembers(mlaudit.Audit)
     if not name.startswith("_")
 }
 FUNCTIONS = MEMBERS | {name: getattr(mlaudit, name) for name in ("load", "load_model", "gate")}
@@ -43,7 +43,7 @@ def test_each_argument_and_result_is_typed_and_described(name):
     for each in parameters:
         assert each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
         assert f"\n    {each.name}: " in text
-    is_property = isinstance(vars(mlaudit.Audit).get(name.removeprefix("Audit.")), property)
+    is_property = isinstance(getattr(mlaudit.Audit, name.removeprefix("Audit."), None), property)
     assert is_property or "Returns:" in text
 
 

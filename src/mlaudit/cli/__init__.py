@@ -28,20 +28,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return run(options, lang)
     except InputError as error:
-        return _complain(error.message, lang, BAD_INPUT)
+        return _report_error(error.message, lang, BAD_INPUT)
     except MemoryError:
-        return _complain(Message("cli.out_of_memory"), lang, BAD_INPUT)
+        return _report_error(Message("cli.out_of_memory"), lang, BAD_INPUT)
     except KeyboardInterrupt:
-        return _complain(Message("cli.interrupted"), lang, INTERRUPTED)
+        return _report_error(Message("cli.interrupted"), lang, INTERRUPTED)
     except OSError as error:
-        return _complain(Message("cli.system_error", cause=str(error)), lang, BAD_INPUT)
+        return _report_error(Message("cli.system_error", cause=str(error)), lang, BAD_INPUT)
     except Exception as error:  # Python would exit with 1, which means that a gate was not passed.
         if sys.flags.dev_mode:
             sys.excepthook(type(error), error, error.__traceback__)
-        return _complain(Message("cli.unexpected", cause=repr(error)), lang, BAD_INPUT)
+        return _report_error(Message("cli.unexpected", cause=repr(error)), lang, BAD_INPUT)
 
 
-def _complain(message: Message, lang: str, status: int) -> int:
+def _report_error(message: Message, lang: str, status: int) -> int:
     from mlaudit.report.text import printable
 
     try:

@@ -137,13 +137,13 @@ COMMANDS: dict[str, dict[str, dict[str, dict[str, Any]]]] = {
 class _StoreOnce(argparse.Action):
     """Store a flag's value. By default a second value would silently replace the first."""
 
-    def __init__(self, *arguments: Any, complaint: str, **settings: Any) -> None:
+    def __init__(self, *arguments: Any, error_text: str, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
-        self.complaint = complaint
+        self.error_text = error_text
 
     def __call__(self, _: Any, namespace: argparse.Namespace, value: Any, flag: Any = None) -> None:
         if hasattr(namespace, self.dest):
-            raise argparse.ArgumentError(self, self.complaint)
+            raise argparse.ArgumentError(self, self.error_text)
         setattr(namespace, self.dest, value)
 
 
@@ -165,7 +165,7 @@ def make_parser(lang: str) -> argparse.ArgumentParser:
         "mlaudit", description=words["help.about"], epilog=words["help.exit"], **shared
     )
     parser.add_argument("--version", action="version", version=f"mlaudit {__version__}")
-    once: dict[str, Any] = {"action": _StoreOnce, "complaint": words["cli.repeated"]}
+    once: dict[str, Any] = {"action": _StoreOnce, "error_text": words["cli.repeated"]}
     parser.add_argument("--lang", choices=LANGUAGES, help=words["help.flag.lang"], **once)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, sections in COMMANDS.items():
