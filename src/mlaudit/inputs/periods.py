@@ -24,9 +24,9 @@ UNITS: dict[str, Callable[[date], str]] = {
     "quarter": lambda day: f"{day.year}-Q{(day.month + 2) // 3}",
     "year": lambda day: str(day.year),
 }
-_SYNONYMS = dict(
-    zip(["daily", "日", "天", "周", "月", "季度", "年"], ["day"] * 2 + [*UNITS], strict=True)
-)
+_SYNONYMS = {"daily": "day", "日": "day", "天": "day", "周": "week", "月": "month"}
+_SYNONYMS |= {"季度": "quarter", "年": "year"}
+_MARKS = {"季": "q", "季度": "q", "quarter": "q", "周": "w", "wk": "w", "week": "w", "m": ""}
 _FEWEST_PERIODS, _MOST_PERIODS = 3, 36
 EPOCH = date(1970, 1, 1)
 
@@ -78,7 +78,11 @@ def name_periods(days: Sequence[Any], unit: str) -> tuple[str, list[str]]:
     return unit, list(map(UNITS[unit], dates))
 
 
-def period_key(name: str) -> list[int]:
-    """Equal for two spellings of one period: 2024-03, 202403 and 2024年3月."""
-    digits = re.sub(r"^(\d{4})(\d\d)(\d\d)?$", r"\1-\2-\3", name.removesuffix(" 00:00:00"))
-    return [int(part) for part in re.findall(r"\d+", digits)]
+def period_key(name: str) -> tuple[list[int], str]:
+    """A period's numbers, by which it sorts, and the mark of its unit.
+
+    2024-03, 202403 and 2024年3月 have one key, and 2024Q3 has another.
+    """
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)?$", r"\1-\2-\3", name.removesuffix(" 00:00:00"))
+    words = re.sub(r"[\W\d_年月份日第]", "", fold_text(text))
+    return [int(part) for part in re.findall(r"\d+", text)], _MARKS.get(words, words)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def plan_samples(shards: Shards[Rows], counts: ValueCounts, roles: Roles) -> Sam
         if name_people(values, counts[SAMPLE]):
             raise InputError("samples.personal", where=locate(shards, SAMPLE))
         if all(map(_is_period, values)):
-            values.sort(key=lambda value: period_key(str(value)))
+            values.sort(key=lambda value: period_key(str(value))[0])
         elif roles.reference is not None:
             values.insert(0, values.pop(find_sample(roles.reference, values)))
     names, unit, period_of_day = as_months(values) or [str(value) for value in values], None, None
@@ -96,28 +96,24 @@ def split_samples(
             test = _in_period, sampling.period_of_day == code, reference
         if (rows := rows_where(given.rows, *test)).total(len):
             samples.append(NamedSample(name, rows, is_period, code == reference))
-    own = rows_where(given.rows.map(without_columns), _is_judged, reference, True)
+    own = rows_where(given.rows, _is_judged, reference, True)
     others = rows_where(given.rows, _is_judged, reference, False)
-    usable = [rows for rows in (others, own) if _classes(rows) > 1] or [
-        rows_where(given.rows, is_known)
-    ]
+    judged: Literal["others", "reference", "all"]
+    if _has_classes(others):
+        judged, rows = "others", others
+    elif _has_classes(own):
+        judged, rows = "reference", own
+    else:
+        judged, rows = "all", rows_where(given.rows, is_known)
+    compared = judged == "others" and _has_classes(own)
     design = replace(
-        study.design,
-        period=sampling.unit,
-        reference=sampling.names[reference],
-        judged="others" if usable[0] is others else "reference" if usable[0] is own else "all",
+        study.design, period=sampling.unit, reference=sampling.names[reference], judged=judged
     )
     return replace(
         study,
         design=design,
-        sets=[
-            RowSet.of(
-                rows_where(given.rows, _is_judged, reference, True)
-                if usable[0] is own
-                else usable[0]
-            )
-        ],
-        reference=RowSet("reference", own) if len(usable) == 2 else None,
+        sets=[RowSet.of(rows)],
+        reference=RowSet("reference", own.map(without_columns)) if compared else None,
         samples=samples,
         sample_names=sampling.names,
         findings=[*study.findings, *sampling.findings],
@@ -148,7 +144,7 @@ def _in_file_order(rows: Rows) -> list[Label]:
 
 def _is_period(value: Label) -> bool:
     """Such as 202403, 2024-03-01 or 2024Q1, which have an order of their own."""
-    return str(value)[:2] in ("19", "20") and 1900 <= period_key(str(value))[0] < 2200
+    return str(value)[:2] in ("19", "20") and 1900 <= period_key(str(value))[0][0] < 2200
 
 
 def find_sample(wanted: Any, values: Sequence[Label]) -> int:
@@ -178,8 +174,9 @@ def _is_judged(rows: Predictions, reference: int, inside: bool) -> Any:
     return is_known(rows) & ((rows.sample == reference) == inside)
 
 
-def _classes(rows: Shards[Predictions]) -> int:
-    return len(set().union(*rows.collect(_present)))
+def _has_classes(rows: Shards[Predictions]) -> bool:
+    """Two at least."""
+    return len(set().union(*rows.collect(_present))) > 1
 
 
 def _present(rows: Predictions) -> set[int]:
