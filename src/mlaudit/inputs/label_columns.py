@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from mlaudit.core.options import Arguments
 from mlaudit.core.records import Finding
 from mlaudit.core.text import fold_text, shared_start
 from mlaudit.inputs.joins import key_names
-from mlaudit.inputs.roles import names_in, split_model
+from mlaudit.inputs.roles import names_in, split_list, split_model
 from mlaudit.messages import InputError
 
 if TYPE_CHECKING:
@@ -51,20 +52,27 @@ def unshared_labels(
         return []
     given = {fold_text(name) for own in table.joined.values() for name in own}
     own = (n for n in table.frame.columns if n not in table.origins and n not in roles)
-    keys = {*map(fold_text, key_names(arguments))}
-    left = [name for name in own if fold_text(name) in given - keys and _is_yes_or_no(table, name)]
+    given -= {*map(fold_text, key_names(arguments))}
+    left = [name for name in own if fold_text(name) in given and _is_yes_or_no(table, name)]
     return [Finding("unshared_labels", "warning", left)] if left else []
 
 
+def order_by_name(columns: Sequence[Any], labels: Sequence[Any]) -> list[int] | None:
+    """The place of each label's column, as ``p_cat`` goes with ``y_cat``; None if one has none."""
+    exact = [[*map(str, names)] for names in (columns, labels)]
+    for own, wanted in exact, *product(_stems(columns), _stems(labels)):
+        if {*wanted} <= {*own} and len({*wanted}) == len(wanted):
+            place = {stem: at for at, stem in reversed([*enumerate(own)])}
+            return [place[stem] for stem in wanted]
+    return None
+
+
 def column_order(model: str, columns: Sequence[Any], labels: Sequence[Any]) -> list[int]:
-    """By name, with what all names share taken off, as ``p_cat`` goes with ``y_cat``. Where the
-    names have nothing in common, in the order given."""
-    for own in _spellings(columns):
-        for wanted in _spellings(labels):
-            if {*wanted} <= {*own} and len({*wanted}) == len(wanted):
-                return [own.index(label) for label in wanted]
-    pairs = zip(_spellings(columns)[-1], _spellings(labels)[-1], strict=False)
-    misplaced = any(own != label and own in _spellings(labels)[-1] for own, label in pairs)
+    """By name, or else in the order given, unless a column is named after another label."""
+    if (order := order_by_name(columns, labels)) is not None:
+        return order
+    own, wanted = (_stems(names, whole_words=True)[-1] for names in (columns, labels))
+    misplaced = {a for a, b in zip(own, wanted, strict=False) if a != b}.intersection(wanted)
     if len(columns) != len(labels) or misplaced:
         raise InputError("multilabel.columns", name=model, columns=columns, labels=labels)
     return list(range(len(labels)))
@@ -116,7 +124,7 @@ def _named_columns(table: Table, given: Any) -> Iterator[tuple[str, list[str]]]:
             raise InputError("multilabel.names_needed")
         if not isinstance(names, str):
             return list(names)
-        return [names] if table.header.matches(names) else re.split("[,，]", names)
+        return [names] if table.header.matches(names) else split_list(names)
 
     if isinstance(given, Mapping):
         yield from ((str(model), split(names)) for model, names in given.items())
@@ -134,15 +142,17 @@ def _expanded(table: Table, names: Sequence[str], taken: Collection[str]) -> lis
     found = (
         own
         for name in names
-        for own in table.columns(name)
+        for own in ([name] if name in table.types else table.columns(name))
         if own not in taken or not table.header.is_pattern(name)
     )
     return list(dict.fromkeys(found))
 
 
-def _spellings(names: Sequence[Any]) -> list[list[str]]:
-    texts = [fold_text(str(name)) for name in names]
-    shared = (shared_start(each) for each in (texts, [text[::-1] for text in texts]))
-    start, end = (len(re.sub(r"[a-z0-9]*$", "", text)) for text in shared)  # up to a separator
-    cuts = (0, 0), (start, 0), (0, end), (start, end)
-    return [[text[head : len(text) - tail] for text in texts] for head, tail in cuts]
+def _stems(names: Sequence[Any], whole_words: bool = False) -> list[list[str]]:
+    """The names in full, and without the start or the end that all share. The shortest are last."""
+    texts = [re.sub(r"[_.-]", " ", fold_text(str(name))) for name in names]
+    heads, tails = (
+        sorted({0, len(re.sub(r"[a-z0-9]*$", "", shared)), 0 if whole_words else len(shared)})
+        for shared in map(shared_start, (texts, [text[::-1] for text in texts]))
+    )
+    return [[text[head : len(text) - tail] for text in texts] for tail in tails for head in heads]

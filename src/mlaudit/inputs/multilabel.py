@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from mlaudit.core.predictions import Output
 from mlaudit.core.records import Source, Task
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Candidate, Study
-from mlaudit.core.text import fold_text
+from mlaudit.core.text import NO_AND_YES, label_key, match_label
 from mlaudit.core.types import Label, Values
 from mlaudit.inputs.frames import has_columns, is_frame
 from mlaudit.inputs.joins import key_names
@@ -27,11 +26,12 @@ from mlaudit.inputs.label_columns import (
     column_order,
     find_columns,
     label_names,
+    order_by_name,
     unshared_labels,
 )
 from mlaudit.inputs.predictions import make_study
 from mlaudit.inputs.reading import read_whole
-from mlaudit.inputs.roles import assign_roles
+from mlaudit.inputs.roles import assign_roles, split_list
 from mlaudit.inputs.rows import Rows, read_rows
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.folds import first_repeat
@@ -44,7 +44,6 @@ _NOT_WITH_LABELS = (
     *("low_score", "confidence", "fitted", "repeat", "count", "missing", "sample", "time"),
     *("period", "reference", "diagnose", "importance", "prevalence", "scheduler", "client"),
 )
-_YES_AND_NO: tuple[tuple[Label, Label], ...] = ((0, 1), ("no", "yes"), ("n", "y"), ("否", "是"))
 
 Matrices = dict[str, dict[str, Values]]
 """By model, and then by the argument that gave them."""
@@ -57,7 +56,8 @@ def is_multilabel(arguments: Arguments) -> bool:
         return True
     if label is not None:
         return has_columns(data) and len(label_names(label)) > 1
-    shape: Any = np.shape(data[:1]) if isinstance(data, list) else getattr(data, "shape", ())
+    first = np.array(data[:1], object) if isinstance(data, list | tuple) else data
+    shape: Any = getattr(first, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return False
     return not is_frame(data) or not any(map(are_names, map(arguments.get, KINDS)))
@@ -133,11 +133,13 @@ def _yes_or_no(table: Table, names: Sequence[str], positive: Any) -> Values:
 
 
 def _lone_value(value: Label, positive: Any) -> Label | None:
-    """What means yes in a column that has only this value."""
+    """For a column of one value: that value if it means yes, "" if no, and None if neither."""
     if positive is not None:
-        return value if fold_text(str(positive)) == fold_text(str(value)) else ""
-    own = fold_text(value) if isinstance(value, str) else value
-    return next((value if own == pair[1] else "" for pair in _YES_AND_NO if own in pair), None)
+        return "" if match_label(positive, [value]) is None else value
+    for no, yes in (-1, 1), *NO_AND_YES:
+        if label_key(value) in (label_key(no), label_key(yes)):
+            return value if label_key(value) == label_key(yes) else ""
+    return None
 
 
 def _matrix(table: Table, kind: str, names: list[str], arguments: Arguments) -> Values:
@@ -162,28 +164,42 @@ def _given_matrices(arguments: Arguments) -> tuple[Values, list[Label], Matrices
             if values is not None:
                 matrix = _dense(values, what := f"{kind}[{model}]")
                 check_aligned(data=data, **{what: values if is_frame(values) else matrix})
-                columns = list(getattr(values, "columns", names))
-                if matrix.shape[1] != len(columns):
-                    columns = list(range(matrix.shape[1]))
-                order = column_order(str(model), columns, names)
+                order = _matrix_order(str(model), values, matrix.shape[1], own, names)
                 matrices.setdefault(str(model), {})[kind] = matrix[:, order]
     return truth.astype(np.int8), names, matrices
 
 
+def _matrix_order(
+    model: str, values: Any, width: int, own: Sequence[Label], names: list[Label]
+) -> list[int]:
+    """A frame's columns may be named after the truth's ``own``, or after their new ``names``."""
+    if is_frame(values):
+        columns = list(values.columns)
+        return order_by_name(columns, names) or column_order(
+            model, columns, own if isinstance(own[0], str) else names
+        )
+    if width != len(names):
+        raise InputError("multilabel.columns", name=model, columns=[*range(width)], labels=names)
+    return list(range(width))
+
+
 def _dense(values: Any, what: str) -> Values:
     values = values.toarray() if hasattr(values, "toarray") else values
-    if isinstance(values, list) and values and np.ndim(values[0]) == 2:
+    if isinstance(values, list) and values and np.array(values[0], object).ndim == 2:
         # scikit-learn's predict_proba gives a matrix of two columns for each label.
         values = np.column_stack([np.asarray(each)[:, -1] for each in values])
     matrix = as_scores(values, what, columns_allowed=True)
-    return np.array(matrix.reshape(len(matrix), -1), float)
+    return np.array(matrix if matrix.ndim == 2 else matrix[:, None], float)
 
 
 def _output(model: str, kinds: Mapping[str, Values]) -> Output:
     given = dict(kinds)
-    if "predictions" in given:
-        values = given.pop("predictions")
-        given.setdefault("pred" if _zeros_and_ones(values) else "score", values)
+    if (values := given.pop("predictions", None)) is not None:
+        if (kind := "pred" if _zeros_and_ones(values) else "score") in given:
+            raise InputError("scores.name_twice", name=model)
+        given[kind] = values
+    if given.keys() == {"score"} and _zeros_and_ones(given["score"]):  # They are no probabilities.
+        given = {"pred": given["score"]}
     predicted, scores, probabilities = (given.get(kind) for kind in ("pred", "score", "proba"))
     if predicted is not None and not _zeros_and_ones(predicted):
         raise InputError("multilabel.pred_not_indicators", name=model)
@@ -207,7 +223,7 @@ def _listed(given: Any, own: Sequence[Label]) -> list[Label]:
     """``labels`` gives the columns other names."""
     if given is None:
         return list(own)
-    names = re.split("[,，]", given) if isinstance(given, str) else np.ravel(given).tolist()
+    names = split_list(given) if isinstance(given, str) else np.ravel(given).tolist()
     if not len(names) == len({*names}) == len(own) or ({*names} == {*own} and names != own):
         raise InputError("multilabel.labels", count=len(own))
     return list(names)

@@ -90,6 +90,7 @@ class Roles:
         return next((c for kind, c in self.outputs[model].items() if kind in _SCORES), None)
 
     def score_column(self, model: str) -> str | None:
+        """As a command would give it, or "" if it came as values."""
         if (column := self.score_of(model)) is None:
             return None
         names = names_in(column)
@@ -114,9 +115,10 @@ def assign_roles(arguments: Arguments, has_table: bool = True) -> Roles:
     options["by"] = _subgroup_columns(options.get("by"), has_table)
     for name in ("drop", "allow", "amounts"):
         given = options.get(name)
-        options[name] = [given] if isinstance(given, str) else list(map(str, _or_empty(given)))
+        given = () if given is None else [given] if isinstance(given, str) else given
+        options[name] = list(map(str, given))
     if isinstance(options.get("labels"), str):
-        options["labels"] = re.split("[,，]", options["labels"])
+        options["labels"] = split_list(options["labels"])
     if "predictions" in arguments:
         _check_samples(options, has_table)
         options["trained"] = trained = _trained_models(arguments, has_table)
@@ -161,14 +163,15 @@ def parts_of(name: str, column: Any) -> dict[str, Any]:
     return {name: column}
 
 
+def split_list(text: str) -> list[str]:
+    """At commas, also as a Chinese keyboard types them."""
+    return re.split("[,，]", text)
+
+
 def split_model(text: str) -> tuple[str | None, str]:
     """``NAME=FILE`` in its parts. A path may have its own equals sign, as in ``run=3/m.pkl``."""
     found = None if os.path.isfile(os.path.expanduser(text)) else _NAME_AND_COLUMN.fullmatch(text)  # noqa: PTH111, PTH113
     return (found[1].strip(), found[2]) if found else (None, text)
-
-
-def _or_empty(columns: Any) -> Any:
-    return () if columns is None else columns
 
 
 def _subgroup_columns(by: Any, has_table: bool) -> dict[str, Any]:
@@ -225,7 +228,7 @@ def _trained_models(arguments: Arguments, has_table: bool) -> dict[str, Trained]
 def _model_columns(
     arguments: Arguments, has_table: bool, trained: Collection[str]
 ) -> tuple[dict[str, dict[str, Any]], list[str]]:
-    """With the models that the user gave no name."""
+    """Each model's columns by kind, and the models that the user gave no name."""
     models: dict[str, dict[str, Any]] = {}
     named = set(trained)
     for kind in _KINDS:
@@ -273,7 +276,7 @@ def _by_model(kind: str, given: Any, has_table: bool) -> Iterator[tuple[str, boo
     """Each model's name, whether the user chose that, and its column."""
 
     def split(text: str) -> ColumnNames:
-        return ColumnNames(re.split("[,，]", text) if kind == "proba" else [text])
+        return ColumnNames(split_list(text) if kind == "proba" else [text])
 
     if isinstance(given, Mapping):
         for name, column in given.items():
