@@ -12,6 +12,7 @@ import numpy as np
 from mlaudit.core.arrays import is_missing
 from mlaudit.core.labels import encode, sort_values
 from mlaudit.core.records import Finding, Task
+from mlaudit.core.text import NO_AND_YES, fold_text
 from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.inputs.blanks import cells_of
 from mlaudit.inputs.roles import names_in
@@ -59,15 +60,34 @@ def meanings(answers: Iterable[Any], classes: Sequence[Label], typed: bool) -> d
         from mlaudit.tables.spellings import match_spellings
 
         spelt = own | match_spellings(map(str, others), classes)
+        worded = _in_other_words(classes)
         for answer in others:
-            label = spelt.get(str(answer))
+            label = spelt.get(str(answer), worded.get(_as_word(answer)))
             if label is not None and (typed or isinstance(answer, str) == isinstance(label, str)):
                 meant[answer] = label
     return meant
 
 
+def _in_other_words(classes: Sequence[Label]) -> dict[str, Label]:
+    """If the classes are no and yes, the one that each word for those means."""
+    own = {_as_word(label): label for label in classes} if len(classes) == 2 else {}
+    for no, yes in NO_AND_YES:
+        if own.keys() == {no, yes}:
+            return {a: own[b] for pair in NO_AND_YES for a, b in zip(pair, (no, yes), strict=True)}
+    return {}
+
+
+def _as_word(label: Label) -> str:
+    """Without case, quotes or a final full stop. True is a word, and 1 is not."""
+    return fold_text(str(label)).strip("'\".。")
+
+
 def other_coding(said: Counter[Any], meant: dict[Any, Label], task: Task) -> Label | None:
     """An answer that shows the classes to be written in another way, rather than missed."""
+    # Where "no" is the positive class, True may say yes or may flag the row.
+    flags = [answer for answer in (True, False) if isinstance(meant.get(answer), str)]
+    if flags and task.positive == _in_other_words(task.classes).get("no", ""):
+        return flags[0]
     if not (strays := _strays(said, meant)):
         return None
     true = {c: rows for c, rows in zip(task.classes, task.class_counts, strict=True) if rows}
@@ -87,12 +107,10 @@ def other_coding(said: Counter[Any], meant: dict[Any, Label], task: Task) -> Lab
 
 
 def unanswered(name: str, said: Counter[Any], meant: dict[Any, Label]) -> list[Finding]:
-    """The check of the same name adds the figures."""
+    """The finding about blank and invented answers, to which a check later adds the accuracy."""
     strays = _strays(said, meant)
-    if (
-        not (blank := said.total() - sum(said[answer] for answer in (*meant, *strays)))
-        and not +strays
-    ):
+    blank = said.total() - sum(said[answer] for answer in (*meant, *strays))
+    if not blank and not strays.total():
         return []
     examples = [
         answer
@@ -121,9 +139,8 @@ def _from_table(table: Table, name: str, classes: Sequence[Label]) -> Labels:
     name = table.column(name)
     measured = fractions(table.frame.get_column(name).drop_nulls())
     if measured is not None and measured.mean() > 0.5:
-        return table.labels(
-            name, like=classes
-        )  # Unless they are codes, it says that they are none.
+        # This refuses scores, and lets through classes such as sections 1.1 and 1.10.
+        return table.labels(name, like=classes)
     return as_codes(cells_of(table, name, verbatim=True))
 
 

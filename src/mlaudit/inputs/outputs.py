@@ -25,7 +25,7 @@ def keep_scored(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None:
     lacking: dict[str, Any] = {}
     for model, kinds in roles.outputs.items():
         for kind, column in kinds.items():
-            if _kind(rows, kind, column, roles, classes) == "pred":
+            if _kind(rows, kind, kinds, roles, classes) == "pred":
                 continue
             blank = _blank_rows(rows, column)
             if kind == "confidence":
@@ -40,10 +40,13 @@ def keep_scored(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None:
 
 def read_outputs(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None:
     for model, kinds in roles.outputs.items():
+        read_as = {given: _kind(rows, given, kinds, roles, classes) for given in kinds}
+        if len({*read_as.values()}) < len(kinds):
+            raise InputError("scores.name_twice", name=model)
         for given, column in kinds.items():
             output = rows.outputs.setdefault(model, Output())
             what = ", ".join(names_in(column)) or f"{given}[{model}]"
-            kind = _kind(rows, given, column, roles, classes)
+            kind = read_as[given]
             if kind == "pred":
                 rows.columns["pred", model] = what
                 rows.labels["pred", model] = read_answers(rows, column, what, classes)
@@ -60,18 +63,22 @@ def read_outputs(rows: Rows, roles: Roles, classes: tuple[Label, ...]) -> None:
                 )
 
 
-def _kind(rows: Rows, kind: str, column: Any, roles: Roles, classes: tuple[Label, ...]) -> str:
+def _kind(
+    rows: Rows, kind: str, kinds: dict[str, Any], roles: Roles, classes: tuple[Label, ...]
+) -> str:
     """A column that was given without a kind holds scores unless it can only hold classes."""
     if kind != "predictions":
         return kind
-    if names := names_in(column):
+    if names := names_in(column := kinds[kind]):
         table = rows.table_for(names[0], kind)
         return "score" if table.types[table.column(names[0])] == "number" else "pred"
     column = column.tolist() if comes_from("numpy.ma", column, "MaskedArray") else column
-    return "pred" if _are_classes(as_array(column, kind), classes, roles.positive) else "score"
+    # Where 1 is positive, classes also serve as scores, unless the model has others.
+    serve = roles.positive in (None, 1) and not kinds.keys() & {"score", "proba"}
+    return "pred" if _are_classes(as_array(column, kind), classes, serve) else "score"
 
 
-def _are_classes(values: Values, classes: tuple[Label, ...], positive: Any) -> bool:
+def _are_classes(values: Values, classes: tuple[Label, ...], serve_as_scores: bool) -> bool:
     if values.ndim > 1:
         return False
     if (blank := blank_values(values)).any():
@@ -82,8 +89,7 @@ def _are_classes(values: Values, classes: tuple[Label, ...], positive: Any) -> b
         return any(isinstance(value, str) for value in values)
     if not classes or isinstance(classes[0], str):
         return False
-    # Where 1 is positive, classes also serve as scores, and draw a finding of their own.
-    if choose_positive(classes, None) and positive in (None, 1) and not blank.any():
+    if serve_as_scores and choose_positive(classes, None) and not blank.any():
         return False
     return bool((np.isin(values, classes) if len(classes) <= 2 else values == values.round()).all())
 
@@ -97,7 +103,7 @@ def _blank_rows(rows: Rows, column: Any) -> Flags:
 
 
 def _numbers(rows: Rows, column: Any, what: str, kind: str, needed: Flags | None = None) -> Floats:
-    """The rows that are not ``needed`` get 0."""
+    """The rows that are not ``needed`` may lack a number, and then get 0."""
     try:
         if names := names_in(column):
             values = _from_table(rows, names, kind, needed)
@@ -123,7 +129,11 @@ def _numbers(rows: Rows, column: Any, what: str, kind: str, needed: Flags | None
 def _from_table(rows: Rows, names: list[str], kind: str, needed: Flags | None) -> Floats:
     table = rows.table_for(names[0], kind)
     if needed is not None:
-        return rows.numbers_where(names[0], needed)
+        # An answer may be a class that only other shards have, so no usable confidence is lost.
+        cells = table.frame.get_column(table.column(names[0]))
+        cells = cells if cells.dtype.is_numeric() else cells.cast(str).cast(float, strict=False)
+        usable = cells.is_between(0, 1).fill_null(False).to_numpy()
+        return rows.numbers_where(names[0], needed | usable)
     vectors = [table.numbers(name) for name in names]
     return vectors[0] if len(names) == 1 else np.column_stack(vectors)
 
