@@ -26,7 +26,7 @@ def spelt_labels(labels: Any, true: Sequence[Label]) -> list[Label] | None:
         raise InputError(
             "rows.bad_labels", classes=list(map(str, listed)) or [""], most=MOST_CLASSES
         )
-    own = _spelt_as(listed, true)
+    own = match_labels(listed, true)
     return [_unseen_class(a, true) if b is None else b for a, b in zip(listed, own, strict=True)]
 
 
@@ -80,7 +80,7 @@ def _match_headings(
     best: tuple[list[str], list[Label | None]] = texts, [None] * len(texts)
     for head, tail in product(dict.fromkeys([*heads, *range(len(start) + 1)]), tails):
         stems = [text[head : len(text) - tail] for text in texts]
-        found = _spelt_as(stems, classes)
+        found = match_labels(stems, classes)
         named = [label for label in found if label is not None]
         if len({*named}) == len(named) > len({*best[1]} - {None}):
             best = stems, found
@@ -89,7 +89,7 @@ def _match_headings(
     return best
 
 
-def _spelt_as(names: Sequence[Any], classes: Sequence[Label]) -> list[Label | None]:
+def match_labels(names: Sequence[Any], classes: Sequence[Label]) -> list[Label | None]:
     """``match_label`` for each name, which stays quick with thousands of classes."""
     alike = defaultdict(list)
     for label in classes:

@@ -41,20 +41,8 @@ _PERSON_WORDS = frozenset(
 )
 _PERSON_SIGNS = re.compile("姓名|名字|^(患者|病人|客户|用户|员工|学生)(名称)?$")
 _QUANTITY_WORDS = frozenset(
-    {
-        "age",
-        "amount",
-        "amt",
-        "count",
-        "cnt",
-        "n",
-        "num",
-        "total",
-        "size",
-        "score",
-        "income",
-        "price",
-    }
+    {"age", "amount", "amt", "count", "cnt", "n", "num", "total", "size"}
+    | {"score", "income", "price"}
     | {"tenure", "duration", "length", "balance", "weight", "height", "visits", "quantity", "qty"}
     | {"years", "months", "weeks", "days", "hours", "minutes"}
 )
@@ -105,7 +93,7 @@ def sounds_like_person(header: str) -> bool:
 
 
 def may_name_people(header: str, levels: Sequence[object] | None) -> bool:
-    """However often its values repeat."""
+    """Whether a column's values could identify people, however often they repeat."""
     from mlaudit.inputs.levels import holds_addresses
 
     if levels is not None and {*map(str, levels)} <= {"0", "1", "True", "False", "Yes", "No"}:
@@ -132,10 +120,10 @@ def sounds_like_development(level: str) -> bool:
 
 def sound_like_samples(levels: Sequence[object]) -> bool:
     """Such as train, test and oot."""
-    words = map(str, levels)
-    return sum(sounds_like_development(w) or bool(_LATER_SAMPLE.match(w)) for w in words) > max(
-        1, len(levels) / 2
+    named = sum(
+        sounds_like_development(w) or bool(_LATER_SAMPLE.match(w)) for w in map(str, levels)
     )
+    return named > max(1, len(levels) / 2)
 
 
 def is_whole(cells: pl.Series) -> bool:
@@ -146,6 +134,7 @@ def is_whole(cells: pl.Series) -> bool:
 
 
 def identifies(cells: pl.Series, kind: str) -> bool:
+    """Whether a column is a key or a row counter."""
     rows, cells = len(cells), cells.drop_nulls()
     # A column that is often empty carries information in being filled in.
     if len(cells) < max(_FEWEST_ROWS, _UNIQUE * rows) or not (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from mlaudit.core.arrays import check_aligned, comes_from
@@ -48,7 +49,7 @@ def key_names(arguments: Arguments) -> list[str]:
     """Empty if the key came as values, which no join can use."""
     given = arguments["id"]
     names = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    if isinstance(given, int) or all(isinstance(name, str) for name in names):
+    if isinstance(given, Integral) or all(isinstance(name, str) for name in names):
         return list(dict.fromkeys(map(str, names)))
     if arguments["join"] is not None:
         raise InputError("joins.key_values")

@@ -186,8 +186,8 @@ def _read_cells(reading: Mapping[str, Any], rows: Ints, path: Path) -> Cells:
         return of_table(table, table.positions)(rows)
     ordered, pieces = np.unique(rows), []
     for start in np.unique(np.append(ordered // _PARQUET_ROWS, 0)) * _PARQUET_ROWS:
-        stretch = range(start, start + _PARQUET_ROWS)
-        raw = read_parquet(files, path.name, ReadOptions(reading["named"]), stretch)
-        inside = ordered[(ordered >= start) & (ordered < stretch.stop)]
+        block = range(start, start + _PARQUET_ROWS)
+        raw = read_parquet(files, path.name, ReadOptions(reading["named"]), block)
+        inside = ordered[(ordered >= start) & (ordered < block.stop)]
         pieces.append(pl.DataFrame(raw.columns)[inside - start])
     return _kept_cells(pl.concat(pieces), ordered, rows)

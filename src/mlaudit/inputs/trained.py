@@ -19,9 +19,9 @@ from mlaudit.core.labels import choose_positive
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Finding, Task
 from mlaudit.core.study import Candidate, Study
-from mlaudit.core.text import match_label
 from mlaudit.core.types import Label
 from mlaudit.fitting.classes import match_classes
+from mlaudit.inputs.columns import match_labels
 from mlaudit.inputs.roles import Roles, names_in, split_model
 from mlaudit.inputs.rows import ModelInputs, Rows
 from mlaudit.messages import InputError, Message
@@ -151,9 +151,10 @@ def model_inputs(
     rows: Rows, classes: Mapping[str, list[Label]], task: Task, start: int
 ) -> ModelInputs:
     answer: dict[str, Any] = {}
+    code = {label: place for place, label in enumerate(task.classes)}
     for name, model in rows.trained.items():
         model = model if model.classes else model.with_classes(classes[name])
-        codes = [task.classes.index(label) for label in classes[name]]
+        codes = [code[label] for label in classes[name]]
         answer[name] = partial(model.output, codes=codes, count=len(task.classes))
     return ModelInputs(start + rows.position, rows.features, answer)
 
@@ -197,14 +198,15 @@ def with_models(study: Study, roles: Roles, classes: Mapping[str, list[Label]]) 
         if model.saved_with:
             versions = {"saved": model.saved_with, "running": sys.modules["sklearn"].__version__}
             findings.append(Finding("other_version", "warning", [], [name], versions))
-        if unknown := [label for label in study.task.classes if label not in classes[name]]:
+        known = {*classes[name]}
+        if unknown := [label for label in study.task.classes if label not in known]:
             findings.append(Finding("class_unknown", "warning", [], [name], {"labels": unknown}))
     return replace(study, models=candidates, findings=findings, libraries=sorted(libraries))
 
 
 def _matched(model: Trained, true: list[Label], labels: list[Label] | None) -> list[Label] | None:
     own = model.classes
-    if labels and (own is None or any(match_label(label, labels) is None for label in own)):
+    if labels and (own is None or None in match_labels(own, labels)):
         return labels if len(labels) == len(own or labels) else None
     if own is not None:
         return match_classes(own, labels or true)

@@ -94,9 +94,11 @@ def possible_repeats(rows: Rows, roles: Roles) -> list[Finding]:
     truth = rows.labels[TARGET].codes
     given = (output.decision_score for output in rows.outputs.values())
     scores = next((each.reshape(len(truth), -1)[:, 0] for each in given if each is not None), None)
+    if scores is None:
+        return []
     common = _common_factor(truth)
     for repeats in range(min(common, len(truth) // _FEWEST_CASES), 1, -1):
-        if scores is None or common % repeats:
+        if common % repeats:
             continue
         blocks = truth.reshape(repeats, -1)
         if (blocks == blocks[0]).all() and _move_together(scores.reshape(repeats, -1), blocks[0]):
@@ -129,9 +131,11 @@ def _common_factor(truth: Ints) -> int:
 
 def _are_alike(truth: Ints, repeat: Ints) -> bool:
     """Whether there are several repeats, each with as many rows of every class."""
-    counts = np.zeros((int(repeat.max()) + 1, int(truth.max()) + 1), int)
+    if _common_factor(truth) % (repeats := int(repeat.max()) + 1):
+        return False  # This also keeps the table of counts no larger than the rows.
+    counts = np.zeros((repeats, int(truth.max()) + 1), int)
     np.add.at(counts, (repeat, truth), 1)
-    return len(counts) > 1 and counts[0].sum() >= _FEWEST_CASES and (counts == counts[0]).all()
+    return repeats > 1 and counts[0].sum() >= _FEWEST_CASES and (counts == counts[0]).all()
 
 
 def _settles(rows: Rows, case: Ints) -> bool:
