@@ -1,20 +1,20 @@
-"""Each metric's formula, written once over counts, and the registry that holds its traits.
+"""Each metric's formula, written once over counts, and its traits.
 
-A formula registered here is available to intervals, comparisons, subgroups and the gate.
-Confusion formulas are differentiated by ``stats.derivatives``, so they stick to arithmetic, sums
-and ``sqrt``.
+A formula registered here is available to intervals, comparisons, subgroups and the gate, in the
+order of this file. Confusion formulas are differentiated by ``stats.derivatives``, so they stick to
+arithmetic, sums and ``sqrt``.
 """
 
 from __future__ import annotations
 
 import math
-import re
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
 
 import numpy as np
 
+from mlaudit.core.arithmetic import ratio as ratio
+from mlaudit.core.arithmetic import weighted_sum as weighted_sum
 from mlaudit.core.counts import (
     BinCounts,
     ByClass,
@@ -28,38 +28,14 @@ from mlaudit.core.counts import (
     error_costs,
 )
 from mlaudit.core.metric import Metric
+from mlaudit.core.registry import METRICS as METRICS
+from mlaudit.core.registry import TOP_K as TOP_K
+from mlaudit.core.registry import Metrics as Metrics
+from mlaudit.core.registry import metric
 from mlaudit.core.types import Values
-
-Formula = TypeVar("Formula", bound=Callable[..., Any])
 
 _COUNT = np.dtype(np.int64)
 _TINY, _EPSILON = sys.float_info.min, sys.float_info.epsilon
-
-
-class Metrics(dict[str, Metric]):
-    """By key. Any built-in metric can be looked up too, and ``top_K_accuracy`` for every K."""
-
-    def __missing__(self, key: str) -> Metric:
-        if found := TOP_K.fullmatch(key):
-            return METRICS["top_k_accuracy"].with_options(k=int(found[1]))._replace(key=key)
-        if self is METRICS:
-            raise KeyError(key)
-        return METRICS[key]
-
-
-METRICS = Metrics()
-TOP_K = re.compile(r"top_([1-9]\d{0,5})_accuracy")
-
-
-def metric(**traits: Any) -> Callable[[Formula], Formula]:
-    if traits["needs"] in (Forecast, Decisions, ClassScores):  # A mean of losses, one for each row.
-        traits = {"higher_is_better": False, "needs_every_class": False, **traits}
-
-    def register(formula: Formula) -> Formula:
-        METRICS[formula.__name__] = Metric(formula.__name__, formula, **traits)
-        return formula
-
-    return register
 
 
 def _one_class_in(sizes: Sequence[float]) -> float:
@@ -71,24 +47,8 @@ def _share_of_positives(sizes: Sequence[float]) -> float:
 
 
 def _outside_largest_class(sizes: Values) -> float:
-    """What the largest class holds says little about agreement."""
+    """The largest class is left out, since its rows say little about agreement."""
     return float(1.65 * max(sizes.sum() - sizes.max(), 1))
-
-
-def ratio(top: Any, bottom: Any) -> Values:
-    """``top / bottom``, and NaN where that is undefined."""
-    if not getattr(bottom, "ndim", 0):
-        return top / bottom if bottom else top * np.float64("nan")
-    if np.count_nonzero(bottom) < bottom.size:
-        bottom = np.where(bottom == 0, np.nan, bottom)
-    return top / bottom
-
-
-def weighted_sum(weights: Values, values: Values) -> Values:
-    """Along the last axis, in floats: products of counts can overflow 64-bit integers."""
-    # Not BLAS, whose sums vary with the number of threads.
-    dtype = np.result_type(weights, values, float)
-    return np.einsum("...i,...i->...", weights, values, dtype=dtype)
 
 
 @metric(
@@ -511,7 +471,7 @@ def selection_rate(counts: Confusion) -> Values:
 @metric(needs=Confusion, aliases=("fpr",), trials=lambda counts: counts.negatives, **_ERROR_RATE)
 def false_positive_rate(counts: Confusion) -> Values:
     """Share of the negatives that were flagged."""
-    # Of two classes, a row with no answer is an error too, and is among the other class's misses.
+    # With two classes, a row with no answer is an error too, and is among the other class's misses.
     errors = counts.fn[..., ::-1] if counts.tp.shape[-1] == 2 else counts.fp
     return ratio(errors, counts.negatives)
 

@@ -132,7 +132,7 @@ class Design:
     long_table: bool | None = None
     """True if there are fewer folds than usual, because more would change nothing."""
     time_blocks: int | None = None
-    """Into how many stretches of time the intervals cut the rows."""
+    """Into how many blocks of time the intervals cut the rows."""
     sample: str | None = None
     period: str | None = None
     """day, week, month, quarter or year."""

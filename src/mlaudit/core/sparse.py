@@ -23,7 +23,7 @@ def listed_whole(shape: tuple[int, int]) -> bool:
 
 @dataclass(frozen=True)
 class SparseTable:
-    """It lists the cells that hold rows or, if it is ``listed_whole``, every cell."""
+    """A table of the cells that hold rows or, if it is ``listed_whole``, of every cell."""
 
     shape: tuple[int, int]
     sums: Values

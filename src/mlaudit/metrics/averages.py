@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mlaudit.core.formulas import ratio, weighted_sum
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.types import Flags, Floats, Values
 
 

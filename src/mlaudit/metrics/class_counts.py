@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mlaudit.core import formulas
+from mlaudit.core.arithmetic import ratio
 from mlaudit.core.counts import Confusion
 from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError, Message, warn
@@ -94,7 +95,7 @@ class ClassCounts(NamedTuple):
 
 def _formula(name: str, counts: Confusion, beta: float) -> Values:
     if name == "jaccard_score":
-        return formulas.ratio(counts.tp, counts.actual + counts.fp)
+        return ratio(counts.tp, counts.actual + counts.fp)
     return formulas.precision(counts) if beta == 0 else formulas.fbeta(counts, beta)
 
 

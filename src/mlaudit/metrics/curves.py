@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mlaudit.core.arithmetic import weighted_sum
 from mlaudit.core.arrays import as_numbers, check_aligned, smallest
 from mlaudit.core.counts import Ranking
-from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.sorting import tally_ranking
 from mlaudit.core.types import Flags, Floats, Label, Values

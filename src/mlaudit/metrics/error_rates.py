@@ -5,6 +5,7 @@ from __future__ import annotations
 from numpy.typing import ArrayLike
 
 from mlaudit.core import formulas
+from mlaudit.core.arithmetic import ratio
 from mlaudit.metrics.indicators import Targets
 from mlaudit.metrics.multilabel import tally_decisions
 
@@ -53,4 +54,4 @@ def hamming_loss(
         0.25
     """
     counts = tally_decisions(y_true, y_pred, sample_weight, whole_rows=False, rescale=True)
-    return float(formulas.ratio(counts.fn.sum(), counts.actual.sum()))
+    return float(ratio(counts.fn.sum(), counts.actual.sum()))

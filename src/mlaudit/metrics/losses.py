@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mlaudit.core.arithmetic import weighted_sum
 from mlaudit.core.arrays import check_probabilities, check_shares
 from mlaudit.core.counts import Forecast
-from mlaudit.core.formulas import METRICS, weighted_sum
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.keys import row_blocks
 from mlaudit.core.types import Flags, Floats, Ints, Label, Values
 from mlaudit.messages import InputError

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlaudit.core.arithmetic import weighted_sum
 from mlaudit.core.arrays import as_array, as_scores, check_aligned
 from mlaudit.core.counts import Confusion
-from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.types import Floats, Values
 from mlaudit.messages import InputError, warn
 from mlaudit.metrics.indicators import (

@@ -7,9 +7,10 @@ import numbers
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.arrays import largest, smallest
 from mlaudit.core.counts import ClassScores
-from mlaudit.core.formulas import ratio, top_k_accuracy, weighted_sum
+from mlaudit.core.formulas import top_k_accuracy
 from mlaudit.core.types import Flags, Ints, Label, Values
 from mlaudit.messages import InputError, warn
 from mlaudit.metrics.inputs import code_by_column, flag_second_class, validate_scores
