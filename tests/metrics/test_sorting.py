@@ -109,3 +109,15 @@ def test_pairs_match_tallies_of_two_classes_at_a_time():
         alone = tally_ranking(truth[rows] == 1, scores[rows], weight[rows])
         assert_allclose([pairs.pos, pairs.neg[other], pairs.tp, pairs.fp[other]], alone[:4])
         assert_allclose([pairs.positives, pairs.negatives[other]], alone[4:6])
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("rows", [16_384, 16_385, 1_100_000])
+def test_ranges_of_any_length_end_with_the_totals(rows, weighted):
+    rng = np.random.default_rng(3)
+    is_positive, weight = np.ones(rows, bool), rng.uniform(0.1, 3, rows) if weighted else None
+    is_positive[-5:-1] = False  # the other ranges hold the most positives that they can
+    neg, pos = np.bincount(is_positive, weight)
+    ranges = list(tally_score_ranges(is_positive, -np.arange(rows), weight))
+    assert_allclose([ranks[4:6] for ranks in ranges], [[pos, neg]] * len(ranges))
+    assert_allclose([ranges[-1].tp[-1], ranges[-1].fp[-1]], [pos, neg])

@@ -11,13 +11,12 @@ from functools import cache
 import numpy as np
 
 from mlaudit.core.counts import ByClass, Ranking
-from mlaudit.core.keys import BLOCK_ROWS
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
 # ``reduceat`` is slow to start a run and quick along it, so it suits runs at least this long.
 _LONG_RUN = 8
-# A range has more arrays at once than a block does.
-_RANGE_ROWS = BLOCK_ROWS // 2
+_VERY_LONG_RUN = 64
+_FEWEST_RANGE_ROWS, _MOST_RANGE_ROWS = 1 << 14, 1 << 16
 
 Cells = tuple[Values, Values, Values, Values]
 """``pos``, ``neg``, ``tp`` and ``fp``."""
@@ -49,12 +48,14 @@ def range_cells(
 
     ``above`` is the negatives and positives in higher ranges. It is returned with this one added.
     """
-    if edges is None or np.count_nonzero(edges) == len(edges):
-        places = is_positive.nonzero()[0]
+    rows = len(is_positive)
+    if edges is None or (distinct := np.count_nonzero(edges) - 1) == rows:
         if weight is None:
-            return _count_untied(places, len(is_positive), above)
-        return _weigh_untied(is_positive, places, weight, above)
-    bounds = _edges_that_matter(is_positive, edges).nonzero()[0]
+            return _count_untied(is_positive, above)
+        return _weigh_untied(is_positive, weight, above)
+    if distinct * _LONG_RUN > rows:
+        edges = _edges_that_matter(is_positive, edges)
+    bounds = edges.nonzero()[0]
     if weight is None:
         pos, neg, tp, fp = _count_cells(is_positive, bounds, above)
     else:
@@ -66,18 +67,22 @@ def range_cells(
 
 
 def _edges_that_matter(is_positive: Flags, edges: Flags) -> Flags:
-    """Without those between two negatives that tie with nothing."""
+    """Merge neighbouring cells that each hold one negative, which changes no area."""
     kept = edges.copy()
     kept[1:-1] &= is_positive[:-1] | is_positive[1:] | ~(edges[:-2] & edges[2:])
     return kept
 
 
 def _count_cells(is_positive: Flags, bounds: Ints | None, above: ByClass) -> Cells:
-    """Uses up ``bounds``."""
-    tp = np.empty(len(is_positive) + 1, np.int64)
-    tp[0], tp[1:] = above[1], is_positive
-    np.add.accumulate(tp, out=tp)
-    fp, tp = (np.arange(len(tp)), tp) if bounds is None else (bounds, tp.take(bounds))
+    """Overwrites ``bounds``."""
+    if bounds is not None and len(bounds) * _VERY_LONG_RUN < len(is_positive):
+        # With so few cells, a search is quicker than a running count of every row.
+        fp, tp = bounds, is_positive.nonzero()[0].searchsorted(bounds) + above[1]
+    else:
+        tp = np.empty(len(is_positive) + 1, np.int64)
+        tp[0], tp[1:] = above[1], is_positive
+        np.add.accumulate(tp, out=tp)
+        fp, tp = (np.arange(len(tp)), tp) if bounds is None else (bounds, tp.take(bounds))
     fp -= tp
     if any(above):
         fp += sum(above)
@@ -104,56 +109,60 @@ def _weigh_cells(is_positive: Flags, bounds: Ints, weight: Floats) -> Values:
     return sums
 
 
-def _running_totals(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    """Each sum waits for the one before, so two as one complex number take the time of one."""
-    both = np.zeros(max(len(first), len(second)), complex)
-    both.real[: len(first)], both.imag[: len(second)] = first, second
+def _running_totals(above: ByClass, negatives: Floats, positives: Floats) -> ByClass:
+    """Of each class, with ``above`` first.
+
+    Each sum waits for the one before, so two as one complex number take the time of one.
+    """
+    both = np.zeros(max(len(negatives), len(positives)) + 1, complex)
+    both[0] = complex(*above)
+    fp, tp = both.real[: len(negatives) + 1], both.imag[: len(positives) + 1]
+    fp[1:], tp[1:] = negatives, positives
     np.add.accumulate(both, out=both)
-    return both.real[: len(first)], both.imag[: len(second)]
+    return fp, tp
 
 
 @cache
-def _single_positives() -> Values:
-    """``pos``, ``neg`` and ``tp`` of the longest range of untied positives, shared by all."""
-    cells = np.zeros((3, _RANGE_ROWS), np.int64)
-    cells[0], cells[2] = 1, np.arange(1, _RANGE_ROWS + 1)
+def _untied_constants() -> tuple[Ints, Ints, Ints]:
+    """Ones, zeros and the numbers from 0, as many as a range has rows."""
+    cells = np.zeros((3, _MOST_RANGE_ROWS), np.int64)
+    cells[0], cells[2] = 1, np.arange(_MOST_RANGE_ROWS)
     cells.flags.writeable = False
-    return tuple(cells)
+    return cells[0], cells[1], cells[2]
 
 
-def _count_untied(places: Ints, rows: int, above: ByClass) -> tuple[Cells, ByClass]:
+def _count_untied(is_positive: Flags, above: ByClass) -> tuple[Cells, ByClass]:
+    places = is_positive.nonzero()[0]
     (fp, tp), count = above, len(places)
-    pos, neg, caught = _single_positives()
-    places -= caught[:count]
-    places += fp + 1
-    cells = pos[:count], neg[:count], caught[:count] + tp, places
-    return cells, (fp + rows - count, tp + count)
+    ones, zeros, earlier = _untied_constants()
+    places -= earlier[:count]
+    places += fp
+    cells = ones[:count], zeros[:count], earlier[:count] + (tp + 1), places
+    return cells, (fp + len(is_positive) - count, tp + count)
 
 
-def _weigh_untied(
-    is_positive: Flags, places: Ints, weight: Floats, above: ByClass
-) -> tuple[Cells, ByClass]:
+def _weigh_untied(is_positive: Flags, weight: Floats, above: ByClass) -> tuple[Cells, ByClass]:
+    places = is_positive.nonzero()[0]
     pos = weight.take(places)
     if len(places) * _LONG_RUN < len(weight):
-        negatives = np.append(above[0], weight)
-        negatives[places + 1] = 0
-        gaps = np.add.reduceat(negatives, np.append(0, places + 1))
-        passed, tp = _running_totals(gaps, pos)
-        fp = passed[:-1]
+        # Add up the negatives between each positive and the next, so that fewer sums have to wait.
+        negatives = np.empty(len(weight) + 1)
+        negatives[0], negatives[1:] = 0, weight
+        places += 1
+        negatives[places] = 0
+        passed, tp = _running_totals(above, np.add.reduceat(negatives, np.append(0, places)), pos)
+        fp = passed[1:-1]
     else:
-        passed, tp = _running_totals(np.append(above[0], weight.compress(~is_positive)), pos)
-        fp = passed[places - np.arange(len(places))]
-    tp = tp + above[1]
-    return (pos, np.zeros(len(pos)), tp, fp), (passed[-1], tp[-1] if len(tp) else above[1])
+        passed, tp = _running_totals(above, weight.take((~is_positive).nonzero()[0]), pos)
+        places -= _untied_constants()[2][: len(places)]
+        fp = passed[places]
+    return (pos, np.zeros(len(pos)), tp[1:], fp), (passed[-1], tp[-1])
 
 
-def score_ranges(rows: int, edges: Flags | None) -> list[slice]:
-    """Ranges that fit the processor's cache, as far as no cell is cut in two."""
-    ranges, start = [], 0
-    while start < rows:
-        stop = min(start + _RANGE_ROWS, rows)
-        if edges is not None:
-            stop += int(edges[stop:].argmax())
-        ranges.append(slice(start, stop))
-        start = stop
-    return ranges
+def range_rows(rows: int) -> int:
+    """How many of the rows to tally at once, unless that would cut a cell in two.
+
+    Longer ranges take fewer calls. Their arrays should fit the processor's cache, and be small
+    beside the input, or the allocator hands their memory back to the system after every range.
+    """
+    return min(max(rows // 16, _FEWEST_RANGE_ROWS), _MOST_RANGE_ROWS)

@@ -19,7 +19,6 @@ from mlaudit.core.types import Flags, Ints, Values
 BLOCK_ROWS = 1 << 15
 
 _BITS = {4: np.dtype(np.int32), 8: np.dtype(np.int64)}
-_Cells = tuple[Ints, Ints, Ints, Ints]
 
 
 class Keys(NamedTuple):
@@ -31,7 +30,7 @@ class Keys(NamedTuple):
     """The power of two that they were multiplied by."""
 
     def scores(self, halves: Ints) -> Values:
-        """The scores behind sorted keys that were shifted right by one bit, which are used up."""
+        """The scores behind sorted keys that ``split_keys`` has halved. It overwrites them."""
         if self.source.kind != "f":
             return -halves
         first_negative = halves.searchsorted(halves.dtype.type(0), "right")
@@ -85,10 +84,12 @@ def _signed_keys(is_positive: Flags, scores: Values, scale: float) -> Ints:
     return keys
 
 
-def labels_in(keys: Ints) -> Flags:
+def split_keys(keys: Ints) -> tuple[Flags, Flags]:
+    """The labels and the ``run_edges`` of the scores. The keys are left without their label bit."""
     low_bytes = keys.astype(np.uint8)
     low_bytes &= 1
-    return low_bytes.view(bool)
+    keys >>= 1
+    return low_bytes.view(bool), run_edges(keys)
 
 
 def run_edges(values: Values) -> Flags:
@@ -97,44 +98,3 @@ def run_edges(values: Values) -> Flags:
     edges[0] = edges[-1] = True
     np.not_equal(values[1:], values[:-1], edges[1:-1])
     return edges
-
-
-def positive_cells(keys: Ints, tp_above: int = 0, fp_above: int = 0) -> _Cells:
-    """``pos``, ``neg``, ``tp`` and ``fp`` of the cells of sorted keys that hold a positive."""
-    edges = run_edges(keys)
-    heavily_tied = np.count_nonzero(edges) < len(keys) // 4
-    pos, neg, tp, fp = (_cells_by_run if heavily_tied else _cells_by_row)(keys, edges)
-    if tp_above or fp_above:
-        tp += tp_above
-        fp += fp_above
-    return pos, neg, tp, fp
-
-
-def _cells_by_run(keys: Ints, edges: Flags) -> _Cells:
-    bounds = edges.nonzero()[0]
-    distinct = keys[bounds[:-1]]
-    runs = (distinct & 1).nonzero()[0]
-    starts, stops = bounds[runs], bounds[1:][runs]
-    pos = stops - starts
-    tp = np.add.accumulate(pos)
-    return pos, starts - bounds[distinct.searchsorted(distinct[runs] - 1)], tp, stops - tp
-
-
-def _cells_by_row(keys: Ints, edges: Flags) -> _Cells:
-    is_positive = labels_in(keys)
-    starts = (edges[:-1] & is_positive).nonzero()[0]
-    neg = np.zeros(len(starts), np.int64)
-    last_negatives = ((keys[1:] ^ keys[:-1]) == 1).nonzero()[0]
-    if len(last_negatives):
-        shared = last_negatives + 1 - keys.searchsorted(keys[last_negatives])
-        neg[starts.searchsorted(last_negatives)] = shared
-    if len(starts) == np.count_nonzero(is_positive):
-        tp = np.arange(len(starts) + 1)
-        starts -= tp[:-1]
-        return np.ones(len(starts), np.int64), neg, tp[1:], starts
-    stops = (edges[1:] & is_positive).nonzero()[0]
-    stops += 1
-    pos = stops - starts
-    tp = np.add.accumulate(pos)
-    stops -= tp
-    return pos, neg, tp, stops

@@ -1,7 +1,12 @@
 """Put scores in order and tally them into cells of equal score.
 
-NumPy sorts values several times faster than it sorts positions, so whatever has to travel with a
-score (its label, or its position) rides in the low bits of an integer key.
+Sorting takes most of the time, so the first of these that applies is used:
+
+1. Scores that are already in order are not sorted.
+2. Without weights, each score is packed with its label into one integer (``keys``). NumPy sorts
+   values several times faster than it sorts positions.
+3. Weighted rows that share a few scores are tallied by hashing (``ties``).
+4. Each score is packed with its position, which then fetches the row's label and weight.
 """
 
 from __future__ import annotations
@@ -12,17 +17,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mlaudit.core.cells import complete_ranking, range_cells, score_ranges
+from mlaudit.core.arithmetic import weighted_sum
+from mlaudit.core.cells import complete_ranking, range_cells, range_rows
 from mlaudit.core.counts import Ranking
-from mlaudit.core.formulas import weighted_sum
-from mlaudit.core.keys import BLOCK_ROWS, Keys, labels_in, positive_cells, run_edges, sorted_keys
+from mlaudit.core.keys import BLOCK_ROWS, run_edges, sorted_keys, split_keys
 from mlaudit.core.ties import tally_few_scores
 from mlaudit.core.types import Flags, Floats, Ints, Values
 
 # Below this many rows, building keys costs more than it saves.
 _FEW_ROWS = 2000
-# A float32 that is widened has this many low bits of zero, which its key can give up for nothing.
+# A float32 that is widened has this many low bits of zero, which can hold a position without loss.
 _WIDENED_BITS = 29
+
+_Range = tuple[Flags, Flags | None, Floats | None]
+"""The labels, edges and weights of whole cells, from the highest score down."""
 
 
 class _Order(NamedTuple):
@@ -34,7 +42,7 @@ class _Order(NamedTuple):
     def take(self, values: Values, part: slice = slice(None)) -> Values:
         if isinstance(self.rows, slice):
             return values[self.rows][part]
-        return values.take(self.rows[part])
+        return values.take(self.rows[part], mode="wrap")  # quicker than checking bounds
 
 
 def sort_order(scores: NDArray[Any]) -> Ints:
@@ -47,7 +55,7 @@ def sort_order(scores: NDArray[Any]) -> Ints:
 
 
 def _given_order(scores: Values) -> _Order | None:
-    """The order of many scores that never rise, or never fall."""
+    """The order of scores that came sorted either way; None if they did not, or are few."""
     if len(scores) < _FEW_ROWS:
         return None
     step = -1 if scores.item(0) < scores.item(-1) else 1
@@ -104,7 +112,7 @@ def _sort_positions(scores: Values) -> tuple[Ints, Flags]:
 
 
 def _sort_close_neighbours(order: Ints, scores: Values, close: Flags) -> None:
-    """Sort the neighbours whose scores differ, if at all, in the bits that the keys gave up.
+    """Sort the neighbours whose scores differ, if at all, in the bits that held the positions.
 
     ``close`` says whether each place is such a neighbour of the one before, and ends with False.
     It is left saying which of them tie.
@@ -138,19 +146,18 @@ def tally_ranking(
     A complete ranking has every distinct score, and thresholds, which may be a view of ``scores``.
     Otherwise there are only the cells that hold a positive, and no thresholds.
     """
-    order = _given_order(scores) if complete or weight is not None else None
-    keys = None if order else _keys_if_quicker(is_positive, scores, weight)
-    if keys is None:
-        ranks = None if order else tally_few_scores(is_positive, scores, weight)
-        ranks = ranks or _tally_in_order(order or _find_order(scores), is_positive, scores, weight)
-        return ranks if complete else _only_positive(ranks)
     if not complete:
-        return Ranking(*positive_cells(keys.values), *_totals(is_positive, None))
-    halves, labels = keys.values, labels_in(keys.values)
-    halves >>= 1
-    ranks = complete_ranking(labels, halves, _if_tied(run_edges(halves)), None)
-    thresholds = keys.scores(ranks.thresholds).astype(scores.dtype, copy=False)
-    return ranks._replace(thresholds=thresholds)
+        return _join_positive_cells(list(tally_score_ranges(is_positive, scores, weight)))
+    if order := _given_order(scores):
+        return _tally_in_order(order, is_positive, scores, weight)
+    if weight is None and len(scores) >= _FEW_ROWS and (keys := sorted_keys(is_positive, scores)):
+        labels, edges = split_keys(keys.values)
+        ranks = complete_ranking(labels, keys.values, _if_tied(edges), None)
+        thresholds = keys.scores(ranks.thresholds).astype(scores.dtype, copy=False)
+        return ranks._replace(thresholds=thresholds)
+    if weight is not None and (few := tally_few_scores(is_positive, scores, weight)):
+        return few
+    return _tally_in_order(_find_order(scores), is_positive, scores, weight)
 
 
 def tally_score_ranges(
@@ -160,40 +167,45 @@ def tally_score_ranges(
     if len(scores) < _FEW_ROWS:
         return iter([_tally_in_order(_find_order(scores), is_positive, scores, weight)])
     if order := _given_order(scores):
-        return _ranges_in_order(order, is_positive, weight)
-    if keys := _keys_if_quicker(is_positive, scores, weight):
-        return _ranges_of_keys(keys.values, is_positive)
-    if ranks := tally_few_scores(is_positive, scores, weight):
-        return iter([ranks])
-    return _ranges_in_order(_find_order(scores), is_positive, weight)
+        ranges = _ranges_in_order(order, is_positive, weight)
+    elif weight is None and (keys := sorted_keys(is_positive, scores)):
+        ranges = _ranges_of_keys(keys.values)
+    elif weight is not None and (few := tally_few_scores(is_positive, scores, weight)):
+        return iter([few])
+    else:
+        ranges = _ranges_in_order(_find_order(scores), is_positive, weight)
+    return _tally_ranges(ranges, is_positive, weight)
 
 
-def _ranges_of_keys(keys: Ints, is_positive: Flags) -> Iterator[Ranking]:
-    totals = _totals(is_positive, None)
-    start = caught = 0
-    while start < len(keys):
-        stop = start + BLOCK_ROWS
-        if stop < len(keys):
-            stop = int(keys.searchsorted(keys[stop] | 1, "right"))  # no cell is cut in two
-        ranks = Ranking(*positive_cells(keys[start:stop], caught, start - caught), *totals)
-        yield ranks
-        start, caught = stop, int(ranks.tp[-1]) if len(ranks.tp) else caught
+def _ranges_of_keys(keys: Ints) -> Iterator[_Range]:
+    step = range_rows(len(keys))
+    while len(keys):
+        stop = step if step >= len(keys) else keys.searchsorted(keys[step - 1] | 1, "right")
+        yield *split_keys(keys[:stop]), None
+        keys = keys[stop:]
 
 
-def _ranges_in_order(order: _Order, is_positive: Flags, weight: Floats | None) -> Iterator[Ranking]:
-    totals, above = _totals(is_positive, weight), (0, 0)
-    for part in score_ranges(len(is_positive), order.edges):
+def _ranges_in_order(order: _Order, is_positive: Flags, weight: Floats | None) -> Iterator[_Range]:
+    rows, start, edges = len(is_positive), 0, None
+    while start < rows:
+        stop = min(start + range_rows(rows), rows)
+        if order.edges is not None:
+            stop += int(order.edges[stop:].argmax())
+            edges = order.edges[start : stop + 1]
+        part, start = slice(start, stop), stop
         labels = np.ascontiguousarray(order.take(is_positive, part))
-        weights = None if weight is None else order.take(weight, part)
-        edges = None if order.edges is None else order.edges[part.start : part.stop + 1]
+        yield labels, edges, None if weight is None else order.take(weight, part)
+
+
+def _tally_ranges(
+    ranges: Iterator[_Range], is_positive: Flags, weight: Floats | None
+) -> Iterator[Ranking]:
+    rows, above = len(is_positive), (np.int64(0), np.int64(0))
+    # A lone range ends with the totals, which saves a pass.
+    totals = _totals(is_positive, weight) if rows > range_rows(rows) else None
+    for labels, edges, weights in ranges:
         cells, above = range_cells(labels, edges, weights, above)
-        yield Ranking(*cells, *totals)
-
-
-def _keys_if_quicker(is_positive: Flags, scores: Values, weight: Floats | None) -> Keys | None:
-    if weight is not None or len(scores) < _FEW_ROWS:
-        return None
-    return sorted_keys(is_positive, scores)
+        yield Ranking(*cells, *(totals or above[::-1]))
 
 
 def _totals(is_positive: Flags, weight: Floats | None) -> tuple[Values, Values]:
@@ -203,10 +215,11 @@ def _totals(is_positive: Flags, weight: Floats | None) -> tuple[Values, Values]:
     return np.int64(positives), np.int64(len(is_positive) - positives)
 
 
-def _only_positive(ranks: Ranking) -> Ranking:
-    pos, neg, tp, fp, positives, negatives, _ = ranks
-    kept = (pos > 0).nonzero()[0]
-    return Ranking(pos[kept], neg[kept], tp[kept], fp[kept], positives, negatives)
+def _join_positive_cells(ranges: list[Ranking]) -> Ranking:
+    cells = [np.concatenate(parts) for parts in zip(*(each[:4] for each in ranges), strict=True)]
+    kept = slice(None) if cells[0].all() else (cells[0] > 0).nonzero()[0]
+    pos, neg, tp, fp = (each[kept] for each in cells)
+    return Ranking(pos, neg, tp, fp, ranges[0].positives, ranges[0].negatives)
 
 
 def _tally_in_order(

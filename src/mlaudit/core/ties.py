@@ -18,9 +18,9 @@ _MOST_SCORES = 1 << _MOST_SLOT_BITS // 2
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def tally_few_scores(is_positive: Flags, scores: Values, weight: Floats | None) -> Ranking | None:
+def tally_few_scores(is_positive: Flags, scores: Values, weight: Floats) -> Ranking | None:
     """The complete ranking, or None unless a hash gives each distinct score a slot of its own."""
-    if weight is None or len(scores) < _FEWEST_ROWS:
+    if len(scores) < _FEWEST_ROWS:
         return None
     sample = scores[:: (len(scores) // _SAMPLE_ROWS) | 1]
     known = _distinct(sample)

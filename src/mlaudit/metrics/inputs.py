@@ -126,7 +126,7 @@ def check_soft(scores: Values, classes: tuple[Label, ...], what: str) -> None:
 
 def _are_hard_labels(scores: Values, classes: tuple[Label, ...]) -> bool:
     first = scores.item(0)
-    if first % 1:
+    if first % 1 or scores.item(scores.size // 2) % 1:  # sorted probabilities may start with 0 or 1
         return False
     for pair in ((0, 1), (-1, 1), classes):
         if len(pair) == 2 and first in pair:
