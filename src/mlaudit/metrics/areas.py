@@ -19,7 +19,7 @@ from mlaudit.core.sorting import tally_each_row, tally_pairs, tally_ranking, tal
 from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError, warn
 from mlaudit.metrics.averages import counted, mean_over_classes
-from mlaudit.metrics.indicators import Targets, columns_of, is_multilabel
+from mlaudit.metrics.indicators import Dense, Targets, columns_of, is_multilabel
 from mlaudit.metrics.inputs import (
     ScoredRows,
     check_binary,
@@ -178,7 +178,7 @@ def average_precision_score(
         return _binary(area, rows, pos_label)
     truth = _validate_columns(rows, None, pos_label)
     if average == "samples":
-        return _mean_over_rows(rows, truth)
+        return _mean_over_rows(area, MultilabelScores(_one_hot(truth), rows.scores, rows.weight))
     return _one_against_rest(area, rows, truth, average)
 
 
@@ -220,6 +220,10 @@ def _validate_columns(rows: ScoredRows, labels: Any, pos_label: Any) -> Labels:
     return code_by_column(rows, labels, width)
 
 
+def _one_hot(truth: Labels) -> Dense:
+    return Dense(truth.codes[:, None] == np.arange(len(truth.classes)))
+
+
 def _pooled(area: _Area, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
     weight = None if weight is None else weight.repeat(scores.shape[1])
     return area.of(is_positive.ravel(), scores.ravel(), weight)
@@ -237,7 +241,7 @@ def _one_against_rest(
 ) -> float | Floats:
     classes = len(truth.classes)
     if average == "micro":
-        return _pooled(area, truth.codes[:, None] == np.arange(classes), rows.scores, rows.weight)
+        return _pooled(area, _one_hot(truth).cells, rows.scores, rows.weight)
     flags = (truth.codes == code for code in range(classes))
     values = _by_column(area, flags, rows.scores, rows.weight)
     support = np.bincount(truth.codes, rows.weight, classes)
@@ -252,17 +256,15 @@ def _one_against_rest(
 def _multilabel(area: _Area, rows: MultilabelScores, average: AreaMean | None) -> float | Floats:
     truth, scores, weight = rows
     if average == "samples":
-        return _mean_over_multilabel_rows(area, rows)
+        return _mean_over_rows(area, rows)
     if average == "micro":
         value = _pooled(area, truth.flags(slice(None)), scores, weight)
         if math.isnan(value):
             any_positive = truth.count_by_label(weight).any()
             warn_undefined(area.key, "no_negatives" if any_positive else "no_positives")
         return value
-    values, support = (
-        _by_column(area, truth.columns(), scores, weight),
-        truth.count_by_label(weight),
-    )
+    values = _by_column(area, truth.columns(), scores, weight)
+    support = truth.count_by_label(weight)
     gaps = np.isnan(values)
     if support.any():  # or else a weighted mean has nothing to go on
         gaps &= counted(support, average)
@@ -271,7 +273,7 @@ def _multilabel(area: _Area, rows: MultilabelScores, average: AreaMean | None) -
     return values if average is None else mean_over_classes(values, support, average)
 
 
-def _mean_over_multilabel_rows(area: _Area, rows: MultilabelScores) -> float:
+def _mean_over_rows(area: _Area, rows: MultilabelScores) -> float:
     truth, scores, weight = rows
     values = np.empty(len(scores))
     for block in row_blocks(scores):
@@ -304,10 +306,3 @@ def _one_against_one(rows: ScoredRows, truth: Labels, average: AreaMean | None) 
     pairs = ~np.eye(len(present), dtype=bool)
     sizes = support[present, None] + support[present]
     return _clip(mean_over_classes(areas[pairs], sizes[pairs], average))
-
-
-def _mean_over_rows(rows: ScoredRows, truth: Labels) -> float:
-    """Each row ranks the classes, and its one positive has a precision of 1 over its rank."""
-    own = rows.scores[np.arange(len(truth.codes)), truth.codes]
-    places = np.count_nonzero(rows.scores >= own[:, None], axis=1)
-    return float(np.average(1 / places, weights=rows.weight))
