@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mlaudit.core import formulas
+from mlaudit.core.arithmetic import ratio
 from mlaudit.core.counts import Cells, Confusion
 from mlaudit.core.labels import recode
+from mlaudit.core.sparse import SparseTable, listed_whole
 from mlaudit.core.tally import tally_matrix
-from mlaudit.core.types import Floats, Labels, Values
+from mlaudit.core.types import Floats, Labels
 from mlaudit.messages import InputError, warn
 from mlaudit.metrics.indicators import Targets
 from mlaudit.metrics.inputs import PredictedRows, reprs, validate_labels, validate_predicted
@@ -51,7 +53,9 @@ def confusion_matrix(
     """
     check_choice("normalize", normalize, ("true", "pred", "all", None))
     rows = _select_labels(validate_predicted(y_true, y_pred, sample_weight), labels)
-    matrix: NDArray[Any] = _matrix(rows)
+    if (classes := len(rows.classes)) > MOST_CLASSES_IN_A_MATRIX:
+        raise InputError("metrics.too_many_classes", count=classes, most=MOST_CLASSES_IN_A_MATRIX)
+    matrix: NDArray[Any] = tally_matrix(rows.truth, rows.predicted, classes, rows.weights.values)
     if labels is None and len(matrix) == 1:
         warn("metrics.single_class")
     if normalize is None:
@@ -60,7 +64,7 @@ def confusion_matrix(
     if np.count_nonzero(totals) < totals.size:
         empty = np.broadcast_to(totals.ravel() == 0, len(matrix)).nonzero()[0]
         warn("metrics.empty_totals", classes=reprs(rows.classes[code] for code in empty))
-    shares: Floats = formulas.ratio(matrix, totals)
+    shares: Floats = ratio(matrix, totals)
     return shares
 
 
@@ -201,9 +205,7 @@ def cohen_kappa_score(
     if weights is None:
         score = float(formulas.kappa(rows.tally()))
     else:
-        matrix = _matrix(rows)
-        held = matrix.nonzero()
-        cells = Cells(held[0], held[1], matrix[held], len(matrix))
+        cells = _cells(rows)
         score = float(formulas.weighted_kappa(cells, power=1 if weights == "linear" else 2))
     if not math.isnan(score):
         return score
@@ -234,8 +236,9 @@ def _select_labels(rows: PredictedRows, labels: Any) -> PredictedRows:
     return PredictedRows(listed, truth.compress(kept), predicted.compress(kept), weights)
 
 
-def _matrix(rows: PredictedRows) -> Values:
-    classes = len(rows.classes)
-    if classes > MOST_CLASSES_IN_A_MATRIX:
-        raise InputError("metrics.too_many_classes", count=classes, most=MOST_CLASSES_IN_A_MATRIX)
-    return tally_matrix(rows.truth, rows.predicted, classes, rows.weights.values)
+def _cells(rows: PredictedRows) -> Cells:
+    classes, weight = len(rows.classes), rows.weights.values
+    if listed_whole((classes, classes)):
+        return Cells.from_matrix(tally_matrix(rows.truth, rows.predicted, classes, weight))
+    table = SparseTable.tally(rows.truth, rows.predicted, (classes, classes), [weight])
+    return Cells(*table.cells, table.sums[0], classes)
