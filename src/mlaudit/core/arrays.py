@@ -88,6 +88,12 @@ def largest(array: Values) -> Any:
     return array.item(array.argmax()) if array.size < _SHORT else array.max().item()
 
 
+def plain_flags(flags: Flags) -> Flags:
+    """With every True stored as 1, so that the bytes can be added. Pillow's masks store 255."""
+    stored = flags.view(np.uint8)
+    return stored != 0 if flags.size and largest(stored) > 1 else flags
+
+
 def is_missing(value: Any) -> bool:
     """None, NaN, NaT or pandas' NA."""
     return ((same := value == value) is not True and same is not np.True_) or value is None

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
 
 Writer = Callable[[Path], object]
@@ -73,5 +74,4 @@ def _new_draft(folder: Path, suffix: str = "") -> Path:
 
 
 def as_utf8(text: str) -> bytes:
-    """Names from the command line may hold bytes that the locale could not decode."""
-    return text.encode(errors="surrogateescape").decode(errors="replace").encode()
+    return from_system(text).encode()

@@ -13,13 +13,21 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.arrays import as_array, comes_from, is_missing, largest, refuse_any, smallest
+from mlaudit.core.arrays import (
+    as_array,
+    comes_from,
+    is_missing,
+    largest,
+    plain_flags,
+    refuse_any,
+    smallest,
+)
 from mlaudit.core.text import NO_AND_YES, fold_text, match_label
 from mlaudit.core.types import Flags, Ints, Label, Labels, Values
 from mlaudit.messages import InputError
 
 MOST_CLASSES = 10_000
-"""In an audit, whether they come from a table or as values."""
+"""The limit in an audit, whether the labels come from a table or as values."""
 
 # The classes in a sample of this many rows are usually all of them, which is quick to confirm.
 _SAMPLE_ROWS = 4096
@@ -52,7 +60,7 @@ def encode(values: Any, what: str) -> Labels:
     if kind in "iu":
         return _from_integers(values)
     if kind == "b":
-        return _from_bits(values.view(np.uint8), (False, True))
+        return _from_bits(plain_flags(values).view(np.uint8), (False, True))
     if kind == "f":
         return _from_floats(values, what)
     if kind in "UT":
@@ -211,7 +219,7 @@ def _from_floats(values: Values, what: str) -> Labels:
 
 
 def _from_text(values: Values, what: str) -> Labels:
-    """A few classes are peeled off by comparison, without making a Python string for each row."""
+    """A few classes are found by comparison, without making a Python string for each row."""
     if len(values) >= _FEW_ROWS and len(set(_sample(values, 64).tolist())) <= _FEW_CLASSES:
         names: list[str] = []
         codes, left = np.zeros(len(values), np.uint8), np.ones(len(values), bool)

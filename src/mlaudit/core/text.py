@@ -1,4 +1,4 @@
-"""When two spellings are the same name, or the same label."""
+"""Compare the names and labels that people type."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from mlaudit.core.types import Label
 
 NO_AND_YES = (("no", "yes"), ("n", "y"), ("false", "true"), ("否", "是"))
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\ufeff"))
-_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)([.,]0+|\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
+_STRAY_SURROGATE = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")
+# "1,0" can only be 1, but "1,000" may be a thousand.
+_NUMBER = re.compile(r"[+-]?(0|[1-9][0-9]*)((?!,000$),0+|\.[0-9]+)?(e[+-]?[0-9]{1,2})?")
 _TRUTH = {"false": 0, "true": 1}
 
 
@@ -28,8 +30,16 @@ def fold_text(text: str) -> str:
 
 
 def from_system(text: str) -> str:
-    """Under an ASCII locale, Python holds the other bytes of an argument or path as surrogates."""
-    return text.encode(errors="surrogateescape").decode(errors="replace")
+    """Text that UTF-8 can hold.
+
+    Under an ASCII locale, Python holds the other bytes of an argument or path as surrogates. Any
+    other surrogate, such as half an emoji in JSON that was cut short, is replaced.
+    """
+    return (
+        _STRAY_SURROGATE.sub("\ufffd", text)
+        .encode(errors="surrogateescape")
+        .decode(errors="replace")
+    )
 
 
 def label_key(label: Label) -> Label:

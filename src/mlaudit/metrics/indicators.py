@@ -12,8 +12,8 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlaudit.core.arrays import as_array, as_numbers, comes_from
-from mlaudit.core.formulas import weighted_sum
+from mlaudit.core.arithmetic import weighted_sum
+from mlaudit.core.arrays import as_array, as_numbers, comes_from, plain_flags
 from mlaudit.core.keys import BLOCK_ROWS, row_blocks
 from mlaudit.core.types import Flags, Floats, Ints, Values
 from mlaudit.messages import InputError
@@ -189,7 +189,7 @@ def as_indicators(values: Any, what: str) -> Indicators:
     if array.ndim != 2:
         raise InputError("metrics.not_indicators", what=what, shape=str(array.shape))
     if array.dtype.kind == "b":
-        return Dense(array)
+        return Dense(plain_flags(array))
     if array.dtype.kind not in "iuf":
         try:
             array = as_numbers(array, what, columns_allowed=True)
