@@ -3,12 +3,13 @@
 import io
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pytest
 
 import mlaudit
 from mlaudit.audit.record import ModelResult, Part
 from mlaudit.messages import catalog
-from mlaudit.report import sections
+from mlaudit.report import sections, subgroups
 from mlaudit.report.blocks import (
     ChartGrid,
     Command,
@@ -20,6 +21,7 @@ from mlaudit.report.blocks import (
     TextTable,
 )
 from mlaudit.report.charts import curves, intervals
+from mlaudit.report.context import ReportContext
 from mlaudit.report.html import render_html
 from mlaudit.report.markdown import render_markdown
 from mlaudit.report.terminal import print_summary
@@ -107,3 +109,14 @@ def test_a_third_set_of_rows_needs_only_its_field_and_its_words(records, monkeyp
         assert "77 later rows" in output and "Hold-out" in output and "Next year" in output
     assert "Later figures have" in page
     assert "the later rows" in repr(mlaudit.Audit(record).gate(require="recall>=0.1"))
+
+
+def test_a_low_impact_ratio_is_highlighted_only_beyond_the_noise():
+    random, group = np.random.default_rng(0), np.arange(4000) % 20
+    y = random.random(4000) < 0.3
+    flagged = random.random(4000) < np.where(group == 7, 0.02, 0.2)
+    record = mlaudit.audit_scores(y, pred=flagged, by={"group": group}).record
+    table = next(b for b in subgroups.best_model(ReportContext(record, "en")) if hasattr(b, "rows"))
+    low = {row[0].text: cell for row in table.rows for cell in row if "under 0.8" in cell.text}
+    assert len(low) > 5
+    assert [name for name, cell in low.items() if cell.strong] == ["7"]

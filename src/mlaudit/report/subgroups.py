@@ -83,15 +83,12 @@ def _cell(report: ReportContext, group: Subgroup, key: str) -> TableCell:
         return NOTHING
     if key == _IMPACT:
         cell = report.cell(found, places=2)
-        return (
-            report.marked(cell, "under") if found.value < FOUR_FIFTHS and not group.small else cell
-        )
-    cell = report.figure(key, found)
-    return (
-        report.marked(cell, "lower" if key == "selection_rate" else "worse")
-        if key in group.worse
-        else cell
-    )
+        if found.value >= FOUR_FIFTHS or group.small:
+            return cell
+        # Among many groups, most fall under four fifths of the highest by chance alone.
+        return report.marked(cell, "under")._replace(strong=found.high < 1)
+    cell, mark = report.figure(key, found), "lower" if key == "selection_rate" else "worse"
+    return report.marked(cell, mark) if key in group.worse else cell
 
 
 def _explanations(report: ReportContext, breakdown: Breakdown) -> Iterator[str]:
