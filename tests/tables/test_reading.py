@@ -12,7 +12,7 @@ import xlsxwriter
 
 from mlaudit.core.text import match_label
 from mlaudit.messages import LANGUAGES, InputError
-from mlaudit.tables import blocks, from_frame, parquet, read_table, source
+from mlaudit.tables import blocks, from_frame, limits, parquet, read_table
 from mlaudit.tables.build import ReadOptions, build_table
 
 
@@ -187,7 +187,7 @@ def test_workbooks(tmp_path):
 def test_limits(read, monkeypatch):
     with pytest.raises(InputError, match="100,001 columns"):
         read(",".join(f"c{at}" for at in range(100_001)) + "\n" + "1," * 100_000 + "1\n")
-    monkeypatch.setattr(source, "MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "MOST_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more"):
         read(gzip.compress(b"0,0\n" * 1000))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
@@ -11,12 +10,12 @@ import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding, Source
-from mlaudit.messages import InputError, Message
+from mlaudit.messages import InputError
 from mlaudit.tables.cells import TypedColumn, read_column, type_column
 from mlaudit.tables.dates import without_zone
-from mlaudit.tables.limits import LONGEST_CELL, MOST_COLUMNS
+from mlaudit.tables.fields import with_all_fields, with_named_fields
+from mlaudit.tables.limits import LONGEST_CELL, check_width
 from mlaudit.tables.names import Header, safe_name
-from mlaudit.tables.nested import is_filled, spread, uneven_vectors
 from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import Schema
 from mlaudit.tables.table import Table
@@ -102,7 +101,7 @@ class ReadOptions:
 
     def choose(self, source: str, names: Sequence[str]) -> dict[int, str]:
         """The places of the columns to read, and the name that each will have."""
-        _check_width(source, len(names))
+        check_width(source, len(names))
         header = Header(source, names)
         wanted = self.wanted(header)
         renamed: dict[str, str] = {}
@@ -152,8 +151,8 @@ def build_table(
     if source.format not in ("text", "excel", "frame"):
         _check_cell_lengths(table)
     if not options.only_named:
-        table = replace(_spread_nested(table, options), stored=stored)
-    table = _with_named_fields(table, options)
+        table = replace(with_all_fields(table, options), stored=stored)
+    table = with_named_fields(table, options)
 
     for name in Header(source.name, table.frame.columns).matches(options.local_time or ""):
         table = replace(table, frame=table.frame.with_columns(without_zone(table.frame[name])))
@@ -179,17 +178,19 @@ def build_table(
         and (like is None or name in like.columns)
     ]
     doubts = {
-        name: cell_message(table, column.doubt, table.written[name], column.doubtful)
+        name: table.cell_message(column.doubt, table.written[name], column.doubtful)
         for name, column in typed.items()
         if column.doubt and column.doubtful is not None
     }
     table = replace(table, findings=[*table.findings, *findings], doubts=table.doubts | doubts)
     if source.format == "frame" or options.keep_blank:
+        if not raw.empty_lines:
+            return table
         positions = np.arange(len(table)) if table.positions is None else table.positions
-        return (
-            table.keep(~np.isin(positions, raw.empty_lines), "blank") if raw.empty_lines else table
-        )
-    return _without_blank_rows(table)
+        return table.keep(~np.isin(positions, raw.empty_lines), "blank")
+    if (blank := table.blank_rows()).all():
+        raise InputError("tables.no_rows", source=table.name)
+    return table.keep(~blank, "blank") if blank.any() else table
 
 
 def _with_equal_copies(table: Table, names: Sequence[str]) -> Table:
@@ -199,68 +200,6 @@ def _with_equal_copies(table: Table, names: Sequence[str]) -> Table:
         if copies and all(copies[0].equals(other) for other in copies[1:]):
             aliases[name] = copies[0].name
     return replace(table, aliases=aliases)
-
-
-def _spread_nested(table: Table, options: ReadOptions) -> Table:
-    """A column that the user named stays whole: as a subgroup, "[0, 5]" is one level."""
-    like, header = options.like, Header(table.name, table.frame.columns)
-    named = {found for name in options.named for found in header.matches(name)}
-    columns, parts = [], {}
-    doubts: dict[str, Message] = {}
-    for cells in table.frame:
-        name, known = cells.name, like and like.parts.get(cells.name)
-        own = spread(cells) if known or (like is None and name not in named) else None
-        if known:
-            own, wrong = _in_known_parts(cells, own, known)
-            if wrong is not None:
-                doubts |= dict.fromkeys(
-                    known, cell_message(table, "tables.uneven_lists", cells, wrong)
-                )
-        elif own is None and like is None and (wrong := uneven_vectors(cells)) is not None:
-            doubts[name] = cell_message(table, "tables.uneven_lists", cells, wrong)
-        if own:
-            parts[name] = [part.name for part in own]
-        columns += own or [cells]
-    if not parts:
-        return replace(table, doubts=doubts)
-    _check_width(table.name, len(columns))
-    if (twice := Counter(cells.name for cells in columns).most_common(1)[0])[1] > 1:
-        raise InputError("tables.nested_name_taken", source=table.name, column=twice[0])
-    return replace(table, frame=pl.DataFrame(columns), parts=parts, doubts=doubts)
-
-
-def _with_named_fields(table: Table, options: ReadOptions) -> Table:
-    """With the fields that were named, in place of the records and lists that hold them."""
-    header = Header(table.name, table.frame.columns)
-    named = [*options.named, *(part for name in options.named for part in name.split("+"))]
-    fields = [name for name in named if not header.matches(name)]
-    if not (holders := {column for name in fields for column in header.holders(name)}):
-        return table
-    columns = {cells.name: cells for cells in table.frame}
-    kept = {*columns}
-    for name in filter(holders.__contains__, header.names):
-        if parts := spread(columns[name], ragged=True):
-            columns |= {part.name: part for part in parts if part.name not in columns}
-            kept.remove(name)
-    gone = {*header.names} - kept - {found for name in named for found in header.matches(name)}
-    wanted = options.wanted(Header(table.name, [name for name in columns if name not in gone]))
-    kept = wanted if options.only_named and wanted else kept | wanted
-    return replace(table, frame=pl.DataFrame([c for n, c in columns.items() if n in kept]))
-
-
-def _in_known_parts(
-    cells: pl.Series, own: list[pl.Series] | None, known: list[str]
-) -> tuple[list[pl.Series], pl.Series | None]:
-    """The training table's parts, and the rows that do not fit them. A record may lack fields."""
-    found = {part.name: part for part in own or ()}
-    absent = pl.Series(dtype=pl.String).clear(len(cells))
-    columns = [found.get(name, absent).alias(name) for name in known]
-    is_list = known[0] == f"{cells.name}.0"
-    if list(found) == known or (found and not is_list):
-        return columns, None
-    wrong = uneven_vectors(cells)
-    wrong = is_filled(cells) if wrong is None else wrong
-    return columns, wrong if wrong.any() else None
 
 
 def _type_columns(
@@ -292,11 +231,6 @@ def _type_columns(
     return typed, notation
 
 
-def _check_width(source: str, count: int) -> None:
-    if count > MOST_COLUMNS:
-        raise InputError("tables.too_wide", source=source, count=count, most=MOST_COLUMNS)
-
-
 def _agreed(signs: list[str | None]) -> str | None:
     seen = set(signs) - {None}
     return seen.pop() if len(seen) == 1 else None
@@ -307,26 +241,6 @@ def _check_cell_lengths(table: Table) -> None:
         if cells.dtype == pl.String and (long := cells.str.len_bytes() > LONGEST_CELL).any():
             row = table.row_number(int(long.arg_true()[0]))
             raise InputError("tables.long_cell", source=table.name, row=row, most=LONGEST_CELL)
-
-
-def _without_blank_rows(table: Table) -> Table:
-    as_written = table.written | table.verbatim
-    columns = [as_written.get(cells.name, cells) for cells in table.frame]
-    if not all(cells.null_count() for cells in columns):
-        return table
-    filled = np.zeros(len(table), bool)
-    for cells in columns:
-        filled |= cells.is_not_null().to_numpy()
-    if not filled.any():
-        raise InputError("tables.no_rows", source=table.name)
-    return table.keep(filled, "blank")
-
-
-def cell_message(table: Table, key: str, cells: pl.Series, rows: pl.Series) -> Message:
-    """About the first of these rows."""
-    index = int(rows.arg_true()[0])
-    cell = Message("tables.cell", source=table.name, row=table.row_number(index), column=cells.name)
-    return Message(key, cell=cell, column=cells.name, value=cells[index])
 
 
 def _finding(table: Table, name: str, code: str, rows: pl.Series) -> Finding:

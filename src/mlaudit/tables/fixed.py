@@ -9,7 +9,6 @@ import polars as pl
 
 from mlaudit.core.records import Source
 from mlaudit.messages import InputError, Message
-from mlaudit.tables.build import cell_message
 from mlaudit.tables.cells import TypedColumn, is_another_type, read_column
 from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import Schema
@@ -69,7 +68,7 @@ class FixedTypes:
         typed = read_column(cells, like, fixed=True, judge=False)
         self.filled_rows[name] += cells.count()
         if (strays := typed.notes.get("stray_words")) is not None:
-            first = cell_message(table, f"tables.unlike_{like.kind}", cells, strays)
+            first = table.cell_message(f"tables.unlike_{like.kind}", cells, strays)
             words = self.strays.setdefault(name, (first, set()))[1]
             if len(words) < _MOST_STRAY_WORDS_KEPT:
                 words.update(map(str, cells.filter(strays).unique().head(_MOST_STRAY_WORDS_KEPT)))
@@ -85,9 +84,7 @@ class FixedTypes:
             self.proofs[name].add(proof)
             self._fix(name, self._notation(name) or proof)
         if typed.two_ways is not None and name not in self.two_ways:
-            self.two_ways[name] = cell_message(
-                table, f"predict.other_{sign}", cells, typed.two_ways
-            )
+            self.two_ways[name] = table.cell_message(f"predict.other_{sign}", cells, typed.two_ways)
         if name in self.two_ways and self.proofs[name] - {self._notation(name)}:
             raise InputError(self.two_ways[name].key, **self.two_ways[name].values)
 

@@ -59,11 +59,12 @@ def _as_polars(frame: Any) -> pl.DataFrame:
     return wrapped.to_polars()
 
 
-def _from_pandas(column: Any, compact: bool = False, local: bool = False) -> pl.Series:
+def _from_pandas(column: Any, compact: bool, local: bool) -> pl.Series:
     """By way of NumPy, since the libraries' own conversions need pyarrow. Nothing is shared."""
     dtype = column.dtype
     if getattr(dtype, "tz", None):
-        return _from_pandas(column.dt.tz_localize(None) if local else column.dt.tz_convert(None))
+        column = column.dt.tz_localize(None) if local else column.dt.tz_convert(None)
+        dtype = column.dtype
     if dtype.kind == "m" or (dtype.kind == "M" and isinstance(dtype, np.dtype)):
         return pl.Series(column.astype(f"{dtype.kind}8[us]").to_numpy(copy=True))
     if dtype.kind in "biuf":

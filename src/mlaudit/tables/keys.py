@@ -126,7 +126,7 @@ def _permutation(left: pl.DataFrame, right: pl.DataFrame) -> Ints | None:
 
 
 def _by_hash(keys: pl.DataFrame) -> tuple[Ints, Ints]:
-    """The sorted hashes and their rows, which ride in the low bits to spare an argsort."""
+    """The sorted hashes and their rows, which are packed into the low bits to avoid an argsort."""
     bits = len(keys).bit_length()
     packed = keys.hash_rows().to_numpy() << bits
     packed |= np.arange(len(keys), dtype=np.uint32)

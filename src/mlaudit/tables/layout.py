@@ -18,7 +18,7 @@ from mlaudit.tables.header import Head, is_figure
 from mlaudit.tables.names import unique_names
 from mlaudit.tables.numbers import decimal_mark
 from mlaudit.tables.parsed import Notation
-from mlaudit.tables.write import FORMULA_START
+from mlaudit.tables.words import FORMULA_START
 
 _GUARD = re.compile(f"^'(?={FORMULA_START})")
 

@@ -31,7 +31,7 @@ def match_lines(members: Sequence[Member], sounds_like_key: NameTest) -> list[Me
     matched = []
     for member in members:
         # Spreadsheets save empty rows under the data.
-        if len(member.table) > rows and not member.blank_rows()[rows:].all():
+        if len(member.table) > rows and not member.table.blank_rows()[rows:].all():
             raise _unequal(member, shortest)
         table = member.table.keep(np.arange(len(member.table)) < rows, "blank")
         if member.doubtful_title and all(other.doubtful_title for other in members):
@@ -46,7 +46,7 @@ def _unequal(longer: Member, shorter: Member) -> InputError:
     remedy = Message("joins.remedy.key")
     if shorter.doubtful_title and rows == fewer + 1:
         remedy = Message("joins.remedy.header", title=shorter.doubtful_title)
-    elif (blank := longer.blank_rows()).sum() == rows - fewer:
+    elif (blank := longer.table.blank_rows()).sum() == rows - fewer:
         remedy = Message("joins.remedy.blank", row=longer.table.row_number(int(blank.argmax())))
     sources = {"source": longer.table.name, "other": shorter.table.name}
     row = longer.table.row_number(fewer)
@@ -91,8 +91,12 @@ def _possible_keys(main: Member, other: Member, sounds_like_key: NameTest) -> li
     pairs += product(likely[0], likely[1])
     # The true and the predicted classes are meant to differ.
     named = {found for name in other.options.named for found in theirs.matches(name)}
-    used = set(product(main.options.wanted(ours), other.options.wanted(theirs)))
-    return [pair for pair in dict.fromkeys(pairs) if pair[1] not in named and pair not in used]
+    used, also_used = main.options.wanted(ours), other.options.wanted(theirs)
+    return [
+        (a, b)
+        for a, b in dict.fromkeys(pairs)
+        if not (b in named or (a in used and b in also_used))
+    ]
 
 
 def _agree(left: pl.Series, right: pl.Series) -> bool:

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from threading import Event
 
-import numpy as np
 import polars as pl
 
-from mlaudit.core.types import Flags
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, ReadOptions, build_table
 from mlaudit.tables.header import is_figure
@@ -89,16 +87,12 @@ class Member:
         header = Header("", self.header)
         return None if any(map(header.matches, self.options.named)) else self.header[0]
 
-    def blank_rows(self) -> Flags:
-        as_read = self.table.written | self.table.verbatim
-        columns = [as_read.get(cells.name, cells) for cells in self.table.frame]
-        return np.asarray(np.all([cells.is_null().to_numpy() for cells in columns], axis=0))
-
     def cells(self, names: Sequence[str]) -> dict[str, pl.Series]:
         """Those of these columns that it has, untyped, for the rows of ``table``."""
         options = replace(self.options, named=[*self.options.named, *names], seen=[])
         [raw] = self.read(replace(options, only_named=True))
-        return {c.name: _kept(c, self.table) for c in raw.columns if c.name in names}
+        wanted = set(names)
+        return {c.name: _kept(c, self.table) for c in raw.columns if c.name in wanted}
 
 
 def own_names(stem: str, named: Sequence[str]) -> tuple[list[str], bool]:
@@ -156,7 +150,7 @@ def _with_keys(member: Member, columns: list[pl.Series]) -> Member:
     """A row that has neither a key nor anything else is no row."""
     table = member.table
     if all(cells.has_nulls() for cells in table.frame):
-        blank = member.blank_rows()
+        blank = table.blank_rows()
         for cells in columns:
             blank[blank] = as_written(cells.filter(blank)).is_null().to_numpy()
         if blank.all():

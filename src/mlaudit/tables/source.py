@@ -14,7 +14,7 @@ from typing import IO
 
 from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
-from mlaudit.tables.limits import MOST_UNPACKED_BYTES
+from mlaudit.tables.limits import check_unpacked_size
 
 STANDARD_INPUT = "-"
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
@@ -117,8 +117,3 @@ def _gunzipped(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError("tables.bad_gzip", source=name) from None
         yield unpacked  # type: ignore[misc]
-
-
-def check_unpacked_size(size: int, name: str) -> None:
-    if size > MOST_UNPACKED_BYTES:
-        raise InputError("tables.too_large", source=name, most=MOST_UNPACKED_BYTES / 2**30)

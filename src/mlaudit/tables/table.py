@@ -93,7 +93,7 @@ class Table:
     def columns(self, name: str) -> list[str]:
         """Like ``column``, but a column of lists or records stands for all of its parts, and a
         pattern for all that fit it."""
-        header = Header(self.name, [*self.frame.columns, *self.parts], self.aliases)
+        header = self._header_with_wholes
         found = header.expand(name) if header.is_pattern(name) else [header.find(name)]
         if not found:
             raise header.unmatched(name)
@@ -124,6 +124,27 @@ class Table:
         row = first + (position if own is None else int(own[position]))
         return {"source": source, "column": column, "row": row}
 
+    def cell_message(self, key: str, cells: pl.Series, rows: pl.Series) -> Message:
+        """A message about the cell in the first of these rows."""
+        index = int(rows.arg_true()[0])
+        where = {"source": self.name, "row": self.row_number(index), "column": cells.name}
+        return Message(
+            key, cell=Message("tables.cell", **where), column=cells.name, value=cells[index]
+        )
+
+    def blank_rows(self) -> Flags:
+        """The rows in which no cell has anything written."""
+        as_written = self.written | self.verbatim
+        columns = [as_written.get(cells.name, cells) for cells in self.frame]
+        if not all(cells.has_nulls() for cells in columns):
+            return np.zeros(len(self), bool)
+        blank = np.ones(len(self), bool)
+        for cells in columns:
+            blank &= cells.is_null().to_numpy()
+            if not blank.any():
+                break
+        return blank
+
     def keep(self, mask: Flags, cause: str) -> Table:
         """The rows where ``mask`` holds. The others are counted under ``cause``."""
         dropped = len(mask) - int(np.count_nonzero(mask))
@@ -143,7 +164,8 @@ class Table:
     def with_classes(self, target: str, hints: Collection[str], binary: bool) -> Table:
         """With the words for missing that are classes, such as NA, back in the ``target``.
 
-        ``binary`` says that the task has two classes. For ``hints``, see ``classes``.
+        ``binary`` says that the task has two classes. ``hints`` are the words that a model
+        predicts or the user named.
         """
         target = self.column(target)
         if not (markers := self.markers.get(target)):
@@ -252,6 +274,11 @@ class Table:
     @cached_property
     def header(self) -> Header:
         return Header(self.name, self.frame.columns, self.aliases)
+
+    @cached_property
+    def _header_with_wholes(self) -> Header:
+        """It also has the names of the lists and records that were spread."""
+        return Header(self.name, [*self.frame.columns, *self.parts], self.aliases)
 
     def _cells(self, name: str) -> pl.Series:
         return self.written[name] if name in self.written else self.frame.get_column(name)

@@ -7,8 +7,6 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
-from mlaudit.tables.write import FORMULA_START
-
 # Elsewhere these mean missing, but each is also some task's class, such as "no relation".
 MAYBE_CLASSES = ("NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "null", "NULL", "Null")
 MISSING = (*MAYBE_CLASSES, "", "?", "？", "<NA>", "NaN", "nan", "NAN", "NaT", "(null)", "\\N")
@@ -21,6 +19,9 @@ NO_VALUE = (
     *("none", "nil", "missing", "na", "nan", "-", "--", "---", "—", "——", "–", ".", "/", "\\"),
     *("无", "空", "空值", "缺失", "暂无"),
 )
+# A spreadsheet runs text that starts like this, unless an apostrophe comes first. Text that already
+# has apostrophes there gets one more, so that reading can always take one away.
+FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
 _CODE_OF_TWO = re.compile("[A-Z]{2}")
 _REGIONS = frozenset({"EMEA", "APAC", "LATAM", "APJ", "MENA"})
 _MOST_REGIONS = 300

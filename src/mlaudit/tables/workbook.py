@@ -19,9 +19,8 @@ from mlaudit.core.text import fold_text
 from mlaudit.core.types import Ints
 from mlaudit.messages import InputError
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Places, Row, filled
-from mlaudit.tables.limits import MOST_SHEET_CELLS
+from mlaudit.tables.limits import MOST_SHEET_CELLS, check_unpacked_size
 from mlaudit.tables.sheet_details import SheetDetails, address_of, column_number, read_details
-from mlaudit.tables.source import check_unpacked_size
 
 _DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')

@@ -11,10 +11,9 @@ from typing import IO
 import polars as pl
 
 from mlaudit.messages import InputError
+from mlaudit.tables.nested import as_text
+from mlaudit.tables.words import FORMULA_START
 
-# A spreadsheet runs text that starts like this, unless an apostrophe comes first. Text that already
-# has apostrophes there gets one more, so that reading can always take one away.
-FORMULA_START = r"'*[=+\-@\t\r＝＋－＠]"
 _OTHER_FORMATS = (
     "xls", "xlsx", "xlsm", "xlsb", "ods", "json", "jsonl", "ndjson", "feather", "arrow", "orc",
     "avro", "pkl", "pickle", "npy", "npz", "h5", "gz", "zip", "bz2", "xz", "zst",
@@ -35,7 +34,7 @@ def write_table(frame: pl.DataFrame, path: str | PathLike[str]) -> None:
 def write_blocks(
     blocks: Iterable[pl.DataFrame], path: str | PathLike[str], mark: str | None = None
 ) -> None:
-    """Likewise, holding one block of rows at a time. A Parquet file's metadata keeps ``mark``."""
+    """Write a table one block of rows at a time. A Parquet file's metadata keeps ``mark``."""
     path = Path(path)
     check_format(path)
     suffix = path.suffix.lower()
@@ -68,22 +67,20 @@ def _write_parquet(
 
 
 def _for_spreadsheets(frame: pl.DataFrame) -> pl.DataFrame:
-    names = _defuse(pl.Series(frame.columns, dtype=pl.String))
+    names = _escape_formulas(pl.Series(frame.columns, dtype=pl.String))
     return pl.DataFrame([_exact(s).alias(name) for s, name in zip(frame, names, strict=True)])
 
 
 def _exact(series: pl.Series) -> pl.Series:
-    from mlaudit.tables.nested import as_text  # It imports this module.
-
     if series.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
-        return _defuse(series.cast(pl.String))
+        return _escape_formulas(series.cast(pl.String))
     if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Duration):
-        return _defuse(pl.Series(map(as_text, series.to_list()), dtype=pl.String))
+        return _escape_formulas(pl.Series(map(as_text, series.to_list()), dtype=pl.String))
     # The shortest digits of a float32 would read back as a different double.
     return series.cast(pl.Float64) if series.dtype.is_float() else series
 
 
-def _defuse(text: pl.Series) -> pl.Series:
+def _escape_formulas(text: pl.Series) -> pl.Series:
     """A negative number runs nothing, and may be a key that has to stay as it is."""
     if not text.str.contains(f"^{FORMULA_START}").any():
         return text
