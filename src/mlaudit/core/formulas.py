@@ -140,8 +140,10 @@ def partial_auc(ranks: Ranking, *, max_fpr: float, standardized: bool = True) ->
     room = np.maximum(max_fpr - start, 0)
     width = np.where(end > max_fpr, ratio(room**2, 2 * (end - start)), max_fpr - (start + end) / 2)
     area = ratio(weighted_sum(ranks.pos, np.where(room == 0, 0, width)), ranks.positives)
-    if not standardized:
-        return area
+    return standardize_partial_auc(area, max_fpr) if standardized else area
+
+
+def standardize_partial_auc(area: Values, max_fpr: float) -> Values:
     chance = max_fpr**2 / 2
     return (1 + (area - chance) / (max_fpr - chance)) / 2
 

@@ -15,7 +15,7 @@ from mlaudit.core import formulas
 from mlaudit.core.arrays import check_probabilities
 from mlaudit.core.counts import Ranking
 from mlaudit.core.keys import row_blocks
-from mlaudit.core.sorting import tally_each_row, tally_pairs, tally_ranking, tally_score_ranges
+from mlaudit.core.sorting import tally_each_row, tally_pairs, tally_score_ranges
 from mlaudit.core.types import Flags, Floats, Label, Labels, Values
 from mlaudit.messages import InputError, warn
 from mlaudit.metrics.averages import counted, mean_over_classes
@@ -191,15 +191,23 @@ class _Area(NamedTuple):
     key: str
     max_fpr: float | None = None
 
-    def formula(self, ranks: Ranking) -> Values:
+    def of(self, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
+        ranges = tally_score_ranges(is_positive, scores, weight)
+        return _clip(self._standardize(math.fsum(map(self._formula, ranges))))
+
+    def of_each_row(self, is_positive: Flags, scores: Values) -> Values:
+        return self._standardize(self._formula(tally_each_row(is_positive, scores)))
+
+    def _formula(self, ranks: Ranking) -> Values:
+        """Not yet standardized, so that the areas of score ranges add up."""
         if self.max_fpr is None:
             return formulas.METRICS[self.key].formula(ranks)
-        return formulas.partial_auc(ranks, max_fpr=float(self.max_fpr))
+        return formulas.partial_auc(ranks, max_fpr=float(self.max_fpr), standardized=False)
 
-    def of(self, is_positive: Flags, scores: Values, weight: Floats | None) -> float:
-        if self.max_fpr is not None:  # standardized areas of score ranges do not add up
-            return _clip(float(self.formula(tally_ranking(is_positive, scores, weight))))
-        return _clip(math.fsum(map(self.formula, tally_score_ranges(is_positive, scores, weight))))
+    def _standardize(self, area: Values) -> Values:
+        if self.max_fpr is None:
+            return area
+        return formulas.standardize_partial_auc(area, float(self.max_fpr))
 
 
 def _binary(area: _Area, rows: ScoredRows, pos_label: Any) -> float:
@@ -277,7 +285,7 @@ def _mean_over_rows(area: _Area, rows: MultilabelScores) -> float:
     truth, scores, weight = rows
     values = np.empty(len(scores))
     for block in row_blocks(scores):
-        values[block] = area.formula(tally_each_row(truth.flags(block), scores[block]))
+        values[block] = area.of_each_row(truth.flags(block), scores[block])
     weight = np.ones(len(values)) if weight is None else weight
     for cause, blamed in _causes(np.isnan(values) & (weight > 0), truth.count_by_row()):
         warn("metrics.undefined", metric=area.key, cause=rows_cause(cause, blamed))
