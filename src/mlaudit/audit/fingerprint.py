@@ -6,12 +6,15 @@ They guard against mix-ups, not against forgery.
 from __future__ import annotations
 
 import hashlib
+import math
 
 import numpy as np
 
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Values
+
+_BLOCK_CELLS = 1 << 15
 
 
 def fingerprints(rows: Shards[Predictions]) -> tuple[str, str]:
@@ -31,12 +34,20 @@ def scrambled(numbers: Values) -> Values:
 
 
 def _sums(rows: Predictions, start: int) -> Values:
-    """Each column's bits, times an odd number that depends on the row's place; sums wrap around."""
-    places = scrambled(np.arange(start + 1, start + len(rows) + 1, dtype=np.uint64))
-    places |= np.uint64(1)
+    """In blocks that stay in the processor's cache, which is several times quicker."""
     given = [(output.predicted, output.scores) for output in rows.outputs.values()]
-    columns = [rows.truth, *(c for pair in given for c in pair), rows.weight, rows.group, rows.fold]
-    return np.concatenate([places @ _bits(c) for c in columns if c is not None])
+    every = [rows.truth, *(c for pair in given for c in pair), rows.weight, rows.group, rows.fold]
+    columns = [column for column in every if column is not None]
+    step = _BLOCK_CELLS // max(math.prod(column.shape[1:]) for column in columns) + 1
+    blocks = range(0, max(len(rows), 1), step)
+    return sum(_block_sums([c[at : at + step] for c in columns], start + at) for at in blocks)
+
+
+def _block_sums(columns: list[Values], start: int) -> Values:
+    """Each column's bits, times an odd number that depends on the row's place; sums wrap around."""
+    places = scrambled(np.arange(start + 1, start + len(columns[0]) + 1, dtype=np.uint64))
+    places |= np.uint64(1)
+    return np.concatenate([places @ _bits(column) for column in columns])
 
 
 def _bits(column: Values) -> Values:
