@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -18,6 +20,7 @@ _RADII = np.geomspace(0.004, 0.5, 15)
 """In standard deviations, as the root mean square over the columns."""
 _COMMON, _FEWEST, _COST_OF_A_MIX = 0.2, 8, 4
 _PURE, _EASY = 0.8, 0.9
+_LONG_TABLE, _TREES, _LEAF = 8000, 6, 512
 
 
 def find_near_copies(points: Points, truth: Ints, seed: int) -> Ints | None:
@@ -54,7 +57,7 @@ def find_near_copies(points: Points, truth: Ints, seed: int) -> Ints | None:
     if beyond > _EASY or inside - beyond < _PURE * (1 - beyond):
         return None
     radius = min(1.2 * radius, 1.3 * (distances * close).max())
-    return _join(lines.T, radius, int(np.quantile(sizes, 0.95)) + 2)
+    return _join(lines.T.copy(), radius, int(np.quantile(sizes, 0.95)) + 2, seed)
 
 
 def _nearest(lines: Values, probes: Ints) -> Ints:
@@ -78,10 +81,29 @@ def _before_gap(distances: Values, radius: float) -> Flags:
     return np.asarray(np.arange(distances.shape[1]) <= last[:, None])
 
 
-def _join(points: Values, radius: float, neighbours: int) -> Ints:
-    """The search is approximate, since an exact one in many columns takes quadratic time."""
-    distances, nearest = KDTree(points).query(
-        points, neighbours, eps=2, distance_upper_bound=3 * radius
-    )
-    row, place = np.nonzero(_before_gap(distances, radius))
-    return linked(row, np.asarray(nearest)[row, place], len(points))
+def _join(points: Values, radius: float, neighbours: int, seed: int) -> Ints:
+    """A long table is searched only within the leaves of a few random projection trees.
+
+    In many columns, even an approximate search of one k-d tree takes quadratic time.
+    """
+    random, rows, pairs = np.random.default_rng(seed), np.arange(len(points)), []
+    leaves = (leaf for _ in range(_TREES) for leaf in _leaves(points, rows, random))
+    for leaf in leaves if len(rows) > _LONG_TABLE else [rows]:
+        own = points[leaf]
+        distances, nearest = KDTree(own).query(
+            own, neighbours, eps=2, distance_upper_bound=3 * radius
+        )
+        row, place = np.nonzero(_before_gap(distances, radius))
+        pairs.append(leaf[[row, np.asarray(nearest)[row, place]]])
+    first, second = np.hstack(pairs)
+    return linked(first, second, len(points))
+
+
+def _leaves(points: Values, rows: Ints, random: np.random.Generator) -> Iterator[Ints]:
+    """Halves the rows along a random direction, again and again."""
+    if len(rows) <= _LEAF:
+        yield rows
+        return
+    along = points[rows] @ random.standard_normal(points.shape[1], np.float32)
+    for half in np.array_split(rows[along.argsort(kind="stable")], 2):
+        yield from _leaves(points, half, random)
