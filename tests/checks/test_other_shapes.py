@@ -68,3 +68,23 @@ def test_the_checks_of_groups_and_folds_run_with_several_labels():
     assert codes(audit_scores(truth, scores, groups=row % 3)) == ["few_groups"]
     answers = {"all": np.ones_like(truth), "fair": (scores > 0.5) * 1}
     assert codes(audit_scores(truth, pred=answers, metric="recall")) == ["unskilled_leader"]
+
+
+def test_a_column_that_restates_many_classes_is_a_leak_and_no_entity():
+    random, y = np.random.default_rng(0), np.arange(600) % 20
+    table = pl.DataFrame(random.normal(size=(20, 3))[y] + random.normal(size=(600, 3)))
+    audit = audit_models(
+        table.with_columns(y=y, shelf=np.char.add("s", y.astype(str))), "y", **QUICK
+    )
+    assert [f.code for f in audit.findings if f.columns == ["shelf"]] == ["target_leak"]
+
+
+@pytest.mark.parametrize("columns, noise", [(4, 0.003), (24, 0.2)])
+def test_near_copies_are_joined_in_a_long_table(columns, noise):
+    random, original = np.random.default_rng(0), np.tile(np.arange(3000), 3)
+    values = random.normal(size=(3000, columns))[original]
+    values += noise * random.normal(size=values.shape)
+    audit = audit_models(values, original % 2, **QUICK)
+    groups = audit.predictions.sort("row")["group"].to_numpy().reshape(3, -1)
+    assert (groups == groups[0]).all(axis=0).mean() > 0.98
+    assert len(np.unique(groups)) == pytest.approx(3000, rel=0.02)

@@ -64,7 +64,7 @@ def repeated_entity(training: Training) -> list[Finding]:
 
 
 def find_entities(training: Training) -> Iterator[tuple[Finding, Ints]]:
-    """Each finding, with every row's entity. In time order, using a customer's past is the job."""
+    """Each finding, with every row's entity. Under ``--time``, repeated entities are intended."""
     if training.data.time is not None or training.features.pairwise:
         return
     candidates = [
@@ -93,7 +93,7 @@ def find_entities(training: Training) -> Iterator[tuple[Finding, Ints]]:
 
 
 def has_entities(features: Features, seed: int) -> bool:
-    """Whether some key, by its name or its form, all but settles the class."""
+    """Whether some column looks like a key, and its rows nearly always share their class."""
     candidates = _candidates(features, np.arange(features.typed.own_rows), seed)
     return any(one.agreement >= _PURE and (one.named or not one.is_number) for one in candidates)
 
@@ -123,7 +123,7 @@ def _measure(training: Training, candidate: _Candidate) -> Finding | None:
 
 
 def _candidates(features: Features, rows: Ints, seed: int) -> Iterator[_Candidate]:
-    """Keys whose rows agree in class. A sample comes first, and spares most columns the rest."""
+    """Keys whose rows agree in class. Only those that pass on a sample are judged on all rows."""
     truth, group, table = features.typed.truth, features.typed.group, features.columns
     if group is not None:  # Rows of one group agree anyway, and are kept together already.
         rows = rows[np.unique(group[rows], return_index=True)[1]]
@@ -160,6 +160,9 @@ def _judge(
     key = np.where(codes < 0, entities + np.arange(len(codes)), codes)
     agreement, noise, share = class_agreement(key[rows], truth[rows])
     if agreement < max(_ALIKE, _SURE * noise) or share < least:
+        return None
+    # With many classes, a column that restates them has as many values as a key. It is a leak.
+    if class_agreement(truth[rows], key[rows]).excess >= _PURE:
         return None
     if is_number and not named:
         # A wait or an amount has a usual value, or its neighbouring values agree as equal ones do.
