@@ -52,11 +52,10 @@ def worst_errors(study: Study, record: Record, count: int) -> Columns:
             score = np.where(answered, margin[at, output.predicted * answered], np.nan)
             margin = score - margin[at, rows.truth]
         else:
-            score, middle = (
-                output.in_own_units(margin),
-                0.0 if output.probabilities is None else 0.5,
-            )
-            margin = np.abs(margin - (middle if threshold in (None, np.inf) else threshold or 0.0))
+            score = output.in_own_units(margin)
+            middle = 0.0 if output.probabilities is None else 0.5
+            cut = middle if threshold is None or threshold == np.inf else threshold
+            margin = np.abs(margin - cut)
         margin = np.where(answered, margin, np.nan)  # Giving no answer is no confident mistake.
         predicted = _classes(study, output.predicted)
         columns = _identity(study, part, rows) | {"predicted": predicted, "score": score}

@@ -85,19 +85,17 @@ def _confirmed(
     limits = _SHARE_OF_ALPHA * alpha * shares / shares.sum()
     tests = [(candidate, confirm(unseen, candidate, search.strata)) for candidate in candidates]
     real = [pair for pair, limit in zip(tests, limits, strict=True) if pair[1].p_value < limit]
-    # A second condition has to earn its place here too.
+    # As in the search, a rule of two conditions has to be clearly stronger than a rule of one.
     return sorted(real, key=lambda pair: -pair[1].statistic * _SIMPLICITY ** len(pair[0].terms))
 
 
 def _widened(candidate: Candidate, rows: Predictions) -> Candidate:
-    """Where one condition gives all rows one score, the other only shows what that score misses."""
+    """If one condition picks out the rows that share a score, it is the whole rule."""
+    scores = np.asarray(rows.outputs[""].scores)
     for term in candidate.terms:
-        scores = np.asarray(rows.outputs[""].scores)
         own = scores[inside(rows, [term])]
-        pile = np.median(own)
-        if np.mean(own == pile) > _ONE_SCORE and np.mean(scores == pile) * len(scores) < 2 * len(
-            own
-        ):
+        usual = np.median(own)
+        if np.mean(own == usual) > _ONE_SCORE and np.sum(scores == usual) < 2 * len(own):
             return candidate._replace(terms=(term,), fault="ranking")
     return candidate
 
@@ -129,7 +127,7 @@ def _described(
     ranks: bool,
     level: float,
 ) -> Slice | None:
-    """Its figures come from the rows that confirmed it, as the search picked the others' luck."""
+    """Measured on the rows that confirmed it, since those that found it overstate the fault."""
     terms, key = candidate.terms, "roc_auc" if candidate.fault == "ranking" else "prevalence"
     if (count := rows.total(_count_inside, terms)) < FEWEST_ROWS:
         return None

@@ -40,7 +40,7 @@ def numbers(frame: pl.DataFrame) -> Values:
 
 
 def possible_keys(frame: pl.DataFrame, distinct: float = 0) -> list[str]:
-    """The columns that, on a few rows, hold words or whole numbers with that share ``distinct``."""
+    """Columns of words or whole numbers in which that share of a few rows is ``distinct``."""
     if frame.is_empty():
         return []
     values = np.sort(numbers(frame[spread_rows(len(frame), _GLANCE)]), axis=1)

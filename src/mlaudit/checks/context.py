@@ -71,14 +71,14 @@ class Training:
 
     @cached_property
     def proxy_models(self) -> ProxyModels:
-        """On the same sample."""
+        """On the sample of ``column_scores``."""
         from mlaudit.checks.proxy import ProxyModels
 
         assert self.column_scores is not None
         return ProxyModels(self.column_scores.sample, self.seed)
 
     def unless_allowed(self, finding: Finding) -> Finding:
-        """The user's word turns a finding into a note."""
+        """A finding becomes a note if the user gave ``--allow`` for all its columns."""
         if self.features.allowed.issuperset(finding.columns):
             return replace(finding, severity="note", variant="allowed")
         return finding

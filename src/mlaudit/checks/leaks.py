@@ -43,14 +43,14 @@ class _Gain(NamedTuple):
 
 @training_check
 def target_leak(training: Training) -> Iterator[Finding]:
-    """Then looks for a dominant column among the rest, so that one run names every suspect."""
+    """Also finds a ``dominant_column`` among the rest, so that one run names every suspect."""
     if (scores := training.column_scores) is None:
         return
     ablation, named = _Ablation(training, scores), []
     if judged := ablation.judge(find_suspects(training, scores)):
         named = [suspect.column for suspect in judged[1]]
         yield from _findings(training, scores, *judged)
-    # The few entities behind a blocked table are too noisy a basis for a question.
+    # With repeated entities, there are too few independent rows to tell a dominant column.
     blocked = any(finding.severity == "blocking" for finding, _ in training.entities)
     if not blocked and (finding := ablation.dominant_column(named)):
         yield training.unless_allowed(finding)

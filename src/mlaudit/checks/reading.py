@@ -37,7 +37,7 @@ def reading(context: CheckContext) -> Iterator[Finding]:
 
 
 def _with_accuracy(finding: Finding, context: CheckContext) -> Finding:
-    """A threshold on the scores answers for every row."""
+    """The accuracy is left out under a threshold, which decides the unanswered rows too."""
     (name,) = finding.models
     if (threshold := context.thresholds.get(name)) and threshold.rule != "predict":
         return replace(finding, variant="threshold")
@@ -48,7 +48,7 @@ def _with_accuracy(finding: Finding, context: CheckContext) -> Finding:
 
 @check
 def confidence(context: CheckContext) -> Iterator[Finding]:
-    """What a multiclass model's confidence can show: whether it is earned, and whether it helps."""
+    """Whether a multiclass model's confidence is too high, and whether it ranks right answers."""
     for name, rows in context.study.confidence.items():
         sample = first_repeat(rows, 2)
         total = float(sample.mass.sum())

@@ -115,7 +115,7 @@ def rare_class(context: CheckContext) -> Iterator[Finding]:
 
 
 def _way_to_more_rows(context: CheckContext) -> str | None:
-    """Only one of several classes can be merged, and only our own hold-out given up."""
+    """The remedy's variant: two classes cannot be merged, but our own hold-out can be given up."""
     if not context.reported.sample.binary:
         return None
     spare = context.study.design.holdout in ("stratified", "grouped", "latest")

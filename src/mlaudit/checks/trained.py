@@ -10,7 +10,7 @@ from mlaudit.core.records import Finding
 
 @training_check
 def trained_beforehand(training: Training) -> Iterator[Finding]:
-    """Nothing can show which rows a trained part has seen, so only the user's word clears it."""
+    """Nothing can show which rows a trained part has seen, so only ``--allow`` clears it."""
     chosen = {name: training.chosen[name] for name in training.results.fits}
     for name, choice in chosen.items():
         evidence = {"model": name, "parts": choice.prefitted}
