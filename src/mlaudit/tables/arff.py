@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO
 
 import arff
@@ -16,18 +17,20 @@ from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.decoding import open_text
 from mlaudit.tables.names import unique_names
 from mlaudit.tables.numbers import plain_numbers
+from mlaudit.tables.parsed import Notation
 from mlaudit.tables.typed import blocks_of
 
 _ATTRIBUTE = re.compile(
     r"""@attribute\s+(?:(['"])((?:\\.|[^\\])*?)\1|([^\s{]+))\s*"""
-    r"(?:(\{.*\})\s*(?:%.*)?|(numeric|real|integer|string|date)\b.*)",
+    r"(?:(\{.*\})\s*(?:%.*)?|(numeric|real|integer|string|date)\b(.*))",
     re.IGNORECASE,
 )
+_DATE_ORDERS = {"dmy": r"\W*d+\W+M+\W+y", "mdy": r"\W*M+\W+d+\W+y", "ymd": r"\W*yy\W+M+\W+d"}
 _NUMERIC = ("numeric", "real", "integer")
 
 
 class _Lines:
-    """The file's lines, with the header put so that the library can take it.
+    """The file's lines, with the header rewritten for liac-arff.
 
     It knows no dates, rounds long whole numbers and trips over some quoted names, so it is given
     numbered attributes that are either nominal or text.
@@ -38,6 +41,7 @@ class _Lines:
         self.number, self.line = 0, ""
         self.names: list[str] = []
         self.numeric: list[bool] = []
+        self.date_orders: set[str] = set()
 
     def __iter__(self) -> Iterator[str]:
         in_header = True
@@ -55,6 +59,9 @@ class _Lines:
             raise ValueError(line)
         self.names.append(found[3] or re.sub(r"\\(.)", r"\1", found[2]))
         self.numeric.append((found[5] or "").lower() in _NUMERIC)
+        self.date_orders |= {
+            x for x, form in _DATE_ORDERS.items() if re.match(form, found[6] or "")
+        }
         return f"@attribute a{len(self.names)} {found[4] or 'string'}"
 
 
@@ -68,7 +75,7 @@ def read_arff(
         try:
             for row in arff.load(lines, return_type=arff.DENSE_GEN)["data"]:
                 first_row = first_row or lines.number
-                while first_row + len(rows) < lines.number:  # which keeps the rows' numbers
+                while first_row + len(rows) < lines.number:  # Comments keep their row numbers.
                     comments.append(len(rows))
                     rows.append([None] * len(row))
                 rows.append(row)
@@ -85,4 +92,8 @@ def read_arff(
     ):
         cells = pl.Series(own, values, pl.String)
         columns.append(plain.values if numeric and (plain := plain_numbers(cells)) else cells)
-    return blocks_of(columns, Source(name, "arff", encoding=encoding), options, first_row, comments)
+    notation = Notation(".", lines.date_orders.pop() if len(lines.date_orders) == 1 else None)
+    for raw in blocks_of(
+        columns, Source(name, "arff", encoding=encoding), options, first_row, comments
+    ):
+        yield replace(raw, notation=notation)

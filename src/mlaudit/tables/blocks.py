@@ -53,7 +53,7 @@ class Blocks:
         self.ends_mid_line = False
         self.empty_lines: list[int] = []
 
-    def scaled(self, scale: int) -> Iterator[bytes]:
+    def read(self, scale: int) -> Iterator[bytes]:
         """The blocks, at that many times their usual size."""
         size = scale * BLOCK_CHARACTERS
         deque(islice(split_rows(self.lines, self.delimiter), self.extent.start), maxlen=0)

@@ -16,6 +16,7 @@ from mlaudit.tables.dates import without_zone
 from mlaudit.tables.fields import with_all_fields, with_named_fields
 from mlaudit.tables.limits import LONGEST_CELL, check_width
 from mlaudit.tables.names import Header, safe_name
+from mlaudit.tables.numbers import proves_no_mark
 from mlaudit.tables.parsed import Notation
 from mlaudit.tables.schema import Schema
 from mlaudit.tables.table import Table
@@ -221,14 +222,13 @@ def _type_columns(
         column = replace(column, notation=column.notation.otherwise(notation))
         return read_column(cells, column, fixed=source.format == "frame")
 
-    typed = {cells.name: typed_in(Notation(), cells) for cells in table.frame}
-    shown = [column.shown for column in typed.values()]
+    columns = table.frame.get_columns()
+    alone = {c.name: typed_in(Notation(), c) for c in columns if like or not proves_no_mark(c)}
+    shown = [column.shown for column in alone.values()]
     notation = Notation(_agreed([s.decimal for s in shown]), _agreed([s.date_order for s in shown]))
     notation = notation.otherwise(assumed)
-    for name, column in typed.items():
-        if column.doubt:
-            typed[name] = typed_in(notation, table.frame.get_column(name))
-    return typed, notation
+    settled = {name: column for name, column in alone.items() if not column.doubt}
+    return {c.name: settled.get(c.name) or typed_in(notation, c) for c in columns}, notation
 
 
 def _agreed(signs: list[str | None]) -> str | None:

@@ -29,7 +29,7 @@ from mlaudit.tables.numbers import (
 from mlaudit.tables.parsed import Kind, Notation, Parsed
 from mlaudit.tables.schema import ColumnType
 from mlaudit.tables.spellings import are_numbered_codes, find_spellings, match_spellings
-from mlaudit.tables.words import NO_VALUE, SPREADSHEET_ERRORS, tidy, without_missing
+from mlaudit.tables.words import NO_VALUE, SPREADSHEET_ERRORS, is_among, tidy, without_missing
 
 _FEW_VALUES = 20
 _MOST_CODES = 1000
@@ -57,9 +57,8 @@ def type_column(cells: pl.Series, notation: Notation, *, compact: bool = False) 
     if cells.null_count() == len(cells):
         return _empty(cells)
     cells = _native(cells)
-    if (typed := _without_parsing(cells)) is None:
-        text = _DistinctTexts(cells, compact)
-        typed = text.inferred(notation)
+    typed = _without_parsing(cells, notation.decimal) or _with_signs(cells, notation.decimal)
+    typed = typed or _DistinctTexts(cells, compact).inferred(notation)
     if typed.kind == "number" and may_be_serial_dates(typed.values, typed.written):
         text = _DistinctTexts(cells.cast(pl.String), compact)
         return text.as_values(read_dates(text.text, notation))
@@ -100,7 +99,7 @@ def is_another_type(stray_words: int, stray_rows: int, rows: int) -> bool:
     return many and 2 * stray_rows > rows
 
 
-def _without_parsing(cells: pl.Series) -> TypedColumn | None:
+def _without_parsing(cells: pl.Series, decimal: str | None = None) -> TypedColumn | None:
     """A column that came with a type, or holds nothing but plain numbers."""
     if cells.dtype.is_float():
         return _finite(cells)
@@ -108,11 +107,27 @@ def _without_parsing(cells: pl.Series) -> TypedColumn | None:
         return TypedColumn("number", cells)
     if cells.dtype in (pl.Boolean, DATETIME):
         return TypedColumn("boolean" if cells.dtype == pl.Boolean else "date", cells)
-    if cells.dtype != pl.String or not (plain := plain_numbers(cells)):
+    if cells.dtype != pl.String or not (plain := plain_numbers(cells, decimal)):
         return None
     if plain.values.null_count() == len(cells):
         return _empty(cells)
     return TypedColumn("number", whole_as_integers(plain.values), plain.shown)
+
+
+def _with_signs(cells: pl.Series, decimal: str | None) -> TypedColumn | None:
+    """Plain numbers, each in one spelling, with a point or a dash where one is missing."""
+    if cells.dtype != pl.String or not any(
+        c[-1:].isdecimal() for c in cells.head(8).to_list() if c
+    ):
+        return None
+    signs = is_among(cells, (".", "-")).fill_null(False)
+    digits = cells.set(signs, None)
+    if not (signs.any() and (typed := _without_parsing(digits, decimal))):
+        return None
+    gaps = typed.values.is_null()
+    if digits.set(gaps, None).n_unique() != typed.values.n_unique():
+        return None
+    return replace(typed, written=cells.set(gaps & ~signs, None).str.strip_chars())
 
 
 def _empty(cells: pl.Series, kind: Kind = "number") -> TypedColumn:
@@ -177,7 +192,8 @@ class _DistinctTexts:
             return self._as_words("text", self.text, notes)  # IDs may differ by case alone
         merged, apart = find_spellings(self._rows())
         text = self.text.replace(merged) if merged else self.text
-        return self._as_words("category", text, notes | {"spellings_apart": self.text.is_in(apart)})
+        notes |= {"spellings_apart": self.text.is_in(apart)} if apart else {}
+        return self._as_words("category", text, notes)
 
     def read(self, like: ColumnType, fixed: bool, judge: bool) -> TypedColumn:
         if self.text.null_count() == len(self.text):
@@ -207,10 +223,10 @@ class _DistinctTexts:
         written = None
         if lost or parsed.doubt or parsed.shown.unit or "detection_limits" in notes:
             # The column may yet serve as classes or groups, among which "None" is a value.
-            written = self._spread(self.text.replace(find_spellings(self._rows()).merged))
+            written = self._spread(self._merged(parsed.values))
         # As predictions, 1.10 may yet stand for a class that 1.1 does not.
         may_be_codes = values.dtype.is_float() and len(self.text) <= _MOST_CODES
-        errors = self.tidied.is_in(SPREADSHEET_ERRORS)
+        errors = is_among(self.tidied, SPREADSHEET_ERRORS)
         verbatim = None
         if may_be_codes or errors.any():
             verbatim = self._column(self.tidied.zip_with(errors, self.text), True)
@@ -248,7 +264,7 @@ class _DistinctTexts:
         )
 
     def _strays(self, values: pl.Series) -> pl.Series:
-        unread = values.is_null() & ~self.text.str.to_lowercase().is_in(NO_VALUE)
+        unread = values.is_null() & ~is_among(self.text.str.to_lowercase(), NO_VALUE)
         return unread.fill_null(False)
 
     def _mostly_read(self, parsed: Parsed) -> bool:
@@ -294,16 +310,25 @@ class _DistinctTexts:
             markers=markers,
         )
 
-    def _rows(self) -> Counter[str]:
+    def _merged(self, values: pl.Series) -> pl.Series:
+        """A value with one spelling is never merged, so a few such stand in for all of them."""
+        first = pl.int_range(len(values), eager=True) < _FEW_VALUES
+        looked_at = first | values.is_null() | values.is_duplicated()
+        merged = find_spellings(self._rows(looked_at)).merged
+        return self.text.replace(merged) if merged else self.text
+
+    def _rows(self, only: pl.Series | None = None) -> Counter[str]:
+        """The number of rows that have each text."""
+        text, counts = (x if only is None else x.filter(only) for x in (self.text, self.counts))
         rows: Counter[str] = Counter()
-        for word, count in zip(self.text.to_list(), self.counts.to_list(), strict=True):
+        for word, count in zip(text.to_list(), counts.to_list(), strict=True):
             if word is not None:
                 rows[word] += count
         return rows
 
     def _notes(self, notes: dict[str, pl.Series]) -> dict[str, pl.Series]:
         if self.text is not self.tidied:
-            notes = {"error_cells": self.tidied.is_in(SPREADSHEET_ERRORS), **notes}
+            notes = {"error_cells": is_among(self.tidied, SPREADSHEET_ERRORS), **notes}
         return {code: self._rows_of(marked) for code, marked in notes.items() if marked.any()}
 
     def _rows_of(self, marked: pl.Series | None) -> pl.Series:

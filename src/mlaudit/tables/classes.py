@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from mlaudit.core.labels import MOST_CLASSES, encode
+from mlaudit.core.text import label_key
 from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.messages import InputError
 from mlaudit.tables.spellings import are_answers, match_spellings
@@ -48,6 +49,16 @@ def fractions(cells: pl.Series) -> Flags | None:
     values = cells.to_numpy()
     found: Flags = values != np.floor(values)
     return found if found.any() else None
+
+
+def are_decimal_codes(cells: pl.Series, classes: Sequence[Label]) -> bool:
+    """Whether fractions mostly name these classes, as 401.9 does among diagnoses such as V10."""
+    if not (cells.dtype.is_float() and classes and isinstance(classes[0], str)):
+        return False
+    codes = [float(key) for key in map(label_key, classes) if not isinstance(key, str)]
+    # A number cannot say whether it is the class 1.1 or the class 1.10.
+    distinct = len(set(codes)) == len(codes)
+    return distinct and 2 * cells.cast(pl.Float64).is_in(codes).sum() > len(cells)
 
 
 def as_classes(cells: pl.Series, source: str, like: Sequence[Label]) -> Labels:

@@ -11,6 +11,7 @@ from mlaudit.tables.parsed import Notation, Parsed
 
 DATETIME = pl.Datetime("us")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH_ENDING = "(?:r?uary|t?ember|ober|ust|ch|il|e|y|t)?"
 _DATE_LIKE = re.compile(rf"\d\s*[-/.年]\s*\d|\d\W*{_MONTH}|{_MONTH}[a-z]*\W+\d", re.IGNORECASE)
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+|\s*(星期|周)[一二三四五六日天]"
 _DATE_AND_TIME = (
@@ -20,6 +21,7 @@ _DATE_AND_TIME = (
     r"\s*(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<zone_hour>[0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
 _ZONE = r"(?i)(:[0-9]{2}(?:\.[0-9]+)?(?:\s*[ap]m)?)\s*(?:utc|gmt)?[+-][0-9]{2}(?::?[0-9]{2})?\s*$"
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.[0-9]{1,6})?Z?$"
 _VERSION_OR_NUMBER = r"^([0-9]\.[0-9]+|[0-9]{1,2}\.[0-9])\.[0-9]{2}$|^[0-9]+[., ][0-9]+$"
 _YEAR_FIRST = r"^[0-9]{4}-"
 _YEAR_LAST = r"-[0-9]{4}$"
@@ -56,6 +58,8 @@ def resemble_serial_dates(numbers: pl.Series) -> bool:
 
 def read_dates(text: pl.Series, notation: Notation, *, fixed: bool = False) -> Parsed:
     """Read trimmed text as moments, in UTC if they name a zone. ``fixed`` keeps to ``notation``."""
+    if (moments := _iso_moments(text)) is not None:
+        return Parsed("date", moments)
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace(_WEEKDAY, "")
     parts = tidy.str.extract_groups(_DATE_AND_TIME).struct.unnest()
     dates = _with_dashes(parts.get_column("date"))
@@ -96,6 +100,14 @@ def without_zone(cells: pl.Series) -> pl.Series:
     return cells
 
 
+def _iso_moments(text: pl.Series) -> pl.Series | None:
+    """The quick route for the timestamps of a log, which are all distinct."""
+    if not text.str.contains(_ISO).all():
+        return None
+    plain = text.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    return plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+
+
 def _serial_dates(text: pl.Series) -> pl.Series:
     days = text.str.replace(",", ".").cast(pl.Float64, strict=False)
     days = days.set(~days.is_between(_FIRST_DAY, _LAST_DAY).fill_null(True), None)
@@ -108,7 +120,7 @@ def _with_dashes(dates: pl.Series) -> pl.Series:
     return (
         dates.str.replace(_VERSION_OR_NUMBER, "")
         .str.replace(r"([0-9])(st|nd|rd|th)\b", "${1}")
-        .str.replace(f"({_MONTH})[a-z]*", "-${1}-")
+        .str.replace(f"({_MONTH}){_MONTH_ENDING}", "-${1}-")
         .str.replace_all(r"[-/., 年月日号]+", "-")
         .str.strip_chars("-")
         .str.replace(rf"^({_MONTH})-([0-9]{{4}})$", "1-${1}-${2}")

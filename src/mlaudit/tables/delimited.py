@@ -18,14 +18,13 @@ from mlaudit.tables.build import ReadOptions
 from mlaudit.tables.decoding import open_text
 from mlaudit.tables.delimiter import find_delimiter, is_prose
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Places, Row
+from mlaudit.tables.limits import block_scale
 from mlaudit.tables.numbers import is_finite, plain_numbers
 
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 _FEWEST_HEAD_LINES = 30
 # With more columns than this, a block has too few rows to be worth converting alone.
 _NARROW = 100
-# Every block has a cost for each column, so blocks grow with the width.
-_COLUMNS_A_BLOCK = 2000
 
 
 class DelimitedText:
@@ -66,8 +65,7 @@ class DelimitedText:
         """In a long file, plain numbers are converted block by block, which saves memory."""
         parts: list[list[pl.Series]] = [[] for _ in places]
         empty_lines: list[int] = []
-        scale = 1 + len(places) // _COLUMNS_A_BLOCK
-        bodies = self.read_blocks(extent, dict.fromkeys(places, pl.String), scale)
+        bodies = self.read_blocks(extent, dict.fromkeys(places, pl.String))
         for count, body in enumerate(bodies):
             empty_lines += body.empty_lines
             for place, part, cells in zip(places, parts, body.columns, strict=True):
@@ -85,12 +83,12 @@ class DelimitedText:
         columns = [_joined(parts.pop(0)) for _ in places]
         return replace(body, columns=columns, empty_lines=empty_lines, start=0)
 
-    def read_blocks(self, extent: Extent, places: Places, scale: int = 1) -> Iterator[Body]:
+    def read_blocks(self, extent: Extent, places: Places) -> Iterator[Body]:
         """Each block waits for the next, so that the last one holds all of the tail."""
         held, start = pl.DataFrame(schema={str(place): pl.String for place in places}), 0
         with open_text(self.file, self.source.name, self.encoding) as text:
             blocks = Blocks(text, self.source.name, self.delimiter, extent)
-            for block in blocks.scaled(scale):
+            for block in blocks.read(block_scale(len(places))):
                 frame, places = _parse(block, blocks, places)
                 if len(held) and len(frame) >= TAIL_ROWS:
                     yield _body(held, start, blocks, [])

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from mlaudit.messages import InputError
 from mlaudit.tables.blocks import split_rows
 from mlaudit.tables.grid import Row
-from mlaudit.tables.header import count_named, is_figure
+from mlaudit.tables.header import count_named, is_figure, telling_names
 
 _USUAL = "\t;|,"
 _SPELT = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -31,8 +31,7 @@ def find_delimiter(
 
     The training table's, which is ``usual``, may be any character, and settles a tie.
     """
-    # Under --no-header the names are numbers, which any cell may happen to equal.
-    names = [name for name in named if not is_figure(name)]
+    names = telling_names(named)
     half = sum(not line.isspace() for line in lines) / 2
     if usual and usual not in f"{_USUAL} ":
         split = list(split_rows(lines, usual))
@@ -61,7 +60,7 @@ def find_delimiter(
 def is_prose(lines: Sequence[str], delimiter: str, named: Sequence[str]) -> bool:
     """Whether what looks like a delimiter is only the spaces or commas within lines of words."""
     rows = [row for row in split_rows(lines, delimiter) if row]
-    if count_named(rows[:1], [name for name in named if not is_figure(name)]):
+    if count_named(rows[:1], telling_names(named)):
         return False
     has_words = not all(is_figure(cell) for row in rows for cell in row if cell)
     return (delimiter == " " and has_words) or 2 * _agreeing_rows(rows) < len(rows)

@@ -127,17 +127,24 @@ class _Shapes:
         like = self.options.like
         if self._hits(columns) < self._hits(whole) or (like and like.parts.keys() & columns):
             return [whole]  # JSON Lines that has one line
-        columns = {key: cells for key, cells in columns.items() if self._fits(key, columns)}
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return self._of_columns(columns)
 
-    def _fits(self, key: str, columns: dict[str, list[Any]]) -> bool:
+    def _of_columns(self, lists: dict[str, list[Any]]) -> Records:
         """A list of another length, such as the classes' names, is no column unless it is named."""
-        first = next(name for name in columns if self._hits([name]))
-        rows, own = len(columns[first]), len(columns[key])
-        if own != rows and self._hits([key]):
-            counts = {"column": key, "rows": own, "other": first, "other_rows": rows}
-            raise InputError("tables.uneven_columns", source=self.source, **counts)
-        return own == rows
+        found = {key for keys in self._found(lists) for key in keys}
+        first, *others = [key for key in lists if key in found]
+        rows = len(lists[first])
+        for key in others:
+            if len(lists[key]) != rows:
+                counts = {
+                    "column": key,
+                    "rows": len(lists[key]),
+                    "other": first,
+                    "other_rows": rows,
+                }
+                raise InputError("tables.uneven_columns", source=self.source, **counts)
+        columns = {key: cells for key, cells in lists.items() if len(cells) == rows}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _holds_rows(self, value: Any) -> bool:
         rows = [*value.values()] if isinstance(value, dict) else value
@@ -183,10 +190,14 @@ class _Shapes:
         return [{name: key} | row for key, row in rows]
 
     def _hits(self, names: Any) -> int:
+        return sum(map(bool, self._found(names)))
+
+    def _found(self, names: Any) -> list[list[str]]:
+        """For each named column, those of ``names`` that it needs."""
         header = Header("", [*names])
         # In rows that are keyed by number, the column called 1 is no sign.
         named = (name for name in self.named if not name.isdecimal() and name[:1] != "*")
-        return sum(bool(header.behind(name)) for name in named)
+        return [header.behind(name) for name in named]
 
 
 def _fields(rows: Any) -> list[str]:

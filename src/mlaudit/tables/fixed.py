@@ -45,10 +45,12 @@ class FixedTypes:
 
     def settle(self, assumed: Notation) -> None:
         """The whole file proved nothing in these columns, so go by the others."""
-        for name in self.unsettled:
-            sign = self.signs[name]
+        for sign in _SIGNS.values():
             proofs = {x for n, own in self.proofs.items() for x in own if self.signs[n] == sign}
-            self._fix(name, proofs.pop() if len(proofs) == 1 else getattr(assumed, sign))
+            value = proofs.pop() if len(proofs) == 1 else getattr(assumed, sign)
+            for name in self.unsettled:
+                if self.signs[name] == sign:
+                    self._fix(name, value)
 
     def forget_counts(self) -> None:
         """Before the file is read again."""

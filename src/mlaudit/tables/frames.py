@@ -16,6 +16,7 @@ from mlaudit.tables.build import RawTable, ReadOptions, build_table
 from mlaudit.tables.names import Header, unique_names
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.table import Table
+from mlaudit.tables.words import encodable
 
 _MOST_COMPACT_WORDS = 10_000
 
@@ -78,7 +79,8 @@ def _from_pandas(column: Any, compact: bool, local: bool) -> pl.Series:
         codes, distinct = column.factorize()
     except (TypeError, NotImplementedError):  # lists, arrays and dicts
         return _from_containers(column.dropna().tolist(), column.notna().to_numpy())
-    words = pl.Series([*map(str, distinct.tolist()), None], dtype=pl.String)
+    texts = (text if text.isascii() else encodable(text) for text in map(str, distinct.tolist()))
+    words = pl.Series([*texts, None], dtype=pl.String)
     if compact and len(words) <= _MOST_COMPACT_WORDS:  # which spares finding them all again
         words = words.cast(pl.Enum(words.drop_nulls().unique(maintain_order=True)))
     return words.gather(codes)

@@ -42,9 +42,14 @@ def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell) is not None
 
 
+def telling_names(named: Sequence[str]) -> list[str]:
+    """The names that mark a row as the header. A number or a pattern may fit any row."""
+    return [name for name in named if not is_figure(name) and "*" not in name]
+
+
 def count_named(rows: Sequence[Row], named: Sequence[str]) -> int:
     """The most of the named columns that any one row has, among those that may be the header."""
-    most = 0
+    most, named = 0, named[:_MOST_NAMES_SEEN]
     for row in rows[:_MOST_ROWS_ABOVE]:
         if most == len(named):
             break
@@ -147,11 +152,12 @@ class Head:
 
     def _names_column(self, at: int, named: Sequence[str]) -> bool:
         """Columns may be called 2019 and 2020, but the target is then seldom a number too."""
-        wanted = {fold_text(name) for name in named if not is_figure(name)}
+        header = Header("", self.rows[at])
+        wanted = {cell for name in telling_names(named) for cell in header.matches(name)}
         # A name that comes again below is a value: the user gave a class in place of a column.
         below = [row for row in self.rows[at + 1 :] if row != self.rows[at]]
         return any(
-            fold_text(cell) in wanted and not any(cell in row[place : place + 1] for row in below)
+            cell in wanted and not any(cell in row[place : place + 1] for row in below)
             for place, cell in enumerate(self.rows[at])
         )
 

@@ -15,6 +15,8 @@ from mlaudit.tables import blocks
 from mlaudit.tables.blocks import lines_of
 from mlaudit.tables.build import RawTable, ReadOptions
 from mlaudit.tables.decoding import open_text
+from mlaudit.tables.limits import block_scale
+from mlaudit.tables.words import encodable
 
 CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
 _REWRITTEN = r"^-?[0-9]+[.e][-+0-9e]+$|^-?[0-9]{19,}$"
@@ -39,7 +41,8 @@ def read_json_lines(
 ) -> Iterator[RawTable]:
     source, first_row = Source(name, "jsonl", encoding=encoding), 1
     with open_text(file, name, encoding) as text:
-        rest, most = lines_of(text, name), blocks.BLOCK_CHARACTERS if options.in_blocks else inf
+        size = block_scale(len(options.known_columns)) * blocks.BLOCK_CHARACTERS
+        rest, most = lines_of(text, name), size if options.in_blocks else inf
         while lines := list(_first_lines(rest, most)):
             rows = len(lines)
             yield read_lines(lines, source, first_row, options)
@@ -67,7 +70,7 @@ def read_lines(
     else:
         records = _parse_slowly(data, name, first_row)
         keys = list(dict.fromkeys(key for record in records for key in record))
-        chosen = options.choose(name, [_encodable(key) for key in keys])
+        chosen = options.choose(name, [encodable(key) for key in keys])
         columns = [_column([record.get(keys[place]) for record in records]) for place in chosen]
     columns = [
         # As in a text file, whole numbers too long for 64 bits stay as written.
@@ -128,9 +131,4 @@ def _column(values: list[Any]) -> pl.Series:
 
 
 def _as_text(value: Any) -> str:
-    return _encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-
-
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
-    return text.encode(errors="backslashreplace").decode()
+    return encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

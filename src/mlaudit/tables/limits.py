@@ -9,6 +9,11 @@ MOST_UNPACKED_BYTES = 4 * 2**30
 MOST_SHEET_CELLS = 100_000_000
 
 
+def block_scale(columns: int) -> int:
+    """How many times its usual size a block of rows is. Every block has a cost for each column."""
+    return 1 + columns // 2000
+
+
 def check_width(source: str, count: int) -> None:
     if count > MOST_COLUMNS:
         raise InputError("tables.too_wide", source=source, count=count, most=MOST_COLUMNS)

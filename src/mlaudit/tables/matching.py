@@ -154,8 +154,8 @@ def absent_error(source: str, absent: Sequence[str], others: Sequence[str]) -> I
     for name in absent:
         if header.matches(name)[1:] or header.matches(f"{name} (2)"):
             header.find(name)  # It says that the column comes twice.
-    close = [found for name in absent for found in get_close_matches(name, others, 1, 0.75)]
-    # A catalog's list is cut short after a dozen items.
+    # A catalog's list is cut short after a dozen items, and each search reads every other name.
+    close = [found for name in absent[:12] for found in get_close_matches(name, others, 1, 0.75)]
     groups = [
         Message("predict.columns", columns=absent[at : at + 12]) for at in range(0, len(absent), 12)
     ]

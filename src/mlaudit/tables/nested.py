@@ -11,15 +11,18 @@ import numpy as np
 import polars as pl
 
 from mlaudit.tables.limits import MOST_COLUMNS
-from mlaudit.tables.words import MISSING
+from mlaudit.tables.words import MISSING, is_among
 
-_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+|nan|NaN|null|None|inf)"
+_NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?|\.[0-9]+|nan|NaN|null|None|inf|Infinity)"
 # As JSON, Python and NumPy write them. In round brackets, (1,234) is a negative number.
 _LIST = (
     rf"^\s*(?:\[[\s\[\]]*(?:{_NUMBER}[\s,\[\]]+)*{_NUMBER}?[\s\]]*\]"
     rf"|\(({_NUMBER}, )+{_NUMBER}\))\s*$"
 )
 _RECORD = re.compile(r"""\s*\{\s*["']""")
+# NumPy 2 prints the numbers in a Python list as np.float64(0.5).
+_NUMPY_SCALAR = r"\bnp\.(?:float|u?int|str_)[0-9]*\(([^()]*)\)"
+_NO_VALUE = (*MISSING, "None")
 _NESTED = (pl.List, pl.Array)
 
 
@@ -61,7 +64,7 @@ def uneven_vectors(cells: pl.Series) -> pl.Series | None:
 def is_filled(cells: pl.Series) -> pl.Series:
     """The rows that hold something other than an empty list or record."""
     text = pl.Series(map(as_text, cells.to_list()), dtype=pl.String)
-    return ~text.is_in(["[]", "{}", *MISSING]).fill_null(True)
+    return ~text.is_in(["[]", "{}", *_NO_VALUE]).fill_null(True)
 
 
 def _number_lists(cells: pl.Series) -> pl.Series | None:
@@ -81,22 +84,27 @@ def _lengths(lists: pl.Series) -> pl.Series:
     return lists.list.len().drop_nulls().unique()
 
 
-def _parsed(text: pl.Series, any_list: bool = False) -> pl.Series:
+def _parsed(cells: pl.Series, any_list: bool = False) -> pl.Series:
     """A text file holds lists and records as JSON, or as Python prints them."""
-    first = text[0] or next(iter(text.drop_nulls().head(1)), "")
-    if first.lstrip()[:1] in ("[", "(") and text.str.contains(_LIST).all():
+    if (first := cells[0]) is None or first in _NO_VALUE:
+        first = next(iter(cells.filter(~is_among(cells, _NO_VALUE)).head(1)), "")
+    if (opening := first.lstrip()[:1]) not in ("[", "(", "{"):
+        return cells
+    text = cells.set(is_among(cells, _NO_VALUE).fill_null(False), None)
+    text = text.str.replace_all(_NUMPY_SCALAR, "${1}")
+    if opening != "{" and text.str.contains(_LIST).all():
         return text.str.extract_all(_NUMBER).cast(pl.List(pl.Float64), strict=False)
-    is_list = any_list and first.lstrip()[:1] == "["
+    is_list = any_list and opening == "["
     if not (is_list or _RECORD.match(first)):
-        return text
+        return cells
     try:
         values = (None if cell is None else _literal(cell) for cell in text)
         records = [dict(enumerate(x or ())) if is_list else {**(x or {})} for x in values]
     except (ValueError, SyntaxError, TypeError, RecursionError):
-        return text
+        return cells
     fields = dict.fromkeys(key for record in records for key in record)
-    cells = {str(key): [as_text(record.get(key)) for record in records] for key in fields}
-    return pl.DataFrame(cells, dict.fromkeys(cells, pl.String)).to_struct(text.name)
+    texts = {str(key): [as_text(record.get(key)) for record in records] for key in fields}
+    return pl.DataFrame(texts, dict.fromkeys(texts, pl.String)).to_struct(text.name)
 
 
 def _literal(cell: str) -> Any:

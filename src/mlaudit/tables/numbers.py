@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from mlaudit.tables.parsed import Notation, Parsed
-from mlaudit.tables.words import MISSING
+from mlaudit.tables.words import MISSING, NO_VALUE, is_among
 
 _LARGEST_EXACT = 2**53
 _SAMPLE = 64
@@ -40,14 +40,26 @@ _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark in the first cell that proves one: 0.5 and 12,25 do, but 1.234 does not."""
     for cell in cells:
+        if cell.isdecimal():
+            continue
         if (fraction := _FRACTION.fullmatch(cell)) and not _THOUSANDS.fullmatch(cell):
             return fraction[1]
     return None
 
 
+def proves_no_mark(cells: pl.Series) -> bool:
+    """Whether every number is like 1.234, as measurements are that were saved to three places."""
+    if cells.dtype != pl.String or not any(
+        map(_THOUSANDS.fullmatch, filter(None, cells.head(4).to_list()))
+    ):
+        return False
+    others = cells.filter(~cells.str.contains(f"^{_THOUSANDS.pattern}$"))
+    return all(cell in MISSING or cell in NO_VALUE or cell.isdecimal() for cell in others.unique())
+
+
 def may_be_number(cell: str) -> bool:
     bare = re.sub(_CURRENCY, "", cell).rstrip("%％)万亿元+-. ")
-    return not bare[:1].isalpha() and bare[-1:].isdecimal()
+    return not bare[:1].isalpha() and bare[-1:].isdecimal() and ":" not in bare
 
 
 def units_of(text: pl.Series) -> list[str]:
@@ -58,12 +70,16 @@ def units_of(text: pl.Series) -> list[str]:
     return units.unique().to_list() if len(units) >= 0.9 * text.count() else []
 
 
-def plain_numbers(text: pl.Series) -> Parsed | None:
-    """The quick route, for a column of nothing but missing cells and numbers beyond doubt."""
+def plain_numbers(text: pl.Series, decimal: str | None = None) -> Parsed | None:
+    """The quick route, for a column of nothing but missing cells and numbers beyond doubt.
+
+    ``decimal`` is the table's mark, if that is settled.
+    """
     sample = [cell.strip() for cell in text.head(_SAMPLE).to_list() if cell]
     if not all(cell[-1:].isdecimal() or cell in MISSING for cell in sample):
         return None
-    if not (mark := decimal_mark(sample)):
+    assumed = decimal if decimal and any(decimal in cell for cell in sample) else None
+    if not (mark := decimal_mark(sample) or assumed):
         values = _cast_all(text, pl.Int64)
         if values is None or text.str.contains(r"^\s*0[0-9]").any():
             return None
@@ -88,12 +104,16 @@ def _may_be_codes(text: pl.Series, sample: list[str]) -> bool:
 
 def _cast_all(text: pl.Series, dtype: type[pl.DataType]) -> pl.Series | None:
     values = text.cast(dtype, strict=False)
-    if values.null_count() > text.null_count():
-        text = text.str.strip_chars()
-        values = text.cast(dtype, strict=False)
-        if not text.filter(values.is_null()).is_in(MISSING).all():
-            return None
-    return values
+    if _loses_nothing(text, values):
+        return values
+    text = text.str.strip_chars()
+    values = text.cast(dtype, strict=False)
+    return values if _loses_nothing(text, values) else None
+
+
+def _loses_nothing(text: pl.Series, values: pl.Series) -> bool:
+    unread = values.null_count() - text.null_count()
+    return not unread or unread == is_among(text, MISSING).sum()
 
 
 def is_finite(values: pl.Series) -> bool:
@@ -127,7 +147,7 @@ def read_numbers(text: pl.Series, notation: Notation, *, fixed: bool = False) ->
     currency = text.str.extract(f"({_MONEY}|元)").replace(["元", "CNY", "RMB"], "¥")
     text = (
         text.str.replace(_LIMIT, "")
-        .str.replace(r"^\((.+)\)$", "-${1}")
+        .str.replace(rf"^({_MONEY})? ?\((.+)\)$", "-${1}${2}")
         .str.replace(r"^(.+[.,][0-9]+)-$", "-${1}")
         .str.replace(_CURRENCY, "${1}")
         .str.replace_many(["万", "亿"], ["e4", "e8"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
@@ -74,8 +75,9 @@ def _labels(cells: pl.Series, given: Mapping[Any, str], options: ReadOptions) ->
         return {}
     # Two codes with one label are still two values.
     words = [word.strip() for word in given.values()]
+    uses = Counter(words)
     labels = {
-        int(code): word if words.count(word) == 1 else f"{word} ({int(code)})"
+        int(code): word if uses[word] == 1 else f"{word} ({int(code)})"
         for code, word in zip(given, words, strict=True)
         if not isinstance(code, str) and float(code).is_integer() and word
     }

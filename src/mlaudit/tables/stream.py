@@ -69,7 +69,7 @@ def _block(raw: RawTable, table: Table, options: NewRows) -> Block:
     columns = {cells.name: cells for cells in raw.columns}
     # A block of JSON Lines may lack any key.
     absent = pl.Series(dtype=pl.String).clear(len(table.stored))
-    stored = pl.DataFrame(columns.get(x, absent).alias(x) for x in options.seen.values() if x)
+    stored = pl.DataFrame([columns.get(x, absent).alias(x) for x in options.seen.values() if x])
     ids = {name: options.seen[name] for name in map(options.id_columns.__getitem__, options.ids)}
     written = [
         (_as_written(raw, columns[own]) if own in columns else absent).alias(safe_name(name))

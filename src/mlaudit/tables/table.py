@@ -14,6 +14,7 @@ from mlaudit.core.records import Column, Finding, Source
 from mlaudit.core.types import Flags, Floats, Ints, Label, Labels, Values
 from mlaudit.messages import InputError, Message
 from mlaudit.tables.classes import (
+    are_decimal_codes,
     as_classes,
     as_codes,
     fractions,
@@ -222,6 +223,8 @@ class Table:
         cells = self._cells(name)
         if name in self.verbatim and like and isinstance(like[0], str):
             cells = self._with_words(name, [str(label) for label in like])
+        elif are_decimal_codes(cells, like):
+            cells = cells.cast(pl.String)
         if cells.null_count():
             raise self._error("tables.missing_cell", name, cells.is_null().to_numpy())
         if (measured := fractions(cells)) is not None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from mlaudit.core.records import Source
 from mlaudit.tables.build import RawTable, ReadOptions
+from mlaudit.tables.limits import block_scale
 
 # pandas and Dask store a frame's index among its columns.
 UNNAMED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__")
@@ -24,13 +25,13 @@ def blocks_of(
     empty_lines: Sequence[int] = (),
 ) -> Iterator[RawTable]:
     """The chosen columns, in one piece or, with ``options.in_blocks``, in several."""
-    columns = [c for c in columns if c.name in options.named or not UNNAMED_INDEX.fullmatch(c.name)]
+    columns = [c for c in columns if not UNNAMED_INDEX.fullmatch(c.name) or c.name in options.named]
     chosen = options.choose(source.name, [cells.name for cells in columns])
     whole = RawTable(source, [columns[at].alias(name) for at, name in chosen.items()], first_row)
     if not (options.in_blocks and chosen):
         yield replace(whole, empty_lines=empty_lines)
         return
-    rows = max(BLOCK_CELLS // len(chosen), 1)
+    rows = max(block_scale(len(chosen)) * BLOCK_CELLS // len(chosen), 1)
     for start in range(0, len(columns[0]), rows):
         block = [cells.slice(start, rows) for cells in whole.columns]
         empty = [at - start for at in empty_lines if start <= at < start + rows]

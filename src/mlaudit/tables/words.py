@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
+from functools import cache
 
 import polars as pl
 
@@ -29,6 +30,21 @@ _MOST_REGIONS = 300
 _UNTIDY = r"^[\s'=]|\s$|[\x00\r\x{a0}\x{200b}\x{feff}\p{M}\p{Hangul}]"
 
 
+def is_among(text: pl.Series, words: tuple[str, ...]) -> pl.Series:
+    """Like ``is_in``, which spends most of a short column's time on converting the words."""
+    return text.to_frame().select(_is_among(words)).to_series()
+
+
+@cache
+def _is_among(words: tuple[str, ...]) -> pl.Expr:
+    return pl.first().is_in(words)
+
+
+def encodable(text: str) -> str:
+    """JSON and Python can hold half of a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def tidy(text: pl.Series) -> pl.Series:
     """Without what only pads, quotes or guards a cell."""
     if not text.str.contains(_UNTIDY).any():
@@ -45,13 +61,13 @@ def tidy(text: pl.Series) -> pl.Series:
 
 def without_missing(text: pl.Series, values: Collection[str] | None = None) -> pl.Series:
     """Null for the words for missing, except those that are known to be ``values``."""
-    missing = text.is_in([*MISSING, *SPREADSHEET_ERRORS])
+    missing = is_among(text, MISSING + SPREADSHEET_ERRORS)
     if not missing.any():
         return text
     if values is None:
         few = len(text) < _MOST_REGIONS
         values = ["NA"] if few and _are_region_codes(text.filter(~missing).to_list()) else []
-    missing &= ~text.is_in([word for word in MISSING if word in values])
+    missing &= ~is_among(text, tuple(word for word in MISSING if word in values))
     return text.set(missing.fill_null(False), None)
 
 

@@ -20,6 +20,7 @@ from mlaudit.core.types import Ints
 from mlaudit.messages import InputError
 from mlaudit.tables.grid import HEAD_ROWS, TAIL_ROWS, Body, Extent, Places, Row, filled
 from mlaudit.tables.limits import MOST_SHEET_CELLS, check_unpacked_size
+from mlaudit.tables.names import Header
 from mlaudit.tables.sheet_details import SheetDetails, address_of, column_number, read_details
 
 _DIMENSION = re.compile(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"')
@@ -99,12 +100,11 @@ def open_sheet(
     titles = book.sheet_names
     if sheet is not None:
         return Worksheet(book, content, name, _find_title(titles, sheet, name)), []
-    wanted = {fold_text(column) for column in named if "+" not in column}  # A+B may be two.
     best, best_rank = None, None
     for title in titles:
         found = Worksheet(book, content, name, title)
         is_table = sum(len(filled(row)) > 1 for row in found.head) > 1
-        has_columns = any(wanted <= set(map(fold_text, row)) for row in found.head)
+        has_columns = any(all(map(Header("", row).behind, named)) for row in found.head)
         rank = (is_table, has_columns, found.is_visible)
         if best_rank is None or rank > best_rank:
             best, best_rank = found, rank
