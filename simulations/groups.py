@@ -21,6 +21,35 @@ def equal_groups_trial(rng, rows, columns, prevalence):
     }
 
 
+def shared_units_trial(rng, units, levels, shift):
+    """Scores that move with time or the site. The first level's are lower by ``shift``."""
+    rows = 6000
+    day, site = rng.integers(360, size=rows), rng.integers(12, size=rows)
+    level = rng.integers(levels, size=rows)
+    effect = 2.0 * (day / 360 - 0.5) if "trend" in units else 0.7 * rng.normal(size=12)[site]
+    if units == "trend, changing mix":
+        level = np.where(rng.random(rows) < 0.6 * day / 360, 0, level)
+    elif units == "trend, own months":
+        effect = effect + 0.4 * rng.normal(size=(levels, 12))[level, day // 30]
+    elif units == "sites, own effects":
+        effect = effect + 0.4 * rng.normal(size=(levels, 12))[level, site]
+    elif units == "sites, all but one level":
+        level = np.where(rng.random(rows) < 0.5, 0, level)
+        effect = 0.4 * effect * (level > 0)
+    elif units == "the sites themselves":
+        effect, site = 0.0, level
+    truth = rng.random(rows) < 0.4
+    score = 1.5 * truth + rng.normal(size=rows) + effect - shift * (level == 0) - 0.75
+    table = pl.DataFrame({"y": truth, "score": score, "level": level, "site": site})
+    table = table.with_columns(day=np.datetime64("2024-01-01") + day)
+    options = {"groups": "site"}
+    if "trend" in units:
+        options = {"time": "day", "period": "quarter"}
+    rule = "youden" if units == "the sites themselves" else 0
+    audit = audit_scores(table, "y", score="score", by="level", threshold=rule, **options)
+    return {"subgroup_gap": _found(audit, "subgroup_gap")}
+
+
 def ratio_trial(rng, rows, rates):
     """``rows`` in each group, of which half are positive. Either class is flagged at ``rates``."""
     group = np.repeat(np.arange(len(rates)), rows)
@@ -85,7 +114,34 @@ def weak_slice_trial(rng, prevalence, useless):
 
 
 _KINDS = ("plain", "with a harder slice", "no probabilities", "grouped", "weighted")
+_SHARED = ("trend", "sites", "the sites themselves")
+_UNSHARED = (
+    *("trend, changing mix", "trend, own months"),
+    *("sites, own effects", "sites, all but one level"),
+)
 STUDIES = {
+    "shared-units": Study(
+        shared_units_trial,
+        grid(units=_SHARED + _UNSHARED, levels=(2, 5), shift=(0,))
+        + grid(units=_SHARED, levels=(2, 5), shift=(0.6,)),
+        200,
+        [
+            Claim(
+                "Equal groups that share a trend or sites: subgroup_gap",
+                "subgroup_gap",
+                "max",
+                most=0.06,
+                where=lambda setting: not setting["shift"],
+            ),
+            Claim(
+                "The same, where one group's scores are 0.6 deviations lower: found",
+                "subgroup_gap",
+                "min",
+                least=0.9,
+                where=lambda setting: setting["shift"] > 0,
+            ),
+        ],
+    ),
     "equal-groups": Study(
         equal_groups_trial,
         grid(rows=(500, 5000), columns=(1, 5, 20), prevalence=(0.1, 0.4)),

@@ -5,13 +5,15 @@ from __future__ import annotations
 import itertools
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import mlaudit
 from mlaudit.audit.bands import with_bands
 from mlaudit.audit.fingerprint import fingerprints
-from mlaudit.audit.multilabel import decide_labels
+from mlaudit.audit.multilabel import decide_labels, with_label_decisions
 from mlaudit.audit.own_metric import OwnFormula, OwnFunction
 from mlaudit.audit.record import (
     FORMAT,
@@ -29,12 +31,13 @@ from mlaudit.audit.samples import measure_samples
 from mlaudit.audit.settings import Settings
 from mlaudit.audit.slices import find_slices, fitted_rows
 from mlaudit.audit.subgroups import break_down, with_absent
-from mlaudit.audit.thresholds import applied, checked_on_holdout, decide
+from mlaudit.audit.thresholds import applied, checked_on_holdout, decide, with_decisions
 from mlaudit.audit.verdict import deciding_metric, rank, reach_verdict
 from mlaudit.checks import run_checks
 from mlaudit.checks.context import CheckContext, Training
 from mlaudit.core.counts import Cells
 from mlaudit.core.metric import Metric
+from mlaudit.core.predictions import Predictions
 from mlaudit.core.study import Study
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
@@ -73,7 +76,9 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     comparisons = [found for each in evaluations for pair in pairs for found in each.compare(*pair)]
     for each in evaluations:
         each.forget_rows()
-    by_model = break_down(evaluations[-1], study.subgroups, ranking, asked=reason == "asked")
+    deployed = _deployed(thresholds, label_thresholds)
+    by_model, notes = break_down(evaluations[-1], study, ranking, reason == "asked", deployed)
+    study = replace(study, findings=[*study.findings, *notes])
     subgroups = [with_absent(each, study) for each in by_model.pop(ranking[0])]
     slices = _slices(study, settings, training, evaluations[0], ranking[0])
     samples: list[SampleResult] = []
@@ -128,6 +133,18 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     # Points on a scorecard are read in bands, with or without samples.
     is_scorecard = any(has.low for has in evaluations[-1].output_kinds.values())
     return with_bands(record, study) if is_scorecard and not samples else record
+
+
+def _deployed(
+    thresholds: dict[str, Threshold], by_label: dict[str, list[Threshold]]
+) -> Callable[[Predictions], Predictions] | None:
+    """What applies the thresholds to deploy; None if the quoted rows are judged at them already."""
+    every = itertools.chain(thresholds.values(), *by_label.values())
+    if all(each.chosen_on != "cross_fitted" for each in every):
+        return None
+    if by_label:
+        return partial(with_label_decisions, thresholds=by_label)
+    return partial(with_decisions, thresholds=thresholds)
 
 
 def _traits(metric: Metric) -> OwnMetric:

@@ -9,7 +9,8 @@ import numpy as np
 
 from mlaudit.audit.record import Record
 from mlaudit.audit.rules import Rules
-from mlaudit.audit.thresholds import decide
+from mlaudit.audit.thresholds import decide, with_decisions
+from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Task
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Study
@@ -33,6 +34,16 @@ def decide_labels(study: Study, rules: Rules) -> tuple[Study, dict[str, list[Thr
     outputs = {name: replace(own, predicted=predicted[name]) for name, own in rows.outputs.items()}
     decided = replace(part, rows=Shards([replace(rows, outputs=outputs)]))
     return replace(study, sets=[decided]), thresholds
+
+
+def with_label_decisions(rows: Predictions, thresholds: dict[str, list[Threshold]]) -> Predictions:
+    """With each label's classes filled in, at the threshold that ``decide_labels`` gave it."""
+    outputs = dict(rows.outputs)
+    for name, own in thresholds.items():
+        each = (with_decisions(one_label(rows, at, [name]), {name: t}) for at, t in enumerate(own))
+        predicted = np.array([label.outputs[name].predicted for label in each]).T
+        outputs[name] = replace(outputs[name], predicted=predicted)
+    return replace(rows, outputs=outputs)
 
 
 def label_by_label(

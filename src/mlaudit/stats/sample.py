@@ -69,6 +69,14 @@ class Sample:
         """The rows for which ``test(shard, *args)`` holds."""
         return Sample(compact(self._given.map(select, test, *args)), self.classes, self.metrics)
 
+    def map(self, function: Callable[..., Predictions], *args: Any) -> Sample:
+        """With ``function`` applied to the rows as they were given."""
+        return Sample(self._given.map(function, *args), self.classes, self.metrics)
+
+    def with_fixed_units(self) -> Sample:
+        """Its subsets keep these stretches of time, where they would otherwise cut their own."""
+        return Sample(self.rows, self.classes, self.metrics) if self.in_time else self
+
     @cached_property
     def _group_mass(self) -> SparseTable:
         table: SparseTable = self.rows.total(_mass_by_group, self.group_codes, self.classes)
@@ -131,8 +139,15 @@ class Sample:
         """
         if not self.group_codes:
             return (float(influence.total(sum_of_squares, less)),) * 2
+        sums, of_rows = self.by_group(influence, less)
+        return float(self.shares.variance(sums, of_rows)), of_rows
+
+    def by_group(
+        self, influence: Shards[Floats], less: Shards[Floats] | None = None
+    ) -> tuple[Floats, float]:
+        """Each group's sum of the influences, and the sum of their squares over the rows."""
         sums = self.rows.total(_by_group, influence, less, self.group_codes)
-        return float(self.shares.variance(sums[:-1], sums[-1])), float(sums[-1])
+        return sums[:-1], float(sums[-1])
 
     def variance(self, influence: Shards[Floats], less: Shards[Floats] | None = None) -> float:
         return self.variances(influence, less)[0]
