@@ -19,10 +19,12 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 
 from mlaudit.fitting.blend import Blend
+from mlaudit.fitting.boosting import WeightedHistGradientBoostingClassifier
 from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.model import Model
 from mlaudit.fitting.preprocessing import Preprocessor
 from mlaudit.fitting.reproducibility import fill_seeds
+from mlaudit.fitting.screening import ScreenedClassifier
 from mlaudit.fitting.splines import SplineClassifier
 
 BASELINE, BLEND = "baseline", "blend"
@@ -33,11 +35,22 @@ DEFAULTS = (BASELINE, *_MOST_CLASSES, BLEND)
 _FOREST_TREES, _FEWEST_TREES, _MOST_ROWS_IN_A_TREE = 50, 10, 15_000
 _MOST_TREE_BYTES = 60_000_000
 _MOST_BOOSTED_TREES, _FEWEST_ROUNDS = 1000, 30
+# Boosting scans every column at every node, so on a table with several times more columns than
+# its rows can make use of, it gets only the most promising.
+_FEWEST_KEPT, _KEPT_FOR_A_CLASS, _TIMES_WIDER = 500, 50, 4
 
 
 class Size(NamedTuple):
     rows: int
     classes: int
+    columns: int = 0
+    """Of a dense table. The preprocessing narrows a sparse matrix itself."""
+    weighted: bool = False
+
+    @classmethod
+    def of(cls, data: Dataset) -> Size:
+        columns = 0 if issparse(data.features) else math.prod(data.features.shape[1:])
+        return cls(data.own_rows, len(data.classes), columns, data.weight is not None)
 
     def scaled(self, *values: float) -> float:
         """From the values for 100, 1,000, 10,000, 100,000 and 300,000 rows."""
@@ -75,7 +88,10 @@ def _boosting(size: Size) -> Any:
     # A round grows one tree for each class.
     rounds = min(wanted, max(_MOST_BOOSTED_TREES // size.classes, _FEWEST_ROUNDS))
     rate = size.scaled(0.08, 0.1, 0.13, 0.13, 0.15) * wanted / rounds
-    return HistGradientBoostingClassifier(
+    kind = (
+        WeightedHistGradientBoostingClassifier if size.weighted else HistGradientBoostingClassifier
+    )
+    boosting = kind(
         max_iter=rounds,
         learning_rate=round(min(rate, 0.2), 3),
         max_leaf_nodes=round(size.scaled(4, 10, 22, 40, 48)),
@@ -86,6 +102,8 @@ def _boosting(size: Size) -> Any:
         # Early stopping would split the rows without regard to groups, time or rare classes.
         early_stopping=False,
     )
+    keep = max(_FEWEST_KEPT, size.rows, _KEPT_FOR_A_CLASS * size.classes)
+    return ScreenedClassifier(boosting, keep) if size.columns > _TIMES_WIDER * keep else boosting
 
 
 CLASSIFIERS: dict[str, Callable[[Size], Any]] = {
@@ -113,7 +131,7 @@ def built_in(name: str, data: Dataset, seed: int) -> Model:
         names = blend_members(len(data.classes))
         estimator = _blend({each: built_in(each, data, seed).estimator for each in names}, data)
     else:
-        estimator = CLASSIFIERS[name](Size(data.own_rows, len(data.classes)))
+        estimator = CLASSIFIERS[name](Size.of(data))
         fill_seeds(estimator, seed)
         if name != BASELINE:
             estimator = with_preprocessing(estimator, data)

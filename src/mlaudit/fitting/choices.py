@@ -19,8 +19,9 @@ from mlaudit.fitting.built_in import BASELINE, BLEND, DEFAULTS, NAMES, blend_mem
 from mlaudit.fitting.copying import detached, fresh_copy, restrain_boosters
 from mlaudit.fitting.errors import describe
 from mlaudit.fitting.loading import load_attribute
-from mlaudit.fitting.parts import trained_parts
+from mlaudit.fitting.parts import BOOSTERS, trained_parts
 from mlaudit.fitting.reproducibility import fill_seeds
+from mlaudit.fitting.screening import ScreenedClassifier
 from mlaudit.messages import InputError
 
 # Families of classifiers, by module, from the simplest to explain and run.
@@ -33,7 +34,7 @@ _FAMILIES = (
     ("sklearn.svm",),
     ("sklearn.neighbors",),
     ("sklearn.ensemble._forest", "sklearn.ensemble._bagging"),
-    ("sklearn.ensemble", "lightgbm", "xgboost", "catboost"),
+    ("sklearn.ensemble", *BOOSTERS, "mlaudit.fitting.boosting", "mlaudit.fitting.screening"),
     ("sklearn.neural_network",),
     ("mlaudit.fitting.blend",),
 )
@@ -79,7 +80,10 @@ def default_choices(classes: int) -> dict[str, Choice]:
 
 
 def description(estimator: Any) -> str:
-    return type(_classifier(estimator)).__name__
+    classifier = _classifier(estimator)
+    if isinstance(classifier, ScreenedClassifier):
+        return f"ScreenedClassifier({description(classifier.estimator)}, keep={classifier.keep})"
+    return type(classifier).__name__
 
 
 def complexity(estimator: Any) -> float | None:

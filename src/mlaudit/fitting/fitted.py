@@ -15,12 +15,14 @@ from sklearn.ensemble import (
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Floats, Ints
+from mlaudit.fitting.boosting import WeightedHistGradientBoostingClassifier
 from mlaudit.fitting.errors import NotFiniteError
 from mlaudit.fitting.parts import parameters
 from mlaudit.fitting.splines import SplineClassifier
 
 # Slow to predict, and known to predict the most probable class. Other classifiers need not.
 _PREDICT_BY_ARGMAX = (RandomForestClassifier, ExtraTreesClassifier, SplineClassifier)
+_BOOSTED = (HistGradientBoostingClassifier, WeightedHistGradientBoostingClassifier)
 _ROUNDING = 1e-6
 
 
@@ -34,7 +36,7 @@ class Fitted:
     def output(self, features: Any) -> Output:
         """Its ``scores`` are the decision function's, or None."""
         probabilities = scores = None
-        boosted = type(self.estimator) is HistGradientBoostingClassifier
+        boosted = type(self.estimator) in _BOOSTED
         if boosted and self.classes == len(self.codes) == 2:  # One pass over its trees will do.
             scores = self.decision(features)
             predicted = scores > 0 if self._columns()[1] else scores >= 0
