@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -83,14 +83,14 @@ class _FeatureNames:
             n for n in [*training.features.given.columns, *types] if types.get(n) != "text"
         }
         self._numbers = {name for name, kind in types.items() if kind == "number"}
-        self._frame = typed.features if typed.types else pl.DataFrame()
+        self._cells: dict[str, pl.Series] = typed.features.to_dict() if typed.types else {}
+        self._levels = cache(self._common_levels)
         entities = (one for one in record.findings if one.code == "repeated_entity")
         self._entities = {column for one in entities for column in one.columns}
 
     def may_show(self, name: str) -> bool:
         bare = _DERIVED.sub("", name.removesuffix(f"={MISSING}").removesuffix(f"={OTHER}"))
-        known = self._columns, self._levels, {bare} if _COMPONENT.fullmatch(bare) else ()
-        if name in self._columns or any(bare in each for each in known):
+        if {name, bare} & self._columns or _COMPONENT.fullmatch(bare) or self._is_level(bare):
             return True
         binned = _BIN.sub("", bare) in self._numbers
         # A product is its factors with spaces between them, and a factor may hold spaces too.
@@ -100,20 +100,22 @@ class _FeatureNames:
             for gap in gaps
         )
 
-    @cached_property
-    def _levels(self) -> set[str]:
-        """As our own encoder names them, and as scikit-learn's does."""
-        fewest = np.clip(len(self._frame) / 10, _FEWEST_IN_A_SHORT_TABLE, _FEWEST_ROWS)
-        found = set()
-        for cells in self._frame:
-            name = cells.name
-            if cells.head(1000).n_unique() > _MOST_LEVELS or cells.n_unique() > _MOST_LEVELS:
-                continue
-            personal = self._may_be_people(name)
-            for level, rows in cells.alias("level").value_counts().rows():
-                if str(level).casefold() in _ANSWERS or (rows >= fewest and not personal):
-                    found |= {f"{name}={level}", f"{name}_{level}"}
-        return found
+    def _is_level(self, name: str) -> bool:
+        """Our own encoder names one ``column=level``, and scikit-learn's ``column_level``."""
+        signs = re.finditer("[=_]", name)
+        return any(name[sign.end() :] in self._levels(name[: sign.start()]) for sign in signs)
+
+    def _common_levels(self, column: str) -> set[str]:
+        cells = self._cells.get(column)
+        if cells is None or cells.n_unique() > _MOST_LEVELS:
+            return set()
+        fewest = np.clip(len(cells) / 10, _FEWEST_IN_A_SHORT_TABLE, _FEWEST_ROWS)
+        personal = self._may_be_people(column)
+        return {
+            str(level)
+            for level, rows in cells.alias("level").value_counts().rows()
+            if str(level).casefold() in _ANSWERS or (rows >= fewest and not personal)
+        }
 
     def _may_be_people(self, column: str) -> bool:
         signs = sounds_like_entity, sounds_like_name, _PEOPLE.search

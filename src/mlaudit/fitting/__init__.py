@@ -1,1 +1,1 @@
-"""Splitting rows, and fitting models on the splits. No other package imports scikit-learn."""
+"""Fitting models, and asking them about rows. Only this and ``resampling`` import scikit-learn."""

@@ -19,7 +19,7 @@ from mlaudit.fitting.classes import match_classes
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.layout import form_of
 from mlaudit.fitting.needs import unwrapped
-from mlaudit.fitting.parts import booster_of
+from mlaudit.fitting.parts import booster_of, transformers_of
 from mlaudit.fitting.reproducibility import reproducibly
 
 _PROBABLE = ("binary", "multiclass", "cross_entropy", "binary:logistic", "multi:softprob")
@@ -51,8 +51,8 @@ def answers(model: Any, features: Any, codes: dict[Any, int], classes: int) -> O
     with reproducibly(0, get_config()):
         while type(model) is Pipeline:  # Its other steps need run only once.
             features = _copy(features)
-            for _, step in model.steps[:-1]:
-                features = features if step in (None, "passthrough") else step.transform(features)
+            for step in transformers_of(model):
+                features = step.transform(features)
             model = unwrapped(model.steps[-1][1])
         if type(model).__module__.startswith(_LEAVE_ROWS_ALONE):
             output = Fitted(model, codes, classes).output(features)

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from mlaudit.core.predictions import Output
 from mlaudit.core.types import Floats, Values
+from mlaudit.fitting.fitted import most_probable
 from mlaudit.fitting.fold import Fit
 from mlaudit.fitting.training import weight_keyword
 
@@ -33,7 +34,7 @@ class Blend(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Values:
         shares = self.predict_proba(X)
-        return self.classes_[_most_probable(shares[:, 1] if shares.shape[1] == 2 else shares)]
+        return self.classes_[most_probable(shares[:, 1] if shares.shape[1] == 2 else shares)]
 
 
 def blend_fits(members: Sequence[Fit]) -> Fit:
@@ -41,7 +42,7 @@ def blend_fits(members: Sequence[Fit]) -> Fit:
 
     def blended(outputs: list[Any]) -> Output:
         shares = _mean(output.probabilities for output in outputs)
-        return Output(_most_probable(shares), None, shares)
+        return Output(most_probable(shares), None, shares)
 
     samples = [fit.train_sample for fit in members]
     on_train = None if samples[0] is None else blended(samples)
@@ -54,7 +55,3 @@ def _mean(matrices: Iterable[Floats]) -> Floats:
     for count, matrix in enumerate(matrices, 1):  # noqa: B007
         total += matrix
     return np.divide(total, count, out=total)  # type: ignore[no-any-return]
-
-
-def _most_probable(shares: Floats) -> Any:
-    return (shares > 0.5 if shares.ndim == 1 else shares.argmax(axis=1)).astype(np.int16)

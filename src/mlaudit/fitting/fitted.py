@@ -96,6 +96,11 @@ class Fitted:
         return by_class[:, 1].copy() if self.classes == 2 else by_class
 
 
+def most_probable(shares: Floats) -> Ints:
+    """Class codes, from the positive class's probability or from a column for each class."""
+    return np.asarray(shares > 0.5 if shares.ndim == 1 else shares.argmax(axis=1), np.int16)
+
+
 def _check(values: Any, method: str, shape: tuple[int, ...]) -> None:
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         raise NotFiniteError(method)

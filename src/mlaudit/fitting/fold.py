@@ -19,6 +19,7 @@ from mlaudit.fitting.dataset import Dataset
 from mlaudit.fitting.fitted import Fitted
 from mlaudit.fitting.inspection import MOST_COEFFICIENTS, FitDetails, inspect_fit, names_after
 from mlaudit.fitting.pairwise import TrainingColumns, is_pairwise
+from mlaudit.fitting.parts import transformers_of
 from mlaudit.fitting.preprocessing import Preprocessor
 from mlaudit.fitting.reproducibility import environment, reproducibly
 from mlaudit.fitting.training import constrain_inner_splits, weight_keyword
@@ -146,9 +147,7 @@ def _prepare(pipeline: Any, features: _Features, target: Any, setup: Setup) -> _
     train, tests = features.train, features.tests
     # Seeded apart, so that the classifier draws the same numbers whether or not this step ran.
     with reproducibly(setup.seed, setup.config) as noted:
-        for _, step in pipeline.steps[:-1]:
-            if step is None or step == "passthrough":
-                continue
+        for step in transformers_of(pipeline):
             if hasattr(step, "fit_transform"):
                 train = step.fit_transform(train, target)
             else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
@@ -64,7 +64,7 @@ class Layout:
         if isinstance(rows, str | os.PathLike):
             named = [name for name in like.needed if name not in like.parts] if like else []
             table = read_table(rows, named=named, like=like, keep_blank=True)
-            rows = _kept_rows(table)
+            rows = kept_rows(table)
         frame = as_frame(rows)
         if like and table is None and self.typed:
             table = from_frame(frame, name="X", like=like)
@@ -93,7 +93,7 @@ class Layout:
             if self.typed:
                 yield self.from_table(table), block
             else:
-                yield self.from_frame(_kept_rows(table), table), block
+                yield self.from_frame(kept_rows(table), table), block
         report([*changes.of_reading(), *changes.of_columns()])
 
     def _for_file(self) -> Schema:
@@ -170,12 +170,12 @@ def as_frame(features: Any) -> Any:
     if hasattr(type(features), "columns"):
         return features
     if is_records(features):
-        return pl.DataFrame(_column(name, features[name]) for name in features.dtype.names)
+        return frame_of(_column(name, features[name]) for name in features.dtype.names)
     cells = np.array(_unmasked(features), dtype=object)
     if not cells.shape or not cells.size:
         raise InputError("model.new_rows", type=type(features).__name__)
     columns = cells.reshape(len(cells), -1).T
-    return pl.DataFrame(_column(str(number), column) for number, column in enumerate(columns, 1))
+    return frame_of(_column(str(number), column) for number, column in enumerate(columns, 1))
 
 
 def convert(frame: Any, form: Form) -> Any:
@@ -186,13 +186,19 @@ def convert(frame: Any, form: Form) -> Any:
         import pandas
 
         return pandas.DataFrame({cells.name: _to_pandas(cells) for cells in frame})
-    return pl.DataFrame(
+    return frame_of(
         pl.Series(str(name), [None if is_missing(v) else v for v in column], strict=False)
         for name, column in frame.items()
     )
 
 
-def _kept_rows(table: Table) -> pl.DataFrame:
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Given an iterator, polars would stack each further thousand columns under the first."""
+    return pl.DataFrame(list(columns))
+
+
+def kept_rows(table: Table) -> pl.DataFrame:
+    """As the source holds them, before typing."""
     return table.stored if table.positions is None else table.stored[table.positions]
 
 

@@ -43,6 +43,11 @@ def parameters(estimator: Any) -> dict[str, Any]:
     return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
 
 
+def transformers_of(pipeline: Any) -> list[Any]:
+    """A pipeline's steps before the last, without those that are switched off."""
+    return [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
+
+
 def parts_of(model: Any, stop: Callable[[Any], bool] = lambda part: False) -> Iterator[Any]:
     """Every object that the model holds or refers to, but not the insides of those to ``stop`` at.
 

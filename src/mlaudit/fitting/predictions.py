@@ -12,8 +12,8 @@ from mlaudit.core.labels import choose_positive
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Floats, Ints
 from mlaudit.fitting.errors import describe
-from mlaudit.fitting.fitted import Fitted
-from mlaudit.fitting.predictor import Predictor, most_probable
+from mlaudit.fitting.fitted import Fitted, most_probable
+from mlaudit.fitting.predictor import Predictor
 from mlaudit.fitting.trained import Trained
 from mlaudit.fitting.trained_stream import stream_features
 from mlaudit.messages import InputError

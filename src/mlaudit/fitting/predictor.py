@@ -13,9 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from mlaudit.core.records import Finding
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.fitting.blend import Blend
-from mlaudit.fitting.fitted import Fitted
+from mlaudit.fitting.fitted import Fitted, most_probable
 from mlaudit.fitting.fold import is_plain_pipeline
 from mlaudit.fitting.layout import Layout
+from mlaudit.fitting.parts import transformers_of
 from mlaudit.tables.changes import warn_of
 from mlaudit.tables.stream import Block
 
@@ -61,8 +62,8 @@ class Predictor:
         """
         fitted, probable = self.fitted, hasattr(self.fitted.estimator, "predict_proba")
         if is_plain_pipeline(fitted.estimator):
-            for _, step in fitted.estimator.steps[:-1]:
-                features = features if step in (None, "passthrough") else step.transform(features)
+            for step in transformers_of(fitted.estimator):
+                features = step.transform(features)
             fitted = replace(fitted, estimator=fitted.estimator[-1])
         if self.threshold is not None:
             figures = fitted.probabilities(features) if probable else fitted.decision(features)
@@ -75,7 +76,3 @@ class Predictor:
         output = fitted.output(features)
         assert output.predicted is not None
         return output.predicted, output.decision_score
-
-
-def most_probable(shares: Floats) -> Ints:
-    return (shares > 0.5).astype(int) if shares.ndim == 1 else np.argmax(shares, axis=1)

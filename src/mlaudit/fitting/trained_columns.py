@@ -7,7 +7,8 @@ Such a model learned from pandas' reading of a file, not from ours, in which spa
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import polars as pl
 from mlaudit.core.arrays import is_missing
 from mlaudit.core.text import label_key
 from mlaudit.core.types import Values
-from mlaudit.fitting.layout import convert, form_of
+from mlaudit.fitting.layout import convert, form_of, frame_of, kept_rows
 from mlaudit.fitting.needs import Need
 from mlaudit.messages import InputError
 from mlaudit.tables import Table
@@ -42,7 +43,15 @@ class Cells(NamedTuple):
 
 def own_spelling(table: Table, name: str) -> str | None:
     """The table's column that a model knows by ``name``, if it has one."""
+    return own_spellings(table, [name])[name]
+
+
+def own_spellings(table: Table, names: Iterable[str]) -> dict[str, str | None]:
     header = Header(table.name, table.stored.columns)
+    return {name: _spelling(header, name) for name in names}
+
+
+def _spelling(header: Header, name: str) -> str | None:
     # pandas calls the second x "x.1", and LightGBM turns spaces into underscores.
     copy = re.fullmatch(r"(.*)\.(\d+)", name)
     numbered = f"{copy[1]} ({int(copy[2]) + 1})" if copy else f"{name} (1)"
@@ -61,8 +70,7 @@ def untitled(name: str) -> str | None:
 def given_columns(table: Table, frame: Any, names: Sequence[str]) -> Any:
     """The kept rows of these columns, from the user's ``frame`` if there is one."""
     if form_of(frame) != "pandas":
-        stored = table.stored[list(names)]
-        return stored if table.positions is None else stored[table.positions]
+        return kept_rows(replace(table, stored=table.stored[list(names)]))
     own = unique_names([str(name) for name in frame.columns])
     places = {safe_name(name): place for place, name in enumerate(own)}
     rows = slice(None) if table.positions is None else table.positions
@@ -135,7 +143,7 @@ def as_polars(columns: dict[Any, Any]) -> pl.DataFrame:
             return cells.alias(name)
         return pl.Series(name, [None if is_missing(v) else v for v in cells.tolist()], strict=False)
 
-    return pl.DataFrame(series(str(name), cells) for name, cells in columns.items())
+    return frame_of(series(str(name), cells) for name, cells in columns.items())
 
 
 def _are_numbers(cells: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,7 +22,7 @@ from mlaudit.fitting.trained_columns import (
     as_typed,
     given_columns,
     only_in_pandas,
-    own_spelling,
+    own_spellings,
 )
 from mlaudit.messages import InputError
 from mlaudit.tables import ReadOptions, Table
@@ -81,16 +82,13 @@ def _by_name(model: Trained, table: Table) -> dict[str, str] | None:
     """From the model's name for each column to the table's."""
     if model.columns is None:
         return None
-    found = {name: own_spelling(table, name) for name in model.columns}
+    found = own_spellings(table, model.columns)
     absent = [name for name, own in found.items() if own is None]
     if absent and model.names == [str(place) for place in range(model.width or 0)]:
         return None  # CatBoost and XGBoost make up such names.
     # Two of its columns, such as "age" and "Age", cannot be one of the table's.
-    taken = [*found.values()]
-    if len({*taken}) < len(taken):
-        absent = absent or [
-            name for name, own in found.items() if taken.count(own) > 1 and name != own
-        ]
+    taken = Counter(found.values())
+    absent = absent or [name for name, own in found.items() if taken[own] > 1 and name != own]
     if absent:
         raise InputError("trained.absent", source=table.name, name=model.name, columns=absent)
     return {name: own for name, own in found.items() if own is not None}

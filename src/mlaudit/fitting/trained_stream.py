@@ -14,7 +14,7 @@ import polars as pl
 from mlaudit.core.records import Finding
 from mlaudit.fitting.needs import Need
 from mlaudit.fitting.trained import Trained
-from mlaudit.fitting.trained_columns import as_needed, given_columns, own_spelling
+from mlaudit.fitting.trained_columns import as_needed, given_columns, own_spellings
 from mlaudit.messages import InputError
 from mlaudit.tables import Table
 from mlaudit.tables.changes import Changes
@@ -44,7 +44,7 @@ def stream_features(
         keys = _model_names(model, first, ids)
         needs = {name: model.needs.get(key, Need()) for name, key in keys.items()}
         kinds = _kinds(needs, tables())
-        words = [name for name in keys if kinds[name] == "text" and not _is_known(needs[name])]
+        words = {name for name in keys if kinds[name] == "text" and not needs[name].known}
         if first.source.format in ("text", "excel"):
             model = replace(model, needs=model.needs | {keys[name]: _WORDS for name in words})
         like = _schema(first, kinds)
@@ -67,7 +67,7 @@ def _first_block(model: Trained, tables: Iterator[Table], ids: Sequence[str], na
     if (first := next(tables, None)) is None:
         raise InputError("tables.no_rows", source=name)
     for later in tables if first.source.format == "jsonl" else ():
-        if all(own_spelling(first, column) for column in (*(model.columns or ()), *ids)):
+        if all(own_spellings(first, [*(model.columns or ()), *ids]).values()):
             break
         new = [key for key in later.stored.columns if key not in first.stored.columns]
         absent = (pl.lit(None, pl.Float64).alias(key) for key in new)
@@ -87,14 +87,11 @@ def _model_names(model: Trained, table: Table, ids: Sequence[str]) -> dict[str, 
     except InputError as error:
         if error.message.key != "trained.absent":
             raise
-        unused = [name for name in names if name not in (model.names or ())]
+        own = {*(model.names or ())}
+        unused = [name for name in names if name not in own]
         raise absent_error(table.name, error.message.values["columns"], unused) from None
     keys = model.names or [f"x{place}" for place in range(model.width or 0)] or columns
     return {name: str(key) for name, key in zip(columns, keys, strict=True) if name is not None}
-
-
-def _is_known(need: Need) -> bool:
-    return need.numbers or need.text or need.categorical or need.levels is not None
 
 
 def _kinds(needs: dict[str, Need], tables: Iterator[Table]) -> dict[str, Kind]:
@@ -102,7 +99,7 @@ def _kinds(needs: dict[str, Need], tables: Iterator[Table]) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
     for name, need in needs.items():
         coded = need.levels is not None and not any(isinstance(x, str) for x in need.levels)
-        kinds[name] = "number" if need.numbers or coded else "text" if _is_known(need) else "empty"
+        kinds[name] = "number" if need.numbers or coded else "text" if need.known else "empty"
     unsure = [name for name in kinds if kinds[name] == "empty"]
     while unsure and (table := next(tables, None)) is not None:
         for name in {*unsure} & {*table.stored.columns}:

@@ -115,7 +115,7 @@ def make_folds(strata: Strata, count: int, repeats: int, seed: int) -> list[Spli
 
 
 def make_blocks(strata: Strata, count: int) -> list[Split]:
-    """Stretches of time, each against all the rest, for estimators that must test every row."""
+    """Blocks of time, each against all the rest, for estimators that must test every row."""
     assert strata.time is not None
     cuts = _cuts(strata.time[strata.rows], np.arange(1, count) / count)
     return [Split(np.setdiff1d(strata.rows, test), test) for test in np.split(strata.rows, cuts)]
