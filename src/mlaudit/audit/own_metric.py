@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,12 @@ from mlaudit.core.metric import Metric
 from mlaudit.core.records import Task
 from mlaudit.core.types import Floats, Ints, Values
 from mlaudit.messages import InputError
+from mlaudit.stats.groups import GOLDEN_RATIO
 from mlaudit.stats.validation import metric_key
 
 # The jackknife takes a call for each pair of classes, and the bootstrap 200 in all.
 _MOST_CLASSES_FOR_JACKKNIFE = 15
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_MOST_ROWS_WRITTEN_OUT = 20_000
 # A metric of scores may rest on a few of the rows, such as the highest ones.
 _SHARE_OF_ROWS_FOR_SCORES = 0.5
 # Subgroups are measured on threads, for which neither the function nor the warning filter is made.
@@ -89,7 +90,7 @@ def own_metric(own: OwnFunction, task: Task, weighted: bool, taken: Collection[s
     best, worst = (
         [formula.tried(y, (y + off) % classes) for y in (even, uneven)] for off in (0, 1)
     )
-    if len({*best, *worst, *formula.signature()}) == 1:
+    if len({*best, *worst}) == 1 and {*formula.signature()} == {*best}:
         raise InputError("own_metric.constant", name=own.name, classes=task.classes)
     higher = best[0] > worst[0] if abs(best[0] - worst[0]) > 0 else own.sign != -1
     if own.sign is not None and higher != (own.sign == 1):
@@ -147,16 +148,34 @@ class OwnFormula:
     def __call__(self, given: Cells | ClassScores) -> float:
         if isinstance(given, ClassScores):
             return self._call(*given)
-        if given.mass.dtype.kind == "f":
-            return self._call(given.truth, given.predicted, given.mass)
-        return self._call(given.truth.repeat(given.mass), given.predicted.repeat(given.mass), None)
+        many = given.mass.sum() > _MOST_ROWS_WRITTEN_OUT
+        if given.mass.dtype.kind == "f" or (many and self._weights_count_as_rows):
+            return self._call(given.truth, given.predicted, given.mass.astype(float))
+        return self._written_out(given)
+
+    def _written_out(self, cells: Cells) -> float:
+        return self._call(cells.truth.repeat(cells.mass), cells.predicted.repeat(cells.mass), None)
+
+    @cached_property
+    def _weights_count_as_rows(self) -> bool:
+        """Then one weighted row can stand for a cell's many. A function may ignore its weights."""
+        if not _takes(self.own.function, "sample_weight"):
+            return False
+        classes = len(self.classes)
+        truth = np.arange(classes).repeat(2)
+        predicted = (truth + np.arange(len(truth)) % 2) % classes
+        mass = 2 + (np.arange(1, len(truth) + 1) * GOLDEN_RATIO % 1 * 4000 / classes).astype(int)
+        with suppress(InputError):
+            plain = self._written_out(Cells(truth, predicted, mass, classes))
+            return math.isclose(self._call(truth, predicted, mass * 1.0), plain, rel_tol=1e-12)
+        return False
 
     def signature(self) -> list[float]:
         """Its values on fixed, uneven answers, which tell it from another of the same name."""
         classes = len(self.classes)
         truth = np.append(np.arange(classes).repeat(2), np.arange(200) ** 2 // 7 % (2 * classes))
         truth[truth >= classes] = 0
-        noise = np.arange(len(truth) * classes).reshape(-1, classes) ** 2 * _GOLDEN_RATIO % 1 + 0.01
+        noise = np.arange(len(truth) * classes).reshape(-1, classes) ** 2 * GOLDEN_RATIO % 1 + 0.01
         hits = truth[:, None] == np.arange(classes)
         return [self._of_shares(truth, noise + gap * hits) for gap in (0.2, 0.5)]
 

@@ -16,7 +16,14 @@ from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
 from mlaudit.messages import InputError, checked_language
 from mlaudit.stats.measure import audit_keys
-from mlaudit.stats.validation import check_level, check_ordered, check_seed, check_top_k, metric_key
+from mlaudit.stats.validation import (
+    check_level,
+    check_ordered,
+    check_seed,
+    check_top_k,
+    for_classes,
+    metric_key,
+)
 
 _USUAL_TOP_K = (2, 3, 5)
 _MOST_GRADES = 20
@@ -92,7 +99,7 @@ class Settings:
         if metric.only_for == "ordered" and not self.ordered:
             check_ordered(metric.key, task.classes)
         check_top_k(metric, task.classes)
-        return metric
+        return for_classes(metric, task.classes)
 
 
 def _multilabel_metrics() -> Metrics:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from mlaudit.core.types import Ints, Values
 TIME_BLOCKS = 6
 _FEWEST_WHOLE_TIMES = 12
 _MOST_LEVERAGE = 0.9
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
+_TINY = 1e-300
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+"""The fractional parts of its multiples are spread evenly."""
 
 
 class GroupShares:
@@ -27,17 +29,17 @@ class GroupShares:
     """
 
     def __init__(self, masses: Values, table: SparseTable | None = None) -> None:
-        self._total = total = table.by_column if table else partial(np.sum, axis=0)
+        self._total = total = table.by_column if table else np.add.reduce
         figure = table.cells[1] if table else ...
-        shares = masses / np.maximum(total(masses), np.finfo(float).tiny)[figure]
+        shares = masses / np.maximum(total(masses), _TINY)[figure]
         squares = np.square(shares)
-        leverage = (squares * shares).sum(axis=-1) / squares.sum(axis=-1).clip(1e-300)
+        leverage = (squares * shares).sum(axis=-1) / np.maximum(squares.sum(axis=-1), _TINY)
         # A group pulls the mean toward itself, which hides that share of its variance.
-        self._inflation = 1 / (1 - leverage.clip(max=_MOST_LEVERAGE))
+        self._inflation = 1 / (1 - np.minimum(leverage, _MOST_LEVERAGE))
         expected = (shares * total(squares)[figure]).sum(axis=-1)
-        spread = total(expected**2 * self._inflation).clip(1e-300)
+        spread = np.maximum(total(expected**2 * self._inflation), _TINY)
         fewest = total(masses != 0).min(axis=-1)
-        self.df = np.maximum(total(expected) ** 2 / spread, np.clip(fewest - 1, 1, 2))
+        self.df = np.maximum(total(expected) ** 2 / spread, 1 + (fewest > 2))
         """Satterthwaite's: one less than the groups if they are equal, and Welch's if each has a
         single class."""
 
@@ -104,5 +106,5 @@ def _in_blocks(rows: Predictions, starts: Values, ends: Values, blocks: int) -> 
     unit = rows.row if rows.group is None else rows.group
     assert rows.time is not None and unit is not None
     start, end = starts[rows.time], ends[rows.time]
-    place = start + (end - start) * ((unit + 0.5) * _GOLDEN_RATIO % 1)
+    place = start + (end - start) * ((unit + 0.5) * GOLDEN_RATIO % 1)
     return replace(rows, time=None, group=place.astype(np.int8).clip(max=blocks - 1))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
-from mlaudit.core.counts import BinCounts, ClassScores, Confusion, Forecast, Ranking
+from mlaudit.core.counts import BinCounts, Cells, ClassScores, Confusion, Forecast, Ranking
 from mlaudit.core.formulas import METRICS, Metrics
 from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
 from mlaudit.core.metric import Metric
@@ -25,6 +25,7 @@ from mlaudit.stats.sample import Sample
 MetricLike = str | Callable[..., float]
 Classes = tuple[Label, ...]
 _OF_OUTPUT = {"predicted": Confusion, "scores": Ranking, "probabilities": Forecast}
+_MOST_CLASSES_FOR_JACKKNIFE = 100
 
 
 def metric_key(name: str, known: Any = None) -> str:
@@ -59,6 +60,12 @@ def check_top_k(metric: Metric, classes: Sequence[Label]) -> None:
         k = check_count(metric.formula.keywords["k"], "k", 1, 10**6)
         if len(classes) <= max(k, 2):
             raise InputError("stats.top_k", k=k, count=len(classes))
+
+
+def for_classes(metric: Metric, classes: Sequence[Label]) -> Metric:
+    """The jackknife calls a formula once for each cell, which is too often for many classes."""
+    many = metric.needs is Cells and len(classes) > _MOST_CLASSES_FOR_JACKKNIFE
+    return metric._replace(method="bootstrap") if many else metric
 
 
 def check_level(level: Any) -> float:
@@ -153,7 +160,7 @@ def validate(
             if METRICS[metric].stakes and np.ndim(value):  # an amount for each row
                 check_aligned(y_true=y_true, **{option: value})
                 rows.amounts[option], settings[option] = keep(as_weights(value, option)), option
-        metrics[metric] = METRICS[metric].with_options(**settings)
+        metrics[metric] = for_classes(METRICS[metric].with_options(**settings), classes)
         check_top_k(metrics[metric], classes)
     sample = Sample(Shards([rows]), max(len(classes), 2), metrics)
     return ValidatedInput(rows, sample, classes, y_true, given, kept)
