@@ -47,7 +47,7 @@ def test_tracing_gives_the_slopes_that_nudging_does(key):
         return values[..., present].mean(axis=-1) if metric.per_class else values
 
     with np.errstate(invalid="ignore"):
-        expected = derivatives.by_nudging(formula, counts)
+        expected = derivatives.differentiator(counts)(formula)
         found = derivatives.by_tracing(formula, counts)
     assert np.isfinite(found).all()
     assert found[:, present] == pytest.approx(expected[:, present], abs=1e-15)

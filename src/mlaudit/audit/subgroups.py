@@ -71,7 +71,7 @@ def break_down(
     levels: dict[str, dict[str, list[_Level]]] = {model: {} for model in models}
     notes: list[Finding] = []
     for column, names in study.subgroups.items():
-        sample = part.sample
+        sample = part.sample.map(_for_column, column)
         if _names_the_groups(sample, study, column):
             # Each group had a threshold of its own, whose luck would pass for a gap.
             sample = (sample.map(deployed) if deployed else sample).map(_without_groups)
@@ -120,6 +120,11 @@ def _levels_and_groups(rows: Predictions, column: str) -> set[tuple[int, int]]:
     width = int(rows.by[column].max(initial=0)) + 1
     cells = np.unique(rows.given_group.astype(np.intp) * width + rows.by[column])
     return {(cell % width, cell // width) for cell in cells.tolist()}
+
+
+def _for_column(rows: Predictions, column: str) -> Predictions:
+    """Without what each level would copy and never read."""
+    return replace(rows, by={column: rows.by[column]}, columns={}, fold=None, sample=None)
 
 
 def _without_groups(rows: Predictions) -> Predictions:

@@ -24,7 +24,14 @@ from mlaudit.stats.intervals import estimate
 from mlaudit.stats.measure import output_kinds
 from mlaudit.stats.results import DefaultRule, ReplacedDefault, Threshold
 from mlaudit.stats.sample import Sample, select
-from mlaudit.stats.thresholds import ChosenThreshold, Rule, choose, labels_and_scores, scores_alone
+from mlaudit.stats.thresholds import (
+    ChosenThreshold,
+    Rule,
+    choose,
+    labels_and_scores,
+    score_range,
+    scores_alone,
+)
 from mlaudit.stats.validation import metric_key
 
 _CROSS_FITS = 5
@@ -108,7 +115,7 @@ def _by_default(
     study: Study, name: str, found: Threshold, predicts: bool
 ) -> tuple[Study, Threshold]:
     """The model's own classes or the middle of its scale, unless the rows contradict that."""
-    default = "predict" if predicts else _middle(study, name)
+    default = "predict" if predicts else _middle(study, name, found)
     if default is None:
         return _apply(study, name, Rule("youden"), found)
     if _may_replace(study, name, default):
@@ -122,10 +129,10 @@ def _by_default(
     return study, replace(found, rule=default)
 
 
-def _middle(study: Study, name: str) -> DefaultRule | None:
+def _middle(study: Study, name: str, found: Threshold) -> DefaultRule | None:
     sets = filter(None, [study.reference, study.sets[0]])
-    ranges = np.concatenate([each.rows.collect(_score_range, name) for each in sets])
-    low, high = ranges[:, 0].min(), ranges[:, 1].max()
+    ends = [_signed(end, found) for each in sets for end in score_range(each.rows, name)]
+    low, high = min(ends), max(ends)
     if low >= 0 and high <= 1:
         return "half"
     return "zero" if low < 0 < high else None
@@ -222,7 +229,8 @@ def _cross_fit(folded: RowSet, name: str, rule: Rule, whole: ChosenThreshold) ->
         return thresholds
     for own in map(np.flatnonzero, repeat == np.unique(repeat)[:, None]):
         for judged in np.array_split(own, min(len(own), _MOST_CROSS_FITS)):
-            chosen = np.isin(np.arange(len(repeat)), np.setdiff1d(own, judged))
+            chosen = repeat == repeat[own[0]]
+            chosen[judged] = False
             if chosen.any():
                 thresholds[judged] = choose(cv.map(select, in_folds, chosen), name, rule).threshold
     return thresholds
@@ -264,11 +272,6 @@ def _in_given_folds(rows: Predictions) -> Predictions:
 
 def _without_folds(rows: Predictions) -> Predictions:
     return replace(rows, fold=None)
-
-
-def _score_range(rows: Predictions, name: str) -> tuple[float, float]:
-    scores = rows.outputs[name].in_own_units(labels_and_scores(name, rows)[1])
-    return scores.min(initial=math.inf), scores.max(initial=-math.inf)
 
 
 def _flag(rows: Predictions, name: str, threshold: float | Floats) -> Predictions:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from mlaudit.core.shards import Shards
 from mlaudit.core.sparse import SparseTable, listed_whole
 from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Floats, Ints, Values
-from mlaudit.stats.derivatives import STEP, gradient
+from mlaudit.stats.derivatives import STEP, Formula, differentiator
 from mlaudit.stats.groups import GroupShares
 from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.sample import Sample, kish, kish_by_column, weighted
@@ -50,6 +51,8 @@ class ConfusionStatistics:
         self._filled = self._table.sums[0] > 0
         self.cells = _cells(self._table, self._table.sums[0]).where(self._filled)
         self.counts = Confusion.from_cells(self.cells)
+        self._known_slopes: dict[str, Floats] = {}
+        self._known_shares: dict[bytes, GroupShares] = {}
 
     def measurement(self, key: str) -> Measurement:
         metric, sample = self.sample.metrics[key], self.sample
@@ -60,24 +63,23 @@ class ConfusionStatistics:
         slopes = self._slopes(key)
         true, predicted, squares, _ = self.square_cells
         variance = of_rows = (squares * _cell_influence(slopes, true, predicted) ** 2).sum()
-        plain = metric.trials is not None and (sample.binary or not metric.per_class)
+        trials = metric.trials if sample.binary or not metric.per_class else None
+        side = 1 if metric.per_class else ...
         df = sample.df
         if sample.group_codes:
             shares = sample.shares
-            if plain and metric.trials:
-                trials = metric.trials(self._group_totals)
-                shares = GroupShares((trials[:, 1] if metric.per_class else trials)[:, None])
+            if trials:
+                shares = self._shares_of(trials(self._group_totals)[:, side])
                 df = float(shares.df)
             variance = shares.variance(self._by_group.by_row(self._by_group.dot(slopes)), of_rows)
-        method = "wilson" if plain else "influence_score"
+        method = "wilson" if trials else "influence_score"
         if math.isinf(metric.highest):
             method = "log_scale"
             if variance <= (value * _ROUNDING) ** 2:  # allow for one unit that differs
                 variance = (value / sample.class_units.min()) ** 2
-        found = Measurement(value, float(variance), 0, method, metric.lowest, metric.highest, df)
-        if plain and metric.trials:
-            total = metric.trials(self.counts)
-            found = replace(found, denominator=float(total[1] if metric.per_class else total))
+        total = float(trials(self.counts)[side]) if trials else None
+        limits = metric.lowest, metric.highest
+        found = Measurement(value, float(variance), 0, method, *limits, df, denominator=total)
         if sample.group_codes and metric.trials is None:
             found = replace(found, prior_errors=_PRIOR_ERRORS_IN_GROUPS)
         effect = sample.design_effect(found, of_rows)
@@ -174,14 +176,28 @@ class ConfusionStatistics:
         assert metric.trials is not None
         return [metric.trials(counts)[:, 1] for counts in self._against_rest]
 
+    def _shares_of(self, trials: Values) -> GroupShares:
+        """Several proportions have the same denominator."""
+        if (key := trials.tobytes()) not in self._known_shares:
+            self._known_shares[key] = GroupShares(trials[:, None])
+        return self._known_shares[key]
+
+    @cached_property
+    def _gradient(self) -> Callable[[Formula], Floats]:
+        return differentiator(self.counts)
+
     def _slopes(self, key: str) -> Floats:
-        return gradient(lambda counts: confusion_value(key, counts, self.sample), self.counts)
+        if key not in self._known_slopes:
+            formula = partial(confusion_value, key, sample=self.sample)
+            self._known_slopes[key] = self._gradient(formula)
+        return self._known_slopes[key]
 
     def _class_sizes(self, metric: Metric, design_effect: Values) -> Values:
         """The units behind each class's value: a proportion's trials, else the class's own."""
         sample = self.sample
         if metric.trials is None:
-            return _MEAN_TRIALS_PER_UNIT * np.nan_to_num(sample.class_sizes(design_effect), nan=1)
+            sizes = sample.class_sizes(design_effect)
+            return _MEAN_TRIALS_PER_UNIT * np.where(np.isnan(sizes), 1, sizes)
         rows = metric.trials(self.counts)
         if sample.weighted:
             rows = ratio(rows, self._weight_of_a_trial(metric))
@@ -284,7 +300,7 @@ def _counts(table: SparseTable, listed: Values, unlisted: Values) -> Confusion:
 
 def _cell_influence(slopes: Floats, true: Ints, predicted: Ints) -> Values:
     of_tp, of_fp, of_fn = slopes
-    of_fp = np.append(of_fp, 0)  # for no answer
+    of_fp = np.concatenate([of_fp, [0.0]])  # for no answer
     return np.where(true == predicted, of_tp[true], of_fn[true] + of_fp[predicted])
 
 

@@ -12,7 +12,7 @@ from mlaudit.core.tally import tally_matrix
 from mlaudit.core.types import Values
 from mlaudit.stats.results import DefaultRule
 from mlaudit.stats.sample import Sample
-from mlaudit.stats.thresholds import Rule, choose, labels_and_scores
+from mlaudit.stats.thresholds import Rule, choose, labels_and_scores, score_range
 
 ALMOST_NONE = 0.1
 """A threshold is of no use if it gets less than this share of either class right."""
@@ -67,15 +67,9 @@ def contradicted(
 
 def _best_possible(sample: Sample, name: str) -> tuple[Values, Values]:
     """For each of some equal ranges, a recall and a specificity that no threshold in it exceeds."""
-    ends = np.array(sample.rows.collect(_ends, name))
-    counts = sample.rows.total(_by_range, name, ends[:, 0].min(), ends[:, 1].max())
+    counts = sample.rows.total(_by_range, name, *score_range(sample.rows, name))
     negatives, positives = counts.reshape(-1, 2).T / sample.mass[:, None]
     return positives[::-1].cumsum()[::-1], negatives.cumsum()
-
-
-def _ends(rows: Predictions, name: str) -> tuple[float, float]:
-    scores = labels_and_scores(name, rows)[1]
-    return scores.min(initial=math.inf), scores.max(initial=-math.inf)
 
 
 def _by_range(rows: Predictions, name: str, low: float, high: float) -> Values:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,24 +30,26 @@ _PARTIALS: dict[Any, Callable[..., tuple[Values, ...]]] = {
 }
 
 
-def gradient(formula: Formula, counts: Confusion) -> Floats:
-    """The slope in each class's tp, fp and fn, with a line for each of the three.
+def differentiator(counts: Confusion) -> Callable[[Formula], Floats]:
+    """What gives a formula's slopes in each class's tp, fp and fn, as three lines.
 
     Nudging each count is the quickest way for a few classes, but grows with their square.
     """
-    method = by_nudging if 3 * len(counts.tp) <= _MOST_NUDGED else by_tracing
-    with np.errstate(invalid="ignore", divide="ignore"):  # of classes that an average leaves out
-        return method(formula, counts)
-
-
-def by_nudging(formula: Formula, counts: Confusion) -> Floats:
+    if 3 * len(counts.tp) > _MOST_NUDGED:
+        return partial(by_tracing, counts=counts)
     flat = np.concatenate(counts)
     step = STEP * flat.max()
-    nudged = flat + 1j * step * np.eye(len(flat))
-    slopes: Floats = formula(Confusion(*np.split(nudged, 3, axis=1))).imag / step
+    lines = (flat + 1j * step * np.eye(len(flat))).reshape(len(flat), 3, -1)
+    return partial(_by_nudging, nudged=Confusion(*lines.swapaxes(0, 1)), step=step)
+
+
+@np.errstate(invalid="ignore", divide="ignore")  # of classes that an average leaves out
+def _by_nudging(formula: Formula, nudged: Confusion, step: float) -> Floats:
+    slopes: Floats = formula(nudged).imag / step
     return slopes.reshape(3, -1)
 
 
+@np.errstate(invalid="ignore", divide="ignore")
 def by_tracing(formula: Formula, counts: Confusion) -> Floats:
     """Run the formula once, and apply the chain rule backward (reverse-mode differentiation)."""
     steps: list[_Traced] = []
@@ -106,6 +109,6 @@ class _Traced(NDArrayOperatorsMixin):
         return self.sum(axis) / self.size
 
 
-def _times(partial: Values) -> _Pull:
+def _times(factor: Values) -> _Pull:
     """What has no bearing on the result has no slope, even if it is undefined."""
-    return lambda slope: np.where(slope == 0, 0, slope * partial)
+    return lambda slope: np.where(slope == 0, 0, slope * factor)

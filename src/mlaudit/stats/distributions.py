@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from statistics import NormalDist
 
 
+@lru_cache(maxsize=1024)
 def quantile(tail: float, df: float = math.inf) -> float:
     """The point of Student's t, or of the normal, that has ``tail`` above it."""
     if math.isinf(df):

@@ -67,7 +67,8 @@ class Measurement:
     def trials(self) -> float:
         """Trials at which a proportion would have this variance, shrunk toward ``size``."""
         variance = self.variance / (self.highest - self.lowest) ** 2 + self.unseen_variance
-        errors, prior = self.size * self.share * (1 - self.share), self.prior_errors
+        share = self.share
+        errors, prior = self.size * share * (1 - share), self.prior_errors
         return float((errors + prior) / (self.size * variance + prior / self.size))
 
 
@@ -77,9 +78,10 @@ def undefined(reason: str) -> Measurement:
 
 def of_average(measurement: Measurement, sizes: Values) -> Measurement:
     """The measurement of a mean over classes, given the classes' own sizes."""
-    count = len(sizes)
+    if (count := len(sizes)) == 1:
+        return replace(measurement, size=float(sizes[0]), unseen_variance=0.0)
     unseen = float(np.sum(0.25 / (1 + np.square(sizes)))) / count**2 if count > 2 else 0.0
-    size = count**2 / float(np.sum(np.divide(1, sizes)))
+    size = count**2 / float(np.divide(1, sizes).sum())
     return replace(measurement, size=size, unseen_variance=unseen)
 
 
@@ -131,7 +133,7 @@ def _score_interval(measurement: Measurement, tail: float, z: float, strict: boo
         low = wilson(max(share - measurement.optimism - continuity, 0.0), trials, z)[0]
         high = wilson(min(share + continuity, 1.0), trials, z)[1]
     span = measurement.highest - measurement.lowest
-    return [measurement.lowest + span * float(end) for end in (low, high)]
+    return [measurement.lowest + span * float(low), measurement.lowest + span * float(high)]
 
 
 def _log_scale(measurement: Measurement, z: float) -> tuple[float, float]:
@@ -145,8 +147,9 @@ def estimate(measurement: Measurement, level: float, *, one_sided: bool = False)
     """The two-sided interval; with ``one_sided``, also the bounds that the gate reads."""
     if not measurement.defined:
         return Estimate(math.nan, math.nan, math.nan, "none", reason=measurement.reason)
-    floor = measurement.floor or measurement
-    variance = float(np.fmax(measurement.variance, floor.variance))
+    floor, variance = measurement.floor, measurement.variance
+    if floor is not None:
+        variance = float(np.fmax(variance, floor.variance))
     return Estimate(
         measurement.value,
         *bounds(measurement, (1 - level) / 2),

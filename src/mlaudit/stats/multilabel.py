@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.counts import Decisions
+from mlaudit.core.counts import Confusion, Decisions
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.shards import Shards, shard
@@ -56,8 +56,10 @@ def measure_labels(
     ]
     found = _macro(result, sample, name, macro, by_label, summarise)
     if micro := [metric for metric in metrics if metric.micro_of]:
-        stacked = Sample(shard(_stacked(rows, name)), 2)
-        found |= {metric.key: _micro(stacked, name, metric, len(rows)) for metric in micro}
+        stacked = ConfusionStatistics(Sample(shard(_stacked(rows, name)), 2), name)
+        for metric in micro:
+            one = _binary(stacked, metric.micro_of or "", metric.key == paired)
+            found[metric.key] = one.measurements[metric.micro_of or ""], _by_row(one, len(rows))
     for metric in metrics:
         if metric.method == "bootstrap":
             found[metric.key] = measure_called(sample, name, metric)
@@ -80,13 +82,13 @@ def _macro(
     each: dict[str, list[Measurement]] = {metric.key: [] for metric in metrics}
     totals = {key: np.zeros(len(sample)) for key in each}
     for label in range(sample.classes):
-        own = Sample(sample.rows.map(one_label, label, [name]), 2)
-        matrix = ConfusionStatistics(own, name).cells.matrix()
+        own = ConfusionStatistics(Sample(sample.rows.map(one_label, label, [name]), 2), name)
+        matrix = own.cells.matrix()
         result.label_counts.append(matrix[:, :2].ravel().tolist())
         row = {}
         for key in each:
             drawn = summarise if key == "roc_auc" else None
-            one = measure(own, name, [key], paired=key, summarise=drawn)
+            one = _binary(own, key, True, drawn)
             row[key] = one.measurements[key]
             if label in sample.averaged:
                 each[key].append(row[key])
@@ -111,13 +113,22 @@ def _mean(sample: Sample, each: list[Measurement], total: Values) -> tuple[Measu
     return of_average(mean, [one.size for one in each]), influence
 
 
-def _micro(stacked: Sample, name: str, metric: Metric, rows: int) -> tuple[Measurement, Influence]:
-    assert metric.micro_of is not None
-    found = measure(stacked, name, [metric.micro_of], paired=metric.micro_of)
-    measurement = found.measurements[metric.micro_of]
-    if found.influence is None:
-        return measurement, None
-    return measurement, Shards([_joined(found.influence).reshape(rows, -1).sum(axis=1)])
+def _binary(
+    task: ConfusionStatistics, key: str, paired: bool, summarise: Summarise | None = None
+) -> ModelMeasurements:
+    """All metrics of a task's predicted classes share one tally."""
+    if task.sample.metrics[key].needs is not Confusion:
+        kept = key if paired else None
+        return measure(task.sample, task.name, [key], paired=kept, summarise=summarise)
+    found = task.measurement(key)
+    influence = task.influence(key) if paired and found.defined else None
+    return ModelMeasurements({key: found}, influence=influence)
+
+
+def _by_row(stacked: ModelMeasurements, rows: int) -> Influence:
+    if stacked.influence is None:
+        return None
+    return Shards([_joined(stacked.influence).reshape(rows, -1).sum(axis=1)])
 
 
 def _stacked(rows: Predictions, name: str) -> Predictions:

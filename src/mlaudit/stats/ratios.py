@@ -24,20 +24,24 @@ def ratios_to_highest(
         return {}
     tail = (1 - level) / 2
     plain, wide = (
-        {at: (found.value, *bounds(found, each)) for at, found in groups.items()}
+        np.array([(found.value, *bounds(found, each)) for found in groups.values()]).T
         for each in (tail, tail / max(len(rivals) - 1, 1))
     )
-    ratios = {}
-    for at, value in values.items():
-        others = [rival for rival in rivals if rival != at]
-        own, wide_own = np.array(plain[at]), np.array(wide[at])
-        theirs, wide_theirs = (np.reshape([e[o] for o in others], (-1, 3)).T for e in (plain, wide))
-        most = 1.0 if at in rivals else np.inf
-        low = np.nanmin(_lower_bound(own, theirs), initial=most)
-        high = np.nanmin(1 / _lower_bound(wide_theirs, wide_own), initial=most)
-        ratio = value / highest
-        ratios[at] = Estimate(ratio, min(float(low), ratio), max(float(high), ratio), "mover")
-    return ratios
+    # A line for each group and a column for each rival. Against itself, a group has exactly 1.
+    itself = np.array([*groups])[:, None] == rivals
+    theirs = itself.argmax(axis=0)
+    lows, highs = (
+        np.fmin.reduce(np.where(itself, 1.0, each), axis=1, initial=np.inf).tolist()
+        for each in (
+            _lower_bound(plain[..., None], plain[:, theirs]),
+            1 / _lower_bound(wide[:, theirs], wide[..., None]),
+        )
+    )
+    ratios = (value / highest for value in values.values())
+    return {
+        at: Estimate(ratio, min(low, ratio), max(high, ratio), "mover")
+        for at, ratio, low, high in zip(groups, ratios, lows, highs, strict=True)
+    }
 
 
 def _lower_bound(top: Values, bottom: Values) -> Values:

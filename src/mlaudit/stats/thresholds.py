@@ -117,6 +117,17 @@ def labels_and_scores(name: str, rows: Predictions) -> tuple[Flags, Floats]:
     return rows.truth == 1, scores
 
 
+def score_range(rows: Shards[Predictions], name: str) -> tuple[float, float]:
+    """The lowest and the highest of the scores that a threshold is set on."""
+    lows, highs = zip(*rows.collect(_score_range, name), strict=True)
+    return min(lows), max(highs)
+
+
+def _score_range(rows: Predictions, name: str) -> tuple[float, float]:
+    scores = labels_and_scores(name, rows)[1]
+    return scores.min(initial=math.inf), scores.max(initial=-math.inf)
+
+
 def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     """The best observed score under ``rule``; among equally good ones, the highest.
 
