@@ -1,27 +1,33 @@
 """``python -m benchmarks [SUITE]... [--only TEXT]``: print each suite's ratios, worst first.
 
 A suite is a module here with ``cases()``, which yields a title and a function that returns rows.
+A case or a suite that fails does not stop the others, but makes the exit status 1.
 """
 
 import argparse
 import importlib
 import subprocess
 import sys
+import time
+import traceback
+
+from benchmarks import harness
 
 SUITES = (
     "metrics",
     "sweep",
     "statistics",
-    "scores",
-    "models",
-    "default_audit",
+    "audits",
+    "flags",
+    "methods",
+    "formats",
     "samples",
     "groups",
-    "startup",
-    "large",
+    "commands",
     "predict",
-    "joins",
-    "layouts",
+    "models",
+    "default_audit",
+    "large",
 )
 
 
@@ -40,26 +46,52 @@ def show(suite, rows):
         )
 
 
+def run_suite(suite, only):
+    rows, failed = [], []
+    for title, measure in importlib.import_module(f"benchmarks.{suite}").cases():
+        if only in title:
+            print(f"{suite}: {title}", file=sys.stderr)
+            try:
+                rows += measure()
+            except Exception:
+                traceback.print_exc()
+                failed.append(title)
+    show(suite, rows)
+    for title in failed:
+        print(f"\nFAILED: {title}")
+    return bool(failed)
+
+
+def run_suites(suites, flags):
+    """Each in its own process, since a child's peak memory starts at its parent's."""
+    minutes, failed = {}, set()
+    for suite in suites:
+        start = time.perf_counter()
+        if subprocess.call([sys.executable, "-m", "benchmarks", suite, *flags]):
+            failed.add(suite)
+        minutes[suite] = (time.perf_counter() - start) / 60
+    print("\n| Suite | Minutes | |\n|---|--:|---|")
+    for suite, spent in (minutes | {"All": sum(minutes.values())}).items():
+        print(f"| {suite} | {spent:.1f} | {'FAILED' if suite in failed else ''} |")
+    return bool(failed)
+
+
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
     parser.add_argument("--only", default="", help="run the cases whose title has this text")
+    parser.add_argument("--cpu", action="store_true", help="use CPU time, as on a busy machine")
     options = parser.parse_args()
     suites = options.suites or SUITES
-    if (
-        len(suites) > 1
-    ):  # Each in its own process, since a child's peak memory starts at its parent's.
-        for suite in suites:
-            command = [sys.executable, "-m", "benchmarks", suite, "--only", options.only]
-            subprocess.run(command, check=True)
-        return
-    rows = []
-    for title, measure in importlib.import_module(f"benchmarks.{suites[0]}").cases():
-        if options.only in title:
-            print(f"{suites[0]}: {title}", file=sys.stderr)
-            rows += measure()
-    show(suites[0], rows)
+    if len(suites) > 1:
+        return run_suites(suites, [f"--only={options.only}", *["--cpu"] * options.cpu])
+    if options.cpu:
+        harness.clock = time.process_time
+    start = time.perf_counter()
+    failed = run_suite(suites[0], options.only)
+    print(f"\n{suites[0]} took {time.perf_counter() - start:.0f} s.")
+    return failed
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -2,19 +2,20 @@
 
 AutoGluon needs older versions of some libraries, so it runs in the Python that
 ``AUTOGLUON_PYTHON`` names. Each side runs in a process of its own, which prints its results:
-``python -m benchmarks.default_audit SIDE WORK``.
+``python -m benchmarks.default_audit SIDE WORK...``.
 """
 
 import io
 import json
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tarfile
 import tempfile
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,8 @@ from benchmarks.tables import NOT_TUNED_ON, TUNED_ON
 
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE = "cc5ac2e"
+# What the release scores on the 300,000 rows. It is seeded, and needs 11 minutes to get there.
+RELEASE_AUC, RELEASE_TARGET = 0.841, 10
 OUTER_FOLDS, NEW_ROWS = 3, 50_000
 TABLES = {table.name: table for table in (*TUNED_ON, *NOT_TUNED_ON)}
 
@@ -70,13 +73,13 @@ def autogluon(X, y, folder):
 
 
 def measure(side, work):
-    """Means over the outer folds. A first fit on a few rows gets each tool's imports done."""
+    """Means over the outer folds."""
     import resource
 
     from sklearn.metrics import roc_auc_score
 
     results, fit = [], {"ours": ours, "autogluon": autogluon}[side]
-    for X, y, new, truth in splits("with_interactions:200") + splits(work):
+    for X, y, new, truth in splits(work):
         with tempfile.TemporaryDirectory() as folder:
             start = time.perf_counter()
             model = fit(X, y, folder)
@@ -87,17 +90,27 @@ def measure(side, work):
         scores = shares[:, 1] if shares.shape[1] == 2 else shares
         auc = roc_auc_score(truth, scores, multi_class="ovr")
         results.append((auc, seconds, peak, len(pickle.dumps(model)) / 1e6))
-    return np.mean(results[1:], axis=0).tolist()
+    return np.mean(results, axis=0).tolist()
 
 
-def run(side, work, python=sys.executable, **environment):
-    command = [python, "-m", "benchmarks.default_audit", side, work]
-    done = subprocess.run(
-        command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True
+def start(side, works, python=sys.executable, **environment):
+    command = [python, "-m", "benchmarks.default_audit", side, *works]
+    return subprocess.Popen(
+        command, cwd=ROOT, env=os.environ | environment, stdout=subprocess.PIPE, text=True
     )
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return json.loads(done.stdout.splitlines()[-1])
+
+
+def run(side, works, python=sys.executable):
+    with start(side, works, python) as process:
+        printed = process.communicate()[0]
+    if process.returncode:
+        raise RuntimeError(f"{side} failed on {works}")
+    return json.loads(printed.splitlines()[-1])
+
+
+@cache
+def run_ours(work):
+    return run("ours", [work])[0]
 
 
 def against_autogluon(title, tables):
@@ -105,11 +118,12 @@ def against_autogluon(title, tables):
         print("AUTOGLUON_PYTHON is not set, so this case is skipped", file=sys.stderr)
         return []
     print(f"\n| {title} | AUC | AutoGluon's | Seconds | AutoGluon's | |\n|---|--:|--:|--:|--:|---|")
-    results = []
-    for table in tables:
-        mine, theirs = run("ours", table.name), run("autogluon", table.name, python)
+    results, names = [], [table.name for table in tables]
+    for name, mine, theirs in zip(
+        names, run("ours", names), run("autogluon", names, python), strict=True
+    ):
         results.append((mine[0], theirs[0], mine[1], theirs[1]))
-        _print(table.name, *results[-1], missed=mine[0] < theirs[0] - 0.01)
+        _print(name, *results[-1], missed=mine[0] < theirs[0] - 0.01)
     auc, their_auc, seconds, their_seconds = means = np.mean(results, axis=0)
     _print("Mean", *means, missed=auc <= their_auc)
     return [Row(f"Default audit and best_model(), {title}", seconds, "AutoGluon", their_seconds, 2)]
@@ -121,21 +135,31 @@ def _print(name, *figures, missed):
 
 
 def against_release():
-    work = "with_interactions:300000"
+    """The release is stopped once it has taken a fifth longer than the target needs."""
+    work, peer = "with_interactions:300000", "0.1.0"
+    auc, seconds, *_ = run_ours(work)
     source = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
     with tempfile.TemporaryDirectory() as folder:
         with tarfile.open(fileobj=io.BytesIO(source.stdout)) as archive:
             archive.extractall(folder, filter="data")
-        mine, theirs = run("ours", work), run("ours", work, PYTHONPATH=f"{folder}/src")
-    print(f"\nAUC on new rows: {mine[0]:.4f}, against {theirs[0]:.4f} for 0.1.0")
-    if mine[0] < theirs[0]:
+        with start("ours", [work], PYTHONPATH=f"{folder}/src") as process:
+            process.stdout.readline()  # that its imports are done
+            try:
+                printed = process.communicate(timeout=(limit := 1.2 * RELEASE_TARGET * seconds))[0]
+                their_auc, their_seconds, *_ = json.loads(printed.splitlines()[-1])[0]
+            except subprocess.TimeoutExpired:
+                process.send_signal(signal.SIGINT)  # on which it stops its workers
+                peer, their_auc, their_seconds = "0.1.0, stopped unfinished", RELEASE_AUC, limit
+    print(f"\nAUC on new rows: {auc:.4f}, against {their_auc:.3f} for 0.1.0")
+    if auc < their_auc:
         print("MISS")
-    return [Row("Default audit and best_model(), 300k rows", mine[1], "0.1.0", theirs[1], 10)]
+    title = "Default audit and best_model(), 300k rows"
+    return [Row(title, seconds, peer, their_seconds, RELEASE_TARGET)]
 
 
 def growth():
     sizes = (3_000, 30_000, 300_000)
-    times = [run("ours", f"with_interactions:{rows}")[1] for rows in sizes]
+    times = [run_ours(f"with_interactions:{rows}")[1] for rows in sizes]
     return [
         Row(f"Default audit, {rows:,} rows", seconds, "a tenth of the rows", fewer, 1 / 12)
         for rows, seconds, fewer in zip(sizes[1:], times[1:], times, strict=False)
@@ -143,14 +167,13 @@ def growth():
 
 
 def many_classes():
-    _, seconds, peak, megabytes = run("ours", "with_many_classes:20000")
+    _, seconds, peak, megabytes = run_ours("with_many_classes:20000")
     print(f"\nThe saved model takes {megabytes:.1f} MB {'MISS' if megabytes >= 100 else ''}")
     return [Row("Default audit, 1,000 classes, 20k rows", seconds, "", seconds, None, peak, 2048)]
 
 
 def cases():
-    # AutoGluon takes many minutes over the 32 classes of the leaves.
-    tuning = [table for table in TUNED_ON if "leaf" not in table.name]
+    tuning = [TABLES[name] for name in ("modeldata/credit_data", "ISLR/OJ", "carData/BEPS")]
     for title, tables in ("tables not tuned on", NOT_TUNED_ON), ("tuning tables", tuning):
         yield title, partial(against_autogluon, title, tables)
     yield "release", against_release
@@ -159,4 +182,8 @@ def cases():
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(*sys.argv[1:])))
+    signal.signal(signal.SIGINT, lambda *_: sys.exit())
+    side, *works = sys.argv[1:]
+    measure(side, "with_interactions:200")
+    print("The imports are done.", flush=True)
+    print(json.dumps([measure(side, work) for work in works]))

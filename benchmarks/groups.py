@@ -1,16 +1,13 @@
-"""Named groups against fairlearn, and the search for slices against sliceline and a default run."""
+"""Named groups against fairlearn, and the search for slices against sliceline."""
 
-import time
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 import mlaudit
-from benchmarks.harness import Row, race
-from mlaudit.audit import evaluate
+from benchmarks.harness import race
 
 
 def against_fairlearn(rows):
@@ -61,26 +58,7 @@ def against_sliceline():
     return [race("Audit with slices, 100,000 rows, 20 columns", ours, {"sliceline": theirs}, 10)]
 
 
-def share_of_a_run(rows):
-    table, y, _ = with_a_weak_slice(rows)
-    search, spent = evaluate._slices, []
-
-    def timed(*arguments):
-        start = time.perf_counter()
-        found = search(*arguments)
-        spent.append(time.perf_counter() - start)
-        return found
-
-    with mock.patch.object(evaluate, "_slices", timed):
-        start = time.perf_counter()
-        mlaudit.audit_models(table, y)
-        rest = time.perf_counter() - start - spent[0]
-    return [Row(f"The search in a default audit of {rows:,} rows", spent[0], "the rest", rest, 10)]
-
-
 def cases():
     for rows in 10_000, 1_000_000:
         yield f"groups of {rows}", partial(against_fairlearn, rows)
     yield "slices", against_sliceline
-    for rows in 1000, 30_000:
-        yield f"share of {rows}", partial(share_of_a_run, rows)

@@ -7,9 +7,15 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MIB = 2**20
+SLOW_CALL, SLOW_PROCESSES = 1.5, 30
+"""Seconds above which a call, or a pair of processes, is timed only once."""
+ODD_SIZES = 730, 610_000
+"""Sizes that nothing was tuned to."""
+clock = time.perf_counter
+"""``--cpu`` makes it ``time.process_time``."""
 
 
 @dataclass(frozen=True)
@@ -33,16 +39,26 @@ class Row:
         return too_large or self.speedup < (self.target or 0)
 
 
+def scaled_up(row, factor, part):
+    """The row of a slow peer that did only a part of the work."""
+    peer = f"{row.peer}, scaled up from {part}"
+    return replace(row, peer=peer, peer_seconds=row.peer_seconds * factor)
+
+
+def timed(call):
+    start = clock()
+    call()
+    return clock() - start
+
+
 def best_times(*calls: Callable[[], object], budget=0.3, least=2):
     """Each call's best time. They take turns, so that a slow moment hits all of them alike."""
-    best = [float("inf")] * len(calls)
     deadline = time.perf_counter() + budget
-    rounds = 0
+    best, rounds = [timed(call) for call in calls], 1
     while rounds < least or time.perf_counter() < deadline:
         for index, call in enumerate(calls):
-            start = time.perf_counter()
-            call()
-            best[index] = min(best[index], time.perf_counter() - start)
+            if best[index] < SLOW_CALL:
+                best[index] = min(best[index], timed(call))
         rounds += 1
     return best
 
@@ -64,24 +80,38 @@ def race(work, ours, peers, target=None, **timing):
     return Row(work, seconds, peer, peer_seconds, target, peak_mib(ours))
 
 
-def run_python(*args, cwd=None):
-    """Wall seconds and peak resident MiB of a whole Python process."""
+def run_python(*args, cwd=None, status=0, cpu=False):
+    """Seconds and peak resident MiB of a whole Python process, which must exit with ``status``."""
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, *map(str, args)], stdout=subprocess.DEVNULL, stderr=errors, cwd=cwd
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        _, ended, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
+        process.returncode = os.waitstatus_to_exitcode(ended)
+        if process.returncode != status:
             errors.seek(0)
-            raise RuntimeError(errors.read().decode(errors="replace"))
+            said = errors.read().decode(errors="replace")
+            raise RuntimeError(f"{args} exited with {process.returncode}: {said}")
+    if cpu or clock is time.process_time:
+        seconds = usage.ru_utime + usage.ru_stime
     return seconds, usage.ru_maxrss / (MIB if sys.platform == "darwin" else 1024)
+
+
+def run_apart(function, *args):
+    """Make data in a process of its own, since a child's peak memory starts at its parent's."""
+    name = function.__name__
+    run_python("-c", f"from {function.__module__} import {name}; {name}(*{args!r})")
 
 
 def race_processes(work, ours, peer, theirs, target=None, most_mib=None, rounds=3, cwd=None):
     """Like ``race``, for two Python command lines."""
-    runs = [(run_python(*ours, cwd=cwd), run_python(*theirs, cwd=cwd)) for _ in range(rounds)]
-    seconds, peak = min(run[0] for run in runs)
-    return Row(work, seconds, peer, min(run[1][0] for run in runs), target, peak, most_mib)
+    mine, peer_times = [], []
+    for _ in range(rounds):
+        mine.append(run_python(*ours, cwd=cwd))
+        peer_times.append(run_python(*theirs, cwd=cwd)[0])
+        if mine[-1][0] + peer_times[-1] > SLOW_PROCESSES:
+            break
+    seconds, peak = min(mine)
+    return Row(work, seconds, peer, min(peer_times), target, peak, most_mib)

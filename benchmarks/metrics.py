@@ -13,10 +13,11 @@ import scors
 import sklearn.metrics as sklearn
 from scipy import sparse
 
-from benchmarks.harness import best_times, race
+from benchmarks.harness import ODD_SIZES, race, scaled_up, timed
 from mlaudit import metrics
 
-AREA_TARGETS = {10_000: 2, 1_000_000: 2.5, 10_000_000: 5}
+AREA_TARGETS = {10_000: 2, 23_000: 1, ODD_SIZES[1]: 1, 1_000_000: 2.5, 10_000_000: 5}
+UNUSUAL_AREA_SIZES = (10_000, 170_000, 1_000_000)
 SHARES = (0.02, 0.5)
 SCORES = {
     "probabilities": lambda logits: 1 / (1 + np.exp(-logits)),
@@ -35,7 +36,7 @@ ORDERS = {"rising": np.argsort, "falling": lambda scores: np.argsort(-scores)}
 MULTILABEL_SHAPES = ((100, 5), (3_000, 20), (100_000, 100))
 MULTILABEL_FORMS = {"dense": np.asarray, "sparse": sparse.csr_array}
 # scikit-learn needs a minute for the areas of 100,000 rows, one call for each.
-MOST_ROWS_SCORED_APART = 3_000
+MOST_ROWS_SCORED_APART = 300
 
 
 def draw(rows, share, kind="probabilities"):
@@ -51,7 +52,8 @@ def draw_weights(rows):
 
 def race_warm(work, ours, peers, target, **timing):
     """Very short calls are timed in batches, or they pay for the caches that a peer emptied."""
-    batch = 5 if min(best_times(ours, budget=0)) < 200e-6 else 1
+    first = timed(ours)
+    batch = 5 if first < 0.02 and min(first, timed(ours)) < 200e-6 else 1
 
     def batched(call):
         return lambda: deque((call() for _ in range(batch)), maxlen=0)
@@ -60,11 +62,11 @@ def race_warm(work, ours, peers, target, **timing):
     return replace(row, seconds=row.seconds / batch, peer_seconds=row.peer_seconds / batch)
 
 
-def against_sklearn(title, name, args, target, options=None, **timing):
+def against_sklearn(title, name, args, target, options=None, their_args=None, **timing):
     options = options or {}
     ours, theirs = getattr(metrics, name), getattr(sklearn, name)
     accepted = {key: options[key] for key in options if key in signature(theirs).parameters}
-    peers = {"scikit-learn": partial(theirs, *args, **accepted)}
+    peers = {"scikit-learn": partial(theirs, *(their_args or args), **accepted)}
     ours = partial(ours, *args, **options)
     return race_warm(f"{name}, {title}", ours, peers, target, **timing)
 
@@ -155,10 +157,7 @@ def multilabel_scores(title, shape, form, weighted):
         work = ", ".join([name, title, *map(str, options.values())])
         with warnings.catch_warnings(action="ignore"):
             row = race(work, ours, {"scikit-learn": theirs}, 5, budget=0.1, least=1)
-        if rows < shape[0]:
-            peer = f"scikit-learn, scaled up from {rows:,} rows"
-            row = replace(row, peer=peer, peer_seconds=row.peer_seconds * shape[0] / rows)
-        yield row
+        yield row if rows == shape[0] else scaled_up(row, shape[0] / rows, f"{rows:,} rows")
 
 
 def cases():
@@ -172,7 +171,7 @@ def cases():
             yield f"areas, {title}", partial(areas, title, rows, share, kind, AREA_TARGETS[rows])
         yield f"curves, 1,000,000 {rest}", partial(curves, f"1,000,000 {rest}", share, kind)
         yield f"small, 100 {rest}", partial(small, f"100 {rest}", share, kind)
-        for rows, order, weighted in product((10_000, 1_000_000), (None, *ORDERS), (False, True)):
+        for rows, order, weighted in product(UNUSUAL_AREA_SIZES, (None, *ORDERS), (False, True)):
             if order or weighted:
                 title = ", ".join(filter(None, [f"{rows:,} {rest}", order, "weights" * weighted]))
                 target = 2 if rows == 1_000_000 and not order else 1

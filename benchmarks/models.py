@@ -1,25 +1,47 @@
-"""``audit_models`` against bare fits, scikit-learn's loops and skore, and against itself cached.
+"""``audit_models`` against bare fits, scikit-learn's loops and skore, and each flag of ``models``.
 
 Each side runs as the first call in a process of its own: ``python -m benchmarks.models SIDE ROWS``
 prints the seconds that it took, from importing its library to having every result.
 """
 
-import importlib.util
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.harness import Row, run_python
+from benchmarks.harness import ODD_SIZES, Row, run_apart, run_python
 
 FOLDS = 10
 ROOT = Path(__file__).resolve().parents[1]
+FLAG_SIZES = ODD_SIZES[0], 13_000
+# Flags that only name something, or add little work, share a run.
+FLAGS = (
+    "--model logistic",
+    "--cv 5 --repeats 3",
+    "--test-size 0",
+    "--test test.csv",
+    "--time day",
+    "--groups customer --group-pattern '(\\d+)-'",
+    "--weight weight",
+    "--by kind5 --by kind2+kind3",
+    "--threshold recall>=0.9 --prevalence 0.01",
+    "--metric f1 --positive 0 --labels 1,0 --level 0.9 --seed 1 --allow amount0 --lang zh",
+    "--importance",
+    "--learning-curve",
+    "--jobs 1 --fit-timeout 60",
+    "--save-model model.pkl --save-predictions predictions.csv --out saved",
+    "--save-model model.pkl --no-refit --json",
+    "--scheduler",
+)
+ROLES = "day", "customer", "weight"
 
 
 def mixed_table(rows):
@@ -113,10 +135,8 @@ def seconds(side, rows):
     return float(done.stdout.split()[-1])
 
 
-def against(work, side, rows, targets, rounds=2):
-    if "skore" in targets and not importlib.util.find_spec("skore"):
-        print("skore is not installed, so its row is skipped", file=sys.stderr)
-        targets = {peer: target for peer, target in targets.items() if peer != "skore"}
+def against(work, side, rows, targets):
+    rounds = 2 if rows < 10_000 else 1
     times = [[seconds(one, rows) for one in (side, *targets)] for _ in range(rounds)]
     mine, *theirs = np.min(times, axis=0)
     return [
@@ -125,66 +145,116 @@ def against(work, side, rows, targets, rounds=2):
     ]
 
 
+def write_tables(folder, rows):
+    """A table with a column for each role, and more rows like it to test on."""
+    frame, y = mixed_table(total := rows + rows // 3)
+    random = np.random.default_rng(1)
+    frame = frame.assign(
+        y=y,
+        day=np.datetime64("2024-01-01") + random.integers(366, size=total),
+        customer=[f"{code}-{code % 7}" for code in random.integers(rows // 5, size=total)],
+        weight=random.uniform(0.5, 2, total).round(2),
+    )
+    frame[:rows].to_csv(Path(folder, "table.csv"), index=False)
+    frame[rows:].to_csv(Path(folder, "test.csv"), index=False)
+
+
+@cache
+def tables(rows):
+    folder = tempfile.TemporaryDirectory()
+    run_apart(write_tables, folder.name, rows)
+    return folder
+
+
+def command(flags=()):
+    dropped = [word for role in ROLES if role not in flags for word in ("--drop", role)]
+    return "models", "table.csv", "--target", "y", *dropped, *flags
+
+
+def run_with(flags, rows):
+    with ExitStack() as stack:
+        words = shlex.split(flags)
+        if words == ["--scheduler"]:
+            from distributed import LocalCluster
+
+            settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+            cluster = stack.enter_context(LocalCluster(n_workers=2, **settings))
+            words.append(cluster.scheduler_address)
+        return run_python("-m", "mlaudit", *command(words), "--no-cache", cwd=tables(rows).name)
+
+
+@cache
+def plain_seconds(rows):
+    return min(run_with("", rows)[0] for _ in range(2))
+
+
+def flag(work, flags, rows):
+    plain = plain_seconds(rows)
+    spent, peak = run_with(flags, rows)
+    return [Row(work, spent, "the run with no flags", plain, None, peak)]
+
+
 def repeated():
-    """The whole command, reports included, on a table that takes about half a minute."""
+    """The whole command, reports included."""
     with tempfile.TemporaryDirectory() as folder:
-        frame, y = mixed_table(30_000)
-        frame.assign(y=y).to_csv(Path(folder, "table.csv"), index=False)
         script = (
-            f"import os; os.environ['MLAUDIT_CACHE_DIR'] = {os.fspath(Path(folder, 'cache'))!r}\n"
+            f"import os; os.environ['MLAUDIT_CACHE_DIR'] = {os.fspath(folder)!r}\n"
             "from mlaudit.cli import main; raise SystemExit(main())"
         )
-        command = ("-c", script, "models", "table.csv", "--target", "y")
-        (first, _), *again = (run_python(*command, cwd=folder) for _ in range(3))
+        run = partial(run_python, "-c", script, *command(), cwd=tables(30_000).name)
+        (first, _), *again = (run() for _ in range(3))
     return [Row("mlaudit models again, 30k rows", min(again)[0], "its first run", first, 10)]
 
 
-def checks():
-    """The share of a default run that goes on repairing and checking a clean table."""
+def shares(rows):
+    """What a default run spends on checking a clean table, and on searching it for slices."""
     from mlaudit import audit_models
     from mlaudit.audit import evaluate
     from mlaudit.checks import repairs
 
-    frame, y = mixed_table(30_000)
-    spent = []
+    steps = {
+        "The checks": [(repairs, "repair"), (evaluate, "run_checks")],
+        "The search for slices": [(evaluate, "_slices")],
+    }
+    spent = dict.fromkeys(steps, 0.0)
 
-    def timed(function):
-        def call(*arguments):
-            start = time.perf_counter()
-            found = function(*arguments)
-            spent.append(time.perf_counter() - start)
-            return found
+    def timed(step, function, *arguments, **keywords):
+        start = time.perf_counter()
+        found = function(*arguments, **keywords)
+        spent[step] += time.perf_counter() - start
+        return found
 
-        return call
-
-    with (
-        patch.object(repairs, "repair", timed(repairs.repair)),
-        patch.object(evaluate, "run_checks", timed(evaluate.run_checks)),
-    ):
+    frame, y = mixed_table(rows)
+    with ExitStack() as stack:
+        for step, functions in steps.items():
+            for module, name in functions:
+                stand_in = partial(timed, step, getattr(module, name))
+                stack.enter_context(patch.object(module, name, stand_in))
         start = time.perf_counter()
         audit_models(frame, y)
-    rest = time.perf_counter() - start - sum(spent)
-    return [Row("The checks of a clean 30k-row table", sum(spent), "the rest of the run", rest, 10)]
+        whole = time.perf_counter() - start
+    return [
+        Row(f"{step} in a default audit of {rows:,} rows", part, "the rest", whole - part, 10)
+        for step, part in spent.items()
+    ]
 
 
-def wide():
-    """The whole command on 20,000 columns, against the fits that it cannot do without."""
+def write_wide(path):
     import polars as pl
-
-    from mlaudit.fitting.built_in import CLASSIFIERS, Size, blend_members
 
     random = np.random.default_rng(0)
     X = random.normal(size=(200, 20_000)).round(4)
     y = (X[:, :3].sum(axis=1) + random.normal(size=len(X)) > 0).astype(int)
+    pl.DataFrame(X).with_columns(y=y).write_csv(path)
+
+
+def wide():
     with tempfile.TemporaryDirectory() as folder:
-        pl.DataFrame(X).with_columns(y=y).write_csv(Path(folder, "table.csv"))
-        options = ("--target", "y", "--no-cache", "--jobs", 1, "--test-size", 0, "--cv", FOLDS)
-        whole, peak = run_python("-m", "mlaudit", "models", "table.csv", *options, cwd=folder)
-    models = [CLASSIFIERS[name](Size(len(X), 2)) for name in blend_members(2)]
-    start = time.perf_counter()
-    bare_fits(X, y, dict(enumerate(models)))
-    bare = time.perf_counter() - start
-    return [Row("mlaudit models, 20,000 columns, one core", whole, "bare fits", bare, None, peak)]
+        run_apart(write_wide, str(Path(folder, "table.csv")))
+        words = "-m", "mlaudit", "models", "table.csv", "--target", "y", "--no-cache"
+        spent, peak = run_python(*words, cwd=folder, cpu=True)
+    work = "mlaudit models, 20,000 columns by 200 rows, CPU time"
+    return [Row(work, spent, "a limit of 31 s", 31, 1, peak)]
 
 
 def cases():
@@ -196,8 +266,14 @@ def cases():
     ):
         yield work, partial(against, f"audit_models, 3 pipelines, {work}", side, rows, targets)
     yield "cached", repeated
-    yield "checks", checks
     yield "wide", wide
+    for rows in FLAG_SIZES:
+        for flags in FLAGS:
+            work = f"{rows:,} rows, models {flags}"
+            yield work, partial(flag, work, flags, rows)
+    # Last, since they raise this process's memory, at which its children's peaks start.
+    for rows in 1000, 30_000:
+        yield f"shares of {rows}", partial(shares, rows)
 
 
 if __name__ == "__main__":

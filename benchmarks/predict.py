@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import race_processes, run_python
+from benchmarks.harness import ODD_SIZES, race_processes, run_apart, run_python
 
-SIZES = 500_000, 5_000_000
+SIZES = *ODD_SIZES, 5_000_000
 TRAINING_ROWS, ROWS_AT_A_TIME = 20_000, 100_000
 TARGET, MOST_GROWTH = 1 / 1.2, 1.25
 # It checks no row, and writes nothing.
@@ -40,30 +40,27 @@ def write(path, rows):
     (table.write_csv if path.endswith(".csv") else table.write_parquet)(path)
 
 
-def made(path, rows):
-    """In a process of its own, since a child's peak memory starts at its parent's."""
-    run_python("-c", f"from benchmarks.predict import write; write({str(path)!r}, {rows})")
-    return path
-
-
-def measure(model, kind):
+def measure(model):
     with tempfile.TemporaryDirectory() as name:
-        folder, saved, rows = Path(name), Path(name, "model.pkl"), []
-        training = made(folder / "training.csv", TRAINING_ROWS)
+        folder, saved = Path(name), Path(name, "model.pkl")
+        run_apart(write, training := str(folder / "training.csv"), TRAINING_ROWS)
         flags = "--target", "left", "--drop", "id", "--no-cache", "--save-model", saved
         chosen = () if model == "default" else ("--model", model)
         run_python("-m", "mlaudit", "models", training, *flags, *chosen, "--out", folder / "report")
-        for size in SIZES:
-            table, out = made(folder / f"new.{kind}", size), folder / f"out.{kind}"
-            ours = "-m", "mlaudit", "predict", saved, table, "--id", "id", "--out", out
-            most = rows[0].peak_mib * MOST_GROWTH if rows else None
-            work = f"predict, {model} model, {size:,} rows of {kind}"
-            peer = "polars, then predict_proba", ("-c", PEER, saved, table)
-            rows.append(race_processes(work, ours, *peer, TARGET, most, rounds=2))
-    return rows
+        for kind in "csv", "parquet":
+            most = None
+            for size in SIZES:
+                run_apart(write, table := str(folder / f"new.{kind}"), size)
+                out = folder / f"out{size}.{kind}"
+                ours = "-m", "mlaudit", "predict", saved, table, "--id", "id", "--out", out
+                work = f"predict, {model} model, {size:,} rows of {kind}"
+                peer = "polars, then predict_proba", ("-c", PEER, saved, table)
+                rounds = 1 if size == SIZES[-1] else 2
+                yield (row := race_processes(work, ours, *peer, TARGET, most, rounds))
+                if size == SIZES[1]:
+                    most = row.peak_mib * MOST_GROWTH
 
 
 def cases():
     for model in "logistic", "default":
-        for kind in "csv", "parquet":
-            yield f"{model} {kind}", partial(measure, model, kind)
+        yield model, partial(measure, model)

@@ -13,11 +13,16 @@ import polars as pl
 import rapidstats.metrics as rapidstats
 import scors
 
+from benchmarks.harness import ODD_SIZES, scaled_up
 from benchmarks.metrics import AREAS, AVERAGED, CURVES, LOSSES, NEEDED, against_sklearn, race_warm
 from mlaudit import metrics
 
 TARGET = 2
-SIZES = (100, 10_000, 1_000_000, 10_000_000)
+SIZES = (100, ODD_SIZES[0], 10_000, 1_000_000)
+# scikit-learn needs minutes for these, so only the plainest kind has them.
+PLAIN_SIZES = (ODD_SIZES[1], 10_000_000)
+# scikit-learn takes 3 s a call on a million Python strings, and a tenth of that on a tenth of them.
+MOST_STRINGS = 100_000
 MOST_SCORES = 10_000_000
 RAPIDSTATS = AREAS | {"confusion_matrix": "confusion_matrix"}
 TIMING = {"budget": 0.02, "least": 1}
@@ -57,6 +62,10 @@ class Kind:
         text = f"{self.container}, {self.classes:,} {self.labels} classes, {self.scores} scores"
         return text + ", weights" * self.weighted
 
+    @property
+    def worded(self):
+        return self.labels in ("text", "object", "categorical")
+
     def hold(self, values):
         return CONTAINERS[self.container](values)
 
@@ -94,7 +103,7 @@ def label_calls(kind, codes, truth, options, rng):
 
 
 def positive_of(kind):
-    return {"pos_label": "class 001"} if kind.labels in ("text", "object", "categorical") else {}
+    return {"pos_label": "class 001"} if kind.worded else {}
 
 
 def binary_score_calls(kind, codes, truth, options, rng):
@@ -131,7 +140,12 @@ def measure(kind, rows):
     with warnings.catch_warnings(action="ignore"):
         for name, args, options in calls:
             title = ", ".join(filter(None, [f"{rows:,} rows, {kind}", options.get("multi_class")]))
-            results.append(against_sklearn(title, name, args, TARGET, options, **TIMING))
+            compare = partial(against_sklearn, title, name, args, TARGET, options, **TIMING)
+            if kind.worded and kind != Kind(labels="text") and rows > MOST_STRINGS:
+                row = compare([column[:MOST_STRINGS] for column in args])
+                results.append(scaled_up(row, rows / MOST_STRINGS, f"{MOST_STRINGS:,} rows"))
+            else:
+                results.append(compare())
             if peers := compiled_peers(kind, name, args, options):
                 ours = partial(getattr(metrics, name), *args, **options)
                 results.append(race_warm(f"{name}, {title}", ours, peers, None, **TIMING))
@@ -151,10 +165,7 @@ def compiled_peers(kind, name, args, options):
 
 
 def sizes(kind):
-    """scikit-learn needs minutes for ten million rows, so only the plainest kind has them."""
-    if kind == Kind():
-        return SIZES
-    return [rows for rows in SIZES[:3] if rows > kind.classes]
+    return [rows for rows in SIZES + PLAIN_SIZES * (kind == Kind()) if rows > kind.classes]
 
 
 def cases():
