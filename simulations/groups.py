@@ -36,16 +36,16 @@ def shared_units_trial(rng, units, levels, shift):
     elif units == "sites, all but one level":
         level = np.where(rng.random(rows) < 0.5, 0, level)
         effect = 0.4 * effect * (level > 0)
-    elif units == "the sites themselves":
+    elif "themselves" in units:
         effect, site = 0.0, level
     truth = rng.random(rows) < 0.4
     score = 1.5 * truth + rng.normal(size=rows) + effect - shift * (level == 0) - 0.75
     table = pl.DataFrame({"y": truth, "score": score, "level": level, "site": site})
     table = table.with_columns(day=np.datetime64("2024-01-01") + day)
-    options = {"groups": "site"}
+    options = {"fold" if "folds" in units else "groups": "site"}
     if "trend" in units:
         options = {"time": "day", "period": "quarter"}
-    rule = "youden" if units == "the sites themselves" else 0
+    rule = "youden" if "themselves" in units else 0
     audit = audit_scores(table, "y", score="score", by="level", threshold=rule, **options)
     return {"subgroup_gap": _found(audit, "subgroup_gap")}
 
@@ -114,7 +114,7 @@ def weak_slice_trial(rng, prevalence, useless):
 
 
 _KINDS = ("plain", "with a harder slice", "no probabilities", "grouped", "weighted")
-_SHARED = ("trend", "sites", "the sites themselves")
+_SHARED = ("trend", "sites", "the sites themselves", "the folds themselves")
 _UNSHARED = (
     *("trend, changing mix", "trend, own months"),
     *("sites, own effects", "sites, all but one level"),

@@ -82,13 +82,23 @@ def test_the_groups_themselves_are_compared_by_their_rows(by, tmp_path):
     assert mlaudit.load(tmp_path).to_dict() == audit.to_dict()
 
 
-def test_the_groups_are_compared_at_one_threshold():
+def test_a_column_that_is_unrelated_to_the_folds_stays_cross_fitted():
+    audit = audit_scores(visits(0, None), "y", score="score", by="sex", fold="site", threshold="f1")
+    assert "subgroup_threshold" not in codes(audit)
+
+
+@pytest.mark.parametrize("role", ["groups", "fold"])
+def test_sites_are_compared_at_one_threshold(role):
     table = visits(0, None)
-    audit = audit_scores(table, "y", score="score", by="site", groups="site", threshold="youden")
+    audit = audit_scores(table, "y", score="score", by="site", threshold="youden", **{role: "site"})
     cut = audit.models["score"].threshold.value
     wanted = [recall_score(rows.y, rows.score >= cut) for _, rows in table.groupby("site")]
     assert audit.subgroups().query("metric == 'recall'").value.tolist() == pytest.approx(wanted)
-    assert "printed threshold" in str(*notes(audit))
+    assert "subgroup_threshold" in codes(audit)
+
+
+def test_with_several_labels_sites_are_compared_at_each_labels_threshold():
+    table = visits(0, None)
     truth, scores = np.c_[table.y, ~table.y], np.c_[table.score, -table.score]
     audit = audit_scores(truth, scores, by=table.site, groups=table.site, threshold="f1")
     (model,) = audit.models.values()

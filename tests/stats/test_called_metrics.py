@@ -10,7 +10,7 @@ from mlaudit.audit import own_metric
 RNG = np.random.default_rng(0)
 Y = RNG.random(300) < 0.4
 A, B = (np.clip(0.3 * Y + 0.7 * RNG.random(300), 0.01, 0.99) for _ in range(2))
-OPTIONS = {"partial_auc": {"max_fpr": 0.2}} | dict.fromkeys(("f1", "recall"), {"threshold": 0.5})
+OPTIONS = {"partial_auc": {"max_fpr": 0.2}, "f1": {"threshold": 0.5}, "recall": {"threshold": 0.5}}
 
 
 @pytest.mark.parametrize("key", ["roc_auc", "ks", "log_loss", "brier", *OPTIONS])
