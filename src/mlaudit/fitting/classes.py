@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from mlaudit.core.labels import choose_positive
-from mlaudit.core.text import match_label
+from mlaudit.core.text import label_key, match_label
 from mlaudit.core.types import Label
 
 
@@ -18,7 +19,10 @@ def match_classes(own: Sequence[Label], true: Sequence[Label]) -> list[Label] | 
     ['No', 'Yes']
     >>> match_classes([0, 1], ["bad", "good"])
     """
-    found = [match_label(label, true) for label in own]
+    alike = defaultdict(list)
+    for label in true:
+        alike[label_key(label)].append(label)
+    found = [match_label(label, alike[label_key(label)]) for label in own]
     matched = [label for label in found if label is not None]
     if len({*matched}) == len(matched) == min(len(own), len(true)):
         spelt = str if isinstance(true[0], str) else lambda label: label

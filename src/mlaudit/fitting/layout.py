@@ -138,7 +138,8 @@ class Layout:
             frame = from_frame(frame).stored
         own, wanted = {str(name): name for name in frame.columns}, [*map(str, self.columns or ())]
         if absent := [name for name in wanted if name not in own]:
-            others = [name for name in own if name not in wanted]
+            used = {*wanted}
+            others = [name for name in own if name not in used]
             raise absent_error("X" if table is None else table.name, absent, others)
         return frame[[own[name] for name in wanted]]
 
