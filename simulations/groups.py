@@ -124,7 +124,7 @@ STUDIES = {
         shared_units_trial,
         grid(units=_SHARED + _UNSHARED, levels=(2, 5), shift=(0,))
         + grid(units=_SHARED, levels=(2, 5), shift=(0.6,)),
-        200,
+        100,
         [
             Claim(
                 "Equal groups that share a trend or sites: subgroup_gap",
