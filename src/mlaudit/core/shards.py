@@ -6,13 +6,18 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import lru_cache, reduce
 from numbers import Integral
 from operator import add
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
 
 from mlaudit.core.predictions import Predictions, join_rows
 from mlaudit.messages import InputError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -23,6 +28,7 @@ _SHARDS_OF_FIXED_SIZE = 100
 # More threads would add memory, and mostly wait for the interpreter's lock.
 _MOST_THREADS = 8
 _MOST_JOBS = 4096
+_KEPT_BYTES = 24 << 20
 
 
 def read_jobs(jobs: Any) -> int | None:
@@ -87,6 +93,10 @@ class Shards(Generic[T]):
         calls = [(join, *(self.pieces[index] for index in group)) for group in groups]
         return self._like(self._run(_call_with_list, calls))
 
+    def chain(self, parts: Iterable[Shards[U]]) -> Shards[U]:
+        """The pieces of all ``parts``, which are held where these are."""
+        return self._like(piece for part in parts for piece in part.pieces)
+
     def _like(self, pieces: Iterable[Any]) -> Shards[Any]:
         return Shards(pieces, self.jobs)
 
@@ -103,11 +113,20 @@ class Shards(Generic[T]):
 
         if len(calls) == 1 or self.jobs == 1:
             yield from map(call, range(len(calls)))
-            return
-        from concurrent.futures import ThreadPoolExecutor
+        else:
+            count = self.jobs or min(os.cpu_count() or 1, _MOST_THREADS)
+            yield from _threads(count, os.getpid()).map(call, range(len(calls)))
 
-        with ThreadPoolExecutor(self.jobs or min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-            yield from threads.map(call, range(len(calls)))
+
+@lru_cache(1)
+def _threads(count: int, process: int) -> Executor:
+    """Kept between calls, since each new thread would hold on to a heap of its own.
+
+    A forked process has none of its parent's threads.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(count, "mlaudit")
 
 
 def _call_with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
@@ -119,6 +138,10 @@ def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:
     # Ranking passes something between every two shards, which must stay worth a call.
     size = max(SHARD_ROWS, math.isqrt(len(rows) * (SHARD_ROWS // _SHARDS_OF_FIXED_SIZE)))
     starts = range(0, max(len(rows), 1), size)
+    if len(starts) > 1:
+        # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt).
+        # Otherwise every temporary array has its pages mapped anew, which takes a quarter longer.
+        np.empty(_KEPT_BYTES, np.uint8)
     pieces = (replace(rows.take(slice(at, at + size)), start=at) for at in starts)
     return Shards(pieces, jobs)
 

@@ -44,20 +44,26 @@ def bessel_factors(negatives: float, positives: float) -> ByClass:
     return math.sqrt(n / max(n - 1, 1)), math.sqrt(m / max(m - 1, 1))
 
 
-def placements(ranks: Ranking, auc: float, bessel: ByClass) -> ByClass:
-    """For each cell, (V01 - theta) / sqrt(n (n - 1)) and (V10 - theta) / sqrt(m (m - 1)).
+def rows_above(ranks: Ranking) -> ByClass:
+    """For a negative and for a positive in each cell, twice the other class's rows above it.
+
+    Those that tie with it count one half, so without weights these are whole numbers.
+    """
+    return 2 * ranks.tp - ranks.pos, 2 * ranks.fp - ranks.neg
+
+
+def placements(above: ByClass, totals: ByClass, auc: float, bessel: ByClass) -> ByClass:
+    """(V01 - theta) / sqrt(n (n - 1)) and (V10 - theta) / sqrt(m (m - 1)), from ``rows_above``.
 
     Centred and scaled like this, they are the rows' influences. The sums are made in place.
     """
-    m, n = float(ranks.positives), float(ranks.negatives)
-    # m V01 = tp - pos / 2: the positives above a negative, and half of those tied with it.
-    of_negative = ranks.pos * -0.5
-    of_negative += ranks.tp
+    n, m = map(float, totals)
+    # m V01 is the positives above a negative.
+    of_negative = above[0] * 0.5
     of_negative -= auc * m
     of_negative *= bessel[0] / (m * n)
-    # n V10 = n - fp + neg / 2: the negatives under a positive, and half of those tied with it.
-    of_positive = ranks.neg * 0.5
-    of_positive -= ranks.fp
+    # n V10 is the negatives under a positive, which is n less those above it.
+    of_positive = above[1] * -0.5
     of_positive += (1 - auc) * n
     of_positive *= bessel[1] / (m * n)
     return of_negative, of_positive

@@ -52,10 +52,10 @@ class Evaluation:
         if self.cv:
             self.cv.score(keys)
         for name in self.output_kinds:
-            for earlier in list(self.fixed.values())[-1:]:  # in row order it takes less room
-                earlier.influence = earlier.influence and earlier.influence.drain(in_row_order)
             threshold = None if thresholds is None else thresholds.get(name, math.nan)
             self._measure(name, keys, threshold)
+            if len(self.output_kinds) > 2 and (influence := self.fixed[name].influence):
+                self.fixed[name].influence = influence.drain(in_row_order)  # once for all pairs
 
     def compare(self, a: str, b: str) -> list[Comparison]:
         """On the deciding metric; hard labels also get McNemar's test of their accuracies."""

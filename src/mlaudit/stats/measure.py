@@ -13,10 +13,10 @@ from mlaudit.core.shards import Shards
 from mlaudit.stats.confusion import ConfusionStatistics, confusion_value
 from mlaudit.stats.intervals import undefined
 from mlaudit.stats.means import MEANS, mean_value, measure_mean
+from mlaudit.stats.range_counts import Summarise
 from mlaudit.stats.ranking import measure_ranking, ranking_values
 from mlaudit.stats.resampled import called_value, measure_called
 from mlaudit.stats.sample import ModelMeasurements, Sample
-from mlaudit.stats.score_ranges import Summarise
 
 
 class OutputKinds(NamedTuple):

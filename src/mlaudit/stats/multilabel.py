@@ -22,9 +22,9 @@ from mlaudit.stats.confusion import ConfusionStatistics
 from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.means import measure_mean
 from mlaudit.stats.measure import measure, output_kinds
+from mlaudit.stats.range_counts import Summarise
 from mlaudit.stats.resampled import measure_called
 from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
-from mlaudit.stats.score_ranges import Summarise
 
 _IN_TABLE = ("precision", "recall", "f1", "roc_auc", "average_precision")
 

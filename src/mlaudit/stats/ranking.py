@@ -17,8 +17,8 @@ from mlaudit.core.types import Flags, Floats, Values
 from mlaudit.stats import delong
 from mlaudit.stats.distributions import cost_of_few_groups
 from mlaudit.stats.intervals import Measurement, of_average, undefined
+from mlaudit.stats.range_counts import Summarise
 from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
-from mlaudit.stats.score_ranges import Summarise
 from mlaudit.stats.sharded_ranking import ShardedRanking
 
 
@@ -118,18 +118,25 @@ def _one_against_rest(
     bessel = (
         (1, 1) if sample.group_codes else delong.bessel_factors(*against_rest(sample.row_units))
     )
-    terms = values, bessel, below
+    terms, mass = (values, bessel, below), against_rest(sample.mass)
     variances, of_rows, influences = {}, {}, {}
     if not sample.group_codes and (summed := _with_influence(keys)):
         parts = ranking.collect(_range_variances, summed, *terms)
         variances = dict(zip(summed, map(math.fsum, zip(*parts, strict=True)), strict=True))
     for key in by_row:
-        influences[key] = ranking.to_rows(_influence, key, *terms, last=key == by_row[-1])
+        to_rows = partial(ranking.to_rows, last=key == by_row[-1])
+        if METRICS[key].influence:
+            influences[key] = to_rows(_influence, key, *terms, finish=tuple)
+        else:  # Counts take far less room than the placements that they give.
+            finish = partial(delong.placements, totals=mass, auc=values[key], bessel=bessel)
+            influences[key] = to_rows(
+                _rows_above, float if sample.weighted else np.int64, finish=finish
+            )
         if sample.group_codes or not sample.binary:
             influences[key] = influences[key].drain(in_row_order)
         if sample.group_codes:
             variances[key], of_rows[key] = sample.variances(influences[key])
-    mass, found = against_rest(sample.mass), dict[str, Measurement]()
+    found: dict[str, Measurement] = {}
     for key in sorted(values, key=lambda key: key not in variances):
         metric, value = METRICS[key], values[key]
         method = "delong_score" if metric.method == "delong" else metric.method or "influence_score"
@@ -177,10 +184,16 @@ def _influence(
     """The influence of a negative, and of a positive, of weight 1 in each cell."""
     influence = METRICS[key].influence
     if influence is None:
-        return delong.placements(ranks, values[key], bessel)
+        totals = ranks.negatives, ranks.positives
+        return delong.placements(delong.rows_above(ranks), totals, values[key], bessel)
     of_negative, of_positive = influence(ranks, values[key], below[list(values).index(key)])
     scale = bessel[1] / float(ranks.positives)
     return of_negative * scale, of_positive * scale
+
+
+def _rows_above(ranks: Ranking, _: ByClass, dtype: type) -> ByClass:
+    negatives, positives = (each.astype(dtype, copy=False) for each in delong.rows_above(ranks))
+    return negatives, positives
 
 
 def _range_variances(

@@ -1,157 +1,147 @@
 """The steps by which rows in many shards become one exact ranking, and values get back to them.
 
-Each shard sorts its own rows. The score axis is cut into ranges, and each range merges the
+Each shard sorts its own scores. The score axis is cut into ranges, and each range merges the
 shards' counts, so a heavily tied score travels as one entry per shard and no process holds all
-the scores. Values worked out on a range go back the same way to reach their rows.
+the scores. Values worked out on a range go back the same way. The rows' order would take much
+memory to keep meanwhile, so a shard finds it only when its values have arrived.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlaudit.core.counts import ByClass, Ranking
+from mlaudit.core.counts import ByClass
+from mlaudit.core.keys import run_edges
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.sorting import sort_order
 from mlaudit.core.types import Flags, Floats, Ints, Values
+from mlaudit.stats.range_counts import (
+    ScoreRange,
+    Summarise,
+    differences,
+    narrow,
+    running,
+    tally_range,
+)
 
 GetScores = Callable[[Predictions], tuple[Flags, Floats]]
 """Takes from a shard which rows are positive, and their scores."""
-Summarise = Callable[[Ranking], Any]
-"""Reduces a score range, complete and with its scores, to something small."""
 
 _SAMPLES_A_SHARD = 512
 _FEWEST_SAMPLES_A_RANGE = 64
+_MOST_BANDS = 3
+_FEWEST_RANGES_A_BAND = 16
 
 
-class SortedClass(NamedTuple):
-    """One class's rows in one shard."""
-
-    order: Ints
-    """From the highest score down."""
-    bounds: list[int]
-    """Where each range starts in ``order``."""
-    above: list[float]
-    """The weight of the rows above each of those places."""
-
-
-class SortedShard(NamedTuple):
-    scores: Floats
-    weight: Floats | None
-    classes: list[SortedClass]
-
-
-class DistinctScores(NamedTuple):
-    """The distinct scores of one class, in one shard, in one range."""
+class Entries(NamedTuple):
+    """The scores of one class, in one shard, in one range, from the highest down."""
 
     scores: Floats
     rows: Ints | None
-    """Rows with each score; None when there are no ties."""
+    """The rows that each entry stands for; None for one each."""
     mass: Floats | None
     squares: Floats | None
     above: float
+    """The weight of this class and shard in higher ranges."""
     total: float
 
 
-class RowMap(NamedTuple):
-    """Each distinct score's run: all shards' negatives, and then all shards' positives."""
+class Sources(NamedTuple):
+    """Where a range's entries came from: all shards' negatives, and then all shards' positives."""
 
-    cells: Ints
+    pieces: Ints
+    """In the merged order. A piece keeps its own order there, so this places every entry."""
     starts: Ints
     rows: list[Ints | None]
 
 
-class RangeCounts(NamedTuple):
-    """A range's tallies, in as few bytes as hold them."""
+class EntryValues(NamedTuple):
+    """What goes back for some ``Entries``.
 
-    masses: ByClass
-    squares: ByClass | None
-    """Sums of squared weights; None without weights."""
-    above: ByClass
-    totals: ByClass
+    Integers must rise as the scores fall. They are kept as steps, which take a byte or two each.
+    """
 
-    def ranking(self, thresholds: Floats | None = None) -> Ranking:
-        neg, pos = (mass.astype(float, copy=False) for mass in self.masses)
-        fp, tp = neg.cumsum(), pos.cumsum()
-        fp += self.above[0]
-        tp += self.above[1]
-        return Ranking(pos, neg, tp, fp, self.totals[1], self.totals[0], thresholds)
+    values: Values
+    first: int | None
+    """Where the steps start; None if these are the values themselves."""
+    rows: Ints | None
 
-    def run_ends(self) -> Flags:
-        """Negatives with no positive between them are alike to every metric, and make one run."""
-        ends: Flags = self.masses[1] != 0
-        ends[:-1] |= ends[1:]
-        ends[-1:] = True
-        return ends
-
-    def merged(self, ends: Flags) -> RangeCounts:
-        kept = np.flatnonzero(ends)
-
-        def merge(negatives: Values, positives: Values) -> ByClass:
-            if negatives.dtype.kind == "f":  # a difference of running sums would lose small weights
-                return np.add.reduceat(negatives, np.r_[0, kept + 1][:-1]), positives[kept]
-            running = negatives.cumsum(dtype=np.int64).take(kept)
-            return _narrow(np.diff(running, prepend=0)), positives.take(kept)
-
-        squares = self.squares and merge(*self.squares)
-        return RangeCounts(merge(*self.masses), squares, self.above, self.totals)
-
-
-class ScoreRange(NamedTuple):
-    counts: RangeCounts
-    row_map: RowMap | None
-    summary: Any
+    def by_row(self) -> Values:
+        values = self.values if self.first is None else running(self.values) + self.first
+        return values if self.rows is None else values.repeat(self.rows)
 
 
 def _sample_scores(rows: Predictions, get_scores: GetScores) -> Floats:
     return get_scores(rows.take(slice(None, None, len(rows) // _SAMPLES_A_SHARD + 1)))[1].copy()
 
 
-def cut_points(rows: Shards[Predictions], get_scores: GetScores) -> Floats:
-    """Descending. A range runs from under one cut down to the next, inclusive."""
-    if len(rows) == 1:
-        return np.empty(0)
+def cut_into_bands(rows: Shards[Predictions], get_scores: GetScores) -> list[Floats]:
+    """The falling edges of each band of ranges. A range includes its lower edge.
+
+    Bands are ranked one after another, so that the scores are never all copied at once.
+    """
     distinct = np.unique(np.concatenate(rows.collect(_sample_scores, get_scores)))
     ranges = min(len(rows), len(distinct) // _FEWEST_SAMPLES_A_RANGE + 1)
-    return distinct[np.arange(ranges - 1, 0, -1) * len(distinct) // ranges]
+    cuts = distinct[np.arange(ranges - 1, 0, -1) * len(distinct) // ranges]
+    edges = np.r_[np.nan, cuts, -np.inf]  # no score is at or above NaN
+    bands = min(max(ranges // _FEWEST_RANGES_A_BAND, 1), _MOST_BANDS)
+    return [edges[a : b + 1] for a, b in pairwise(np.arange(bands + 1) * ranges // bands)]
 
 
-def sort(rows: Predictions, get_scores: GetScores, cuts: Floats) -> SortedShard:
+def sort(rows: Predictions, get_scores: GetScores, edges: Floats) -> list[tuple[Entries, ...]]:
+    """For each range of one band, the shard's negatives and positives."""
     is_positive, scores = get_scores(rows)
     scores = np.ascontiguousarray(scores)
+    higher = scores >= edges[0]
+    inside = (scores >= edges[-1]) ^ higher
     classes = []
-    for members in np.flatnonzero(~is_positive), np.flatnonzero(is_positive):
-        own = scores.take(members)
-        rising = sort_order(own)
-        under = own.searchsorted(cuts, sorter=rising) if len(cuts) else np.empty(0, int)
-        bounds = above = [0, *(len(own) - under).tolist(), len(own)]
-        order = members.astype(np.min_scalar_type(-len(scores) - 1)).take(rising[::-1])
-        if rows.weight is not None:
-            above = np.append(0, rows.weight.take(order).cumsum())[bounds].tolist()
-        classes.append(SortedClass(order, bounds, [*above]))
-    return SortedShard(scores, rows.weight, classes)
+    for members in ~is_positive, is_positive:
+        chosen = np.flatnonzero(members & inside)
+        own, mass = scores.take(chosen), None
+        if rows.weight is None:
+            own.sort()
+            above, total = (float(np.count_nonzero(m)) for m in (members & higher, members))
+        else:
+            order = sort_order(own)
+            own, mass = own.take(order), rows.weight.take(chosen.take(order[::-1]))
+            above, total = (rows.weight.compress(m).sum() for m in (members & higher, members))
+        classes.append(_cut(own, mass, edges[1:-1], above, total))
+    return list(zip(*classes, strict=True))
 
 
-def distinct_scores(shard: SortedShard, index: int) -> list[DistinctScores]:
-    found = []
-    for order, bounds, above in shard.classes:
-        rows = order[bounds[index] : bounds[index + 1]]
-        scores, counts = shard.scores.take(rows), None
-        mass = None if shard.weight is None else shard.weight.take(rows)
-        squares = None if mass is None else mass**2
-        if (starts := _run_starts(scores)) is not None:
-            scores, counts = scores[starts], _narrow(np.diff(starts, append=len(rows)))
-            if mass is not None and squares is not None:
-                mass, squares = np.add.reduceat(mass, starts), np.add.reduceat(squares, starts)
-        found.append(DistinctScores(scores, counts, mass, squares, above[index], above[-1]))
-    return found
+def _cut(
+    rising: Floats, mass: Floats | None, cuts: Floats, above: float, total: float
+) -> list[Entries]:
+    bounds: Values = np.r_[0, len(rising) - rising.searchsorted(cuts), len(rising)]
+    aboves = above + (bounds if mass is None else np.append(0, mass.cumsum())[bounds])
+    scores, rows, squares = rising[::-1], None, None if mass is None else mass**2
+    edges = run_edges(rising)
+    if 0 < 2 * np.count_nonzero(edges[1:]) <= len(rising):
+        starts = np.flatnonzero(edges[::-1])
+        scores, rows = scores[starts[:-1]], narrow(np.diff(starts))
+        if mass is not None and squares is not None:
+            mass, squares = (np.add.reduceat(each, starts[:-1]) for each in (mass, squares))
+        bounds = starts.searchsorted(bounds)
+    return [
+        Entries(
+            scores[a:b],
+            None if rows is None else rows[a:b],
+            None if mass is None else mass[a:b],
+            None if squares is None else squares[a:b],
+            higher,
+            total,
+        )
+        for (a, b), higher in zip(pairwise(bounds.tolist()), aboves.tolist(), strict=False)
+    ]
 
 
 def join(
-    shards: list[list[DistinctScores]], summarise: Summarise | None, keep_rows: bool
+    shards: list[tuple[Entries, ...]], summarise: Summarise | None, keep_rows: bool
 ) -> ScoreRange:
     """Merge what every shard holds of one score range."""
     classes = list(zip(*shards, strict=True))
@@ -159,65 +149,60 @@ def join(
     starts = np.cumsum([0, *(len(piece.scores) for piece in pieces)])
     scores = np.concatenate([piece.scores for piece in pieces])
     order = sort_order(scores)[::-1].copy()
-    scores = scores.take(order)
-    ties = _run_starts(scores)
-    is_positive = order >= starts[len(shards)]
+    codes = np.arange(len(pieces), dtype=np.min_scalar_type(len(pieces)))
+    sources = codes.repeat(np.diff(starts)).take(order)
 
-    def by_cell(amounts: list[Any] | None) -> ByClass:
-        amount = np.int8(1) if amounts is None else np.concatenate(amounts).take(order)
-        parts = [~is_positive * amount, is_positive * amount]
-        if ties is not None:
-            wide = np.result_type(amount, np.int64)
-            parts = [_narrow(np.add.reduceat(part, ties, dtype=wide)) for part in parts]
-        return parts[0], parts[1]
+    def merged(parts: list[Any]) -> Values:
+        return np.concatenate(parts).take(order)
 
-    squares, amounts = None, None
+    mass = squares = None
     if pieces[0].mass is not None:
-        squares = by_cell([piece.squares for piece in pieces])
-        amounts = [piece.mass for piece in pieces]
+        mass, squares = merged([p.mass for p in pieces]), merged([p.squares for p in pieces])
     elif any(piece.rows is not None for piece in pieces):
-        amounts = [np.ones(len(p.scores), np.int8) if p.rows is None else p.rows for p in pieces]
+        mass = merged([np.ones(len(p.scores), "i1") if p.rows is None else p.rows for p in pieces])
     above, totals = np.array([[(p.above, p.total) for p in c] for c in classes], float).sum(1).T
-    cells = RangeCounts(by_cell(amounts), squares, tuple(above), tuple(totals))
-    summary = summarise and summarise(cells.ranking(scores if ties is None else scores.take(ties)))
-    ends, row_map = cells.run_ends(), None
-    if keep_rows:
-        runs = ends.cumsum(dtype=np.int32) - ends
-        places = np.empty(len(order), np.int32)
-        places[order] = runs if ties is None else runs.repeat(np.diff(ties, append=len(order)))
-        row_map = RowMap(places, starts, [piece.rows for piece in pieces])
-    return ScoreRange(cells.merged(ends), row_map, summary)
+    kept = Sources(sources, starts, [piece.rows for piece in pieces]) if keep_rows else None
+    scores, is_positive = scores.take(order), sources >= len(shards)
+    return tally_range(
+        scores, is_positive, mass, squares, summarise, kept, tuple(above), tuple(totals)
+    )
 
 
-def look_up(row_map: RowMap, values: ByClass) -> RowMap:
-    """The map with each entry's value in place of its run."""
-    split = row_map.starts[len(row_map.rows) // 2]
-    found = np.empty(len(row_map.cells))
-    for of_runs, part in zip(values, (slice(split), slice(split, None)), strict=True):
-        of_runs.take(row_map.cells[part], out=found[part], mode="clip")
-    return row_map._replace(cells=found)  # type: ignore[arg-type]
+def look_up(part: ScoreRange, values: ByClass) -> list[list[EntryValues]]:
+    """For each shard, what ``values`` gives its negatives and its positives in their runs."""
+    sources, starts, rows = part.origin
+    runs, shards = part.runs(len(sources)).take(sources.argsort(kind="stable")), len(rows) // 2
+    found, split = np.empty(len(runs), values[0].dtype), starts[shards]
+    for of_runs, own in zip(values, (slice(split), slice(split, None)), strict=True):
+        of_runs.take(runs[own], out=found[own], mode="clip")
+    firsts: list[Any] = [None] * len(rows)
+    if found.dtype.kind == "i" and len(found):
+        places = starts[:-1].clip(max=len(found) - 1)
+        firsts, found = found[places].tolist(), differences(found)
+        found[starts[starts < len(found)]] = 0
+        found = narrow(found)
+    pieces = [
+        EntryValues(found[a:b], first, own)
+        for (a, b), first, own in zip(pairwise(starts.tolist()), firsts, rows, strict=True)
+    ]
+    return [pieces[shard::shards] for shard in range(shards)]
 
 
-def values_for(row_map: RowMap, shard: int) -> list[tuple[Values, Ints | None]]:
-    values, starts, rows = row_map
-    places = shard, shard + len(rows) // 2
-    return [(values[starts[at] : starts[at + 1]], rows[at]) for at in places]
-
-
-def scatter(shard: SortedShard, ranges: list[list[tuple[Values, Ints | None]]]) -> Floats:
-    values = np.empty(len(shard.scores))
-    for each, pieces in zip(shard.classes, zip(*ranges, strict=True), strict=True):
-        values[each.order] = np.concatenate([v if n is None else v.repeat(n) for v, n in pieces])
-    return values if shard.weight is None else values * shard.weight
-
-
-def _run_starts(ordered: Floats) -> Ints | None:
-    """Where each run of equal scores starts; None when all differ."""
-    differs = ordered[1:] != ordered[:-1]
-    return None if differs.all() else np.flatnonzero(np.concatenate([[True], differs]))
-
-
-def _narrow(counts: Values) -> Values:
-    if counts.dtype.kind == "f":
-        return counts
-    return counts.astype(np.min_scalar_type(-int(counts.max(initial=0)) - 1), copy=False)
+def scatter(
+    rows: Predictions,
+    get_scores: GetScores,
+    ranges: list[list[EntryValues]],
+    finish: Callable[[ByClass], ByClass],
+) -> Floats:
+    """A shard's values in row order."""
+    negatives, positives = (
+        np.concatenate([piece.by_row() for piece in pieces]) for pieces in zip(*ranges, strict=True)
+    )
+    is_positive, scores = get_scores(rows)
+    found = np.empty(len(scores))
+    for own, values in zip(
+        (~is_positive, is_positive), finish((negatives, positives)), strict=True
+    ):
+        members = np.flatnonzero(own)
+        found[members.take(sort_order(scores.take(members)))] = values[::-1]
+    return found if rows.weight is None else found * rows.weight
