@@ -153,7 +153,7 @@ def test_pandas_frames_need_no_pyarrow(monkeypatch):
 
 
 def test_partitioned_parquet(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(parquet, "_LONG_ROWS", 2)
     frame = pl.DataFrame({"fold": [2, 2, 10, 10], "y": list("abba"), "s": [0.1, 0.2, 0.3, 0.4]})
     frame.write_parquet(tmp_path / "parts", partition_by="fold")
     (tmp_path / "parts" / "_SUCCESS").touch()

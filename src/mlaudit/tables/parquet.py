@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -25,7 +25,7 @@ from mlaudit.tables.typed import BLOCK_CELLS, UNNAMED_INDEX
 
 # With the first byte of the first page, so that a column called PAR1 is not taken for it.
 MAGIC = b"PAR1\x15"
-_BATCH_ROWS = 500_000
+_LONG_ROWS = 500_000
 _BLOCKS_AT_ONCE = 8
 
 
@@ -214,17 +214,32 @@ def _stream(scan: pl.LazyFrame, unique: list[bool]) -> list[pl.Series]:
 
 
 def _stream_column(scan: pl.LazyFrame, dtype: pl.DataType, rows: int, unique: bool) -> pl.Series:
-    if rows > _BATCH_ROWS and (dtype.is_float() or dtype.is_integer()):
-        values = np.empty(rows, pl.Series(dtype=dtype).to_numpy().dtype)
-        start = 0
-        for batch in scan.collect_batches(chunk_size=_BATCH_ROWS):
-            cells = batch.to_series()
-            if cells.null_count() and dtype.is_integer():
-                break
-            values[start : start + len(cells)] = cells.to_numpy()  # null becomes NaN
-            start += len(cells)
-        else:
-            return pl.Series(values)
+    is_long, is_number = rows > _LONG_ROWS, dtype.is_float() or dtype.is_integer()
+    if is_long and is_number and (numbers := _fill(scan, dtype, rows, not unique)) is not None:
+        return numbers
     if dtype == pl.String and not unique:
-        scan = scan.cast(pl.Categorical(pl.Categories.random()))
+        if is_long:
+            with suppress(pl.exceptions.ComputeError):  # A byte tells only 255 words apart.
+                return _as_categories(scan, pl.UInt8)
+        return _as_categories(scan, pl.UInt32)
     return scan.collect(engine="streaming").to_series()
+
+
+def _fill(scan: pl.LazyFrame, dtype: pl.DataType, rows: int, narrow: bool) -> pl.Series | None:
+    """None for integers with gaps. ``narrow`` keeps a label, say, in a byte rather than eight."""
+    narrow &= dtype.is_signed_integer()
+    values, start = np.empty(rows, "i1" if narrow else pl.Series(dtype=dtype).to_numpy().dtype), 0
+    for batch in scan.collect_batches():
+        cells = batch.to_series()
+        if cells.null_count() and dtype.is_integer():
+            return None
+        part = (cells.shrink_dtype() if narrow else cells).to_numpy()  # null becomes NaN
+        values = values.astype(np.promote_types(values.dtype, part.dtype), copy=False)
+        values[start : start + len(part)] = part
+        start += len(part)
+    return pl.Series(values)
+
+
+def _as_categories(scan: pl.LazyFrame, codes: type[pl.DataType]) -> pl.Series:
+    dtype = pl.Categorical(pl.Categories.random(physical=codes))
+    return scan.cast(dtype).collect(engine="streaming").to_series()
