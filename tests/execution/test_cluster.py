@@ -52,6 +52,7 @@ def table():
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr(partitions, "FEWEST_ROWS_A_PIECE", 800)
+    monkeypatch.setattr(partitions, "_MOST_ROWS_A_PIECE", 800)
 
 
 def audited(data, case, **keywords):
@@ -74,9 +75,10 @@ def test_shards_on_one_machine(table, monkeypatch, case, jobs):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_dask_frame(table, cluster_client, case):
-    spread = audited(with_empty_partitions(table), case, client=cluster_client)
-    assert_same(spread, audited(table, case))
+def test_a_dask_frame(table, cluster_client, monkeypatch, case):
+    whole = audited(table, case)
+    monkeypatch.setattr(shards, "SHARD_ROWS", 450)
+    assert_same(audited(with_empty_partitions(table), case, client=cluster_client), whole)
 
 
 def test_dask_series_without_a_cluster(table):
@@ -117,7 +119,7 @@ def test_a_worker_killed_mid_run(table, cluster_client, monkeypatch):
     def exchange_and_kill(self, *arguments):
         if not victims:
             self.collect(len)
-            victims.extend(cluster_client.who_has(self.pieces)[self.pieces[0].key])
+            victims.extend(cluster_client.who_has(self.batches)[self.batches[0].key])
             with suppress(OSError):
                 cluster_client.run(os._exit, 1, workers=victims[:1])
         return exchange(self, *arguments)

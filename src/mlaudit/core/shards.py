@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import lru_cache, reduce
 from numbers import Integral
 from operator import add
+from threading import current_thread
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -27,6 +28,7 @@ SHARD_ROWS = 1 << 19
 _SHARDS_OF_FIXED_SIZE = 100
 # More threads would add memory, and mostly wait for the interpreter's lock.
 _MOST_THREADS = 8
+_THREAD_NAME = "mlaudit-shards"
 _MOST_JOBS = 4096
 _KEPT_BYTES = 24 << 20
 
@@ -60,12 +62,12 @@ class Shards(Generic[T]):
 
     def map(self, function: Callable[..., U], *args: Any) -> Shards[U]:
         """Apply ``function`` to each piece and leave the results where the pieces are."""
-        return self._like(self._run(function, self._calls(args)))
+        return Shards(self._run(function, self._calls(args)), self.jobs)
 
     def drain(self, function: Callable[..., U], *args: Any) -> Shards[U]:
         """Like ``map``, but each piece is let go once used, which halves the peak memory."""
         calls, self.pieces = self._calls(args), []
-        return self._like(self._run(function, calls))
+        return Shards(self._run(function, calls), self.jobs)
 
     def collect(self, function: Callable[..., U], *args: Any) -> list[U]:
         """Apply ``function`` to each piece and bring back the results, which should be small."""
@@ -78,27 +80,28 @@ class Shards(Generic[T]):
     def gather(self) -> list[T]:
         return self.pieces
 
-    def exchange(
-        self, cut: Callable[[T, int], Any], join: Callable[[list[Any]], U], count: int
-    ) -> Shards[U]:
-        """Regroup into ``count`` pieces: new piece ``i`` joins ``cut(piece, i)`` of all pieces."""
+    def split(self, function: Callable[..., list[U]], counts: list[int], *args: Any) -> Shards[U]:
+        """Each piece as the several that ``function`` makes of it, as many as ``counts`` says."""
+        return Shards(
+            (each for parts in self.collect(function, *args) for each in parts), self.jobs
+        )
 
-        def regroup(index: int) -> U:
-            return join([cut(piece, index) for piece in self.pieces])
+    def exchange(self, join: Callable[[list[Any]], U], onto: int | Shards[Any]) -> Shards[U]:
+        """The pieces are lists, and new piece ``i`` joins item ``i`` of them all.
 
-        return self._like(self._run(regroup, [(index,) for index in range(count)]))
+        ``onto`` is the lists' length, or the shards that the new pieces go with.
+        """
+        calls = [(list(items),) for items in zip(*self.pieces, strict=True)]
+        return Shards(self._run(join, calls), self.jobs)
 
     def merge(self, groups: list[list[int]], join: Callable[[list[T]], U]) -> Shards[U]:
         """A new piece from each group of pieces, which are given by their places."""
-        calls = [(join, *(self.pieces[index] for index in group)) for group in groups]
-        return self._like(self._run(_call_with_list, calls))
+        calls = [([self.pieces[index] for index in group],) for group in groups]
+        return Shards(self._run(join, calls), self.jobs)
 
     def chain(self, parts: Iterable[Shards[U]]) -> Shards[U]:
         """The pieces of all ``parts``, which are held where these are."""
-        return self._like(piece for part in parts for piece in part.pieces)
-
-    def _like(self, pieces: Iterable[Any]) -> Shards[Any]:
-        return Shards(pieces, self.jobs)
+        return Shards((piece for part in parts for piece in part.pieces), self.jobs)
 
     def _calls(self, args: tuple[Any, ...]) -> list[tuple[Any, ...]]:
         return [
@@ -111,7 +114,8 @@ class Shards(Generic[T]):
             args, calls[index] = calls[index], ()
             return function(*args)
 
-        if len(calls) == 1 or self.jobs == 1:
+        # One of the threads that waited for the others could wait for ever.
+        if len(calls) == 1 or self.jobs == 1 or current_thread().name.startswith(_THREAD_NAME):
             yield from map(call, range(len(calls)))
         else:
             count = self.jobs or min(os.cpu_count() or 1, _MOST_THREADS)
@@ -126,24 +130,29 @@ def _threads(count: int, process: int) -> Executor:
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    return ThreadPoolExecutor(count, "mlaudit")
-
-
-def _call_with_list(function: Callable[[list[Any]], Any], *items: Any) -> Any:
-    return function(list(items))
+    return ThreadPoolExecutor(count, _THREAD_NAME)
 
 
 def shard(rows: Predictions, jobs: int | None = None) -> Shards[Predictions]:
-    """Cut rows into views of ``SHARD_ROWS``, or into larger ones when there are very many."""
+    return split_rows(Shards([rows], jobs))
+
+
+def split_rows(rows: Shards[Predictions]) -> Shards[Predictions]:
+    """Cut the pieces into views of ``SHARD_ROWS``, or into larger ones when there are very many."""
+    lengths = rows.collect(len)
     # Ranking passes something between every two shards, which must stay worth a call.
-    size = max(SHARD_ROWS, math.isqrt(len(rows) * (SHARD_ROWS // _SHARDS_OF_FIXED_SIZE)))
-    starts = range(0, max(len(rows), 1), size)
-    if len(starts) > 1:
-        # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt).
-        # Otherwise every temporary array has its pages mapped anew, which takes a quarter longer.
-        np.empty(_KEPT_BYTES, np.uint8)
-    pieces = (replace(rows.take(slice(at, at + size)), start=at) for at in starts)
-    return Shards(pieces, jobs)
+    size = max(SHARD_ROWS, math.isqrt(sum(lengths) * (SHARD_ROWS // _SHARDS_OF_FIXED_SIZE)))
+    return rows.split(_views, [max(math.ceil(length / size), 1) for length in lengths], size)
+
+
+def _views(rows: Predictions, size: int) -> list[Predictions]:
+    if len(rows) <= size:
+        return [rows]
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt).
+    # Otherwise every temporary array has its pages mapped anew, which takes a quarter longer.
+    np.empty(_KEPT_BYTES, np.uint8)
+    starts = range(0, len(rows), size)
+    return [replace(rows.take(slice(at, at + size)), start=rows.start + at) for at in starts]
 
 
 def compact(rows: Shards[Predictions]) -> Shards[Predictions]:

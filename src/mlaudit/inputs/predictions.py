@@ -18,7 +18,7 @@ from mlaudit.core.labels import sort_values
 from mlaudit.core.options import Arguments
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
 from mlaudit.core.records import Design, Finding, Source
-from mlaudit.core.shards import Shards, read_jobs, shard
+from mlaudit.core.shards import Shards, read_jobs, split_rows
 from mlaudit.core.study import Candidate, Fold, RowSet, Study
 from mlaudit.core.types import Ints, Label, Values
 from mlaudit.execution.cluster import partitions
@@ -90,7 +90,7 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
             shards, spelt = read_shards(data, found, arguments, None)
         refuse_tuning_grid(shards.gather()[0], spelt, data, whole)
         doubts = possible_repeats(shards.gather()[0], spelt)
-    study = make_study(shards, spelt, partial(_cut_if_whole, jobs=read_jobs(arguments["jobs"])))
+    study = make_study(shards, spelt, partial(_recut, jobs=read_jobs(arguments["jobs"])))
     if len(study.task.classes) == 2 and study.models.keys() == spelt.outputs.keys():
         refuse_confidence(study, spelt, whole if type(shards) is Shards else lambda: None)
     return replace(study, findings=[*study.findings, *doubts])
@@ -111,8 +111,8 @@ def _is_table(data: Any, label: Any) -> bool:
     return has_columns(data) or (is_frame(data) and label is not None)
 
 
-def _cut_if_whole(rows: Shards[Predictions], jobs: int | None) -> Shards[Predictions]:
-    return shard(rows.gather()[0], jobs) if type(rows) is Shards and len(rows) == 1 else rows
+def _recut(rows: Shards[Predictions], jobs: int | None) -> Shards[Predictions]:
+    return split_rows(Shards(rows.gather(), jobs) if type(rows) is Shards else rows)
 
 
 def make_study(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter, getitem
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -42,7 +42,7 @@ class ShardedRanking:
         else:
             join = partial(score_ranges.join, summarise=summarise, keep_rows=keep_rows)
             self._ranges = rows.chain(
-                rows.map(score_ranges.sort, get_scores, band).exchange(getitem, join, len(band) - 1)
+                rows.map(score_ranges.sort, get_scores, band).exchange(join, len(band) - 1)
                 for band in score_ranges.cut_into_bands(rows, get_scores)
             )
         self.summaries = self._ranges.collect(attrgetter("summary")) if summarise else []
@@ -65,7 +65,7 @@ class ShardedRanking:
         apply: Callable[..., Shards[Any]] = self._ranges.drain if last else self._ranges.map
         if len(self._rows) == 1:
             return apply(_values_by_row, self._rows, finish, function, *args)
-        arrived = apply(_values_by_shard, function, *args).exchange(getitem, list, len(self._rows))
+        arrived = apply(_values_by_shard, function, *args).exchange(list, self._rows)
         later = partial(partial, score_ranges.scatter)
         return self._rows.map(later, self._get_scores, arrived, finish)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -20,10 +21,9 @@ if TYPE_CHECKING:
     Piece = tuple[Table, Any]
     """With the rows of the user's frame, if there is one and all of its columns were read."""
 
-# Ranking takes a task for each pair of pieces, so pieces grow with the table, as memory allows.
+# Ranking takes a task for each pair of pieces, so pieces are as large as memory allows.
 FEWEST_ROWS_A_PIECE = 1_000_000
 _MOST_ROWS_A_PIECE = 8_000_000
-_PIECES = 50
 _COLUMNS = (
     *("label", "fold", "groups", "weight", "by", "sample", "time", "id", "repeat", "count"),
     *("predictions", "score", "low_score", "pred", "proba", "confidence"),
@@ -74,9 +74,9 @@ def split(data: Any, wanted: ReadOptions, client: Any) -> Shards[Piece] | None:
     name, files = source_name(data), [file.absolute() for file in files]
     if not (total := count_rows(files, name)):
         return None
-    step = _rows_a_piece(total)
+    step = _rows_a_piece(total, client)
     ranges = [range(start, min(start + step, total)) for start in range(0, total, step)]
-    return ClusterShards(ranges, client).map(_read_range, files, name, wanted)
+    return ClusterShards.of(ranges, client).map(_read_range, files, name, wanted)
 
 
 def _read_range(rows: range, files: Sequence[Path], name: str, wanted: ReadOptions) -> Piece:
@@ -86,8 +86,11 @@ def _read_range(rows: range, files: Sequence[Path], name: str, wanted: ReadOptio
     return build_table(read_parquet(files, name, wanted, rows), wanted), None
 
 
-def _rows_a_piece(total: int) -> int:
-    return min(max(total // _PIECES + 1, FEWEST_ROWS_A_PIECE), _MOST_ROWS_A_PIECE)
+def _rows_a_piece(total: int, client: Any) -> int:
+    """As many pieces for each of the cluster's threads."""
+    threads = max(sum(client.nthreads().values()), 1) if client else 1
+    pieces = threads * math.ceil(total / threads / _MOST_ROWS_A_PIECE)
+    return max(math.ceil(total / pieces), FEWEST_ROWS_A_PIECE)
 
 
 def _default_client() -> Any:
@@ -110,13 +113,13 @@ def _split_frame(frame: Any, wanted: ReadOptions, client: Any) -> Shards[Piece]:
     else:
         from mlaudit.execution.cluster.shards import ClusterShards
 
-        pieces = ClusterShards(client.compute(parts), client)
+        pieces = ClusterShards.of(client.compute(parts), client)
     sizes = np.array(pieces.collect(len))
     if not sizes.any():
         raise InputError("tables.no_rows", source="data")
     filled = np.flatnonzero(sizes)
     starts = (sizes.cumsum() - sizes)[filled]
-    _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum())), return_index=True)
+    _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum()), client), return_index=True)
     groups = [group.tolist() for group in np.split(filled, firsts[1:])]
     joined = pieces.merge(groups, sys.modules["pandas"].concat)
     return joined.drain(_type_rows, Shards(starts[firsts].tolist()), wanted)
