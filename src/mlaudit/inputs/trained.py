@@ -96,10 +96,10 @@ def on_worker(roles: Roles) -> Roles:
 
 def row_names(table: Table, roles: Roles) -> list[str]:
     """The untitled first column, which reading leaves out, if a model took it for a feature."""
-    from mlaudit.fitting.trained_columns import own_spelling, untitled
+    from mlaudit.fitting.trained_columns import own_spellings, untitled
 
     wanted = (name for model in roles.trained.values() for name in model.columns or ())
-    absent = {untitled(name) for name in wanted if own_spelling(table, name) is None}
+    absent = {untitled(name) for name, own in own_spellings(table, wanted).items() if own is None}
     return ["column 1"] if "column 1" in absent and table.source.header_row else []
 
 

@@ -26,10 +26,13 @@ def methods_paragraph(report: ReportContext) -> str:
 
 
 def about_the_models(report: ReportContext) -> Iterator[str]:
-    """What a blend is made of, and why there are fewer folds than usual."""
+    """What a blend is made of, which columns boosting got, and why there are fewer folds."""
     for name, model in report.record.models.items():
         if model.fitted and model.fitted.members:
             yield report.say("methods.blend", model=name, members=model.fitted.members)
+    summaries = (model.fitted for model in report.record.models.values() if model.fitted)
+    for columns in {one.screened for one in summaries if one.screened}:
+        yield report.say("methods.screened", columns=columns)
     if report.record.design.long_table:
         yield report.say("methods.long_table", folds=report.record.design.folds)
 
