@@ -65,10 +65,11 @@ def test_only_a_table_that_is_wide_for_its_rows_and_classes_is_screened(size, ke
     assert getattr(CLASSIFIERS["boosting"](size), "keep", None) == keep
 
 
-def test_screening_finds_no_skill_in_noise(rng):
+def test_screening_finds_no_skill_in_noise(rng, tmp_path):
     X, y = rng.normal(size=(200, 2100)), np.arange(200) % 2
     audit = audit_models(X, y, models="boosting", metric="roc_auc", cv=2, test_size=0, jobs=1)
     assert audit.models["boosting"].cv.metrics["roc_auc"].value == pytest.approx(0.5, abs=0.12)
+    assert "used only the 500 columns" in audit.save(tmp_path, "en").read_text()
 
 
 def test_a_screened_model_with_weights_and_three_classes_ships_as_judged(rng):

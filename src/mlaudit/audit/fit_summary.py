@@ -15,6 +15,7 @@ from mlaudit.checks.context import Training
 from mlaudit.fitting.built_in import BLEND, blend_members
 from mlaudit.fitting.encoders import MISSING, OTHER
 from mlaudit.fitting.inspection import FitDetails
+from mlaudit.fitting.screening import columns_kept
 from mlaudit.inputs.identifiers import sounds_like_entity, sounds_like_name
 
 _MOST_LISTED = 100
@@ -41,6 +42,7 @@ def with_fit_summaries(record: Record, training: Training) -> Record:
             blend_members(len(record.task.classes)) if blend else None,
             [one.searched for one in details] if any(one.searched for one in details) else None,
             _coefficients(shown, features),
+            columns_kept(training.results.models[name].estimator),
         )
         if summary != FitSummary():
             models[name] = replace(models[name], fitted=summary)

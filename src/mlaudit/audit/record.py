@@ -118,6 +118,8 @@ class FitSummary:
     searched: list[dict[str, str]] | None = None
     """The parameters that a search chose in each fold, and then for the hold-out."""
     coefficients: Coefficients | None = None
+    screened: int | None = field(default=None, metadata=_OPTIONAL)
+    """How many columns of a very wide table each fit of its boosting kept."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 from mlaudit.core.types import Flags, Floats, Ints, Values
+from mlaudit.fitting.parts import parts_of
 
 _CUTS, _FEWEST_ROWS = 12, 3
 # For each class, so many of the best splits are followed to a second level.
@@ -41,6 +42,11 @@ class ScreenedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Values:
         return self.estimator_.decision_function(X[:, self.columns_])
+
+
+def columns_kept(model: Any) -> int | None:
+    """By the screened part of the model, if it has one."""
+    return next((p.keep for p in parts_of(model) if isinstance(p, ScreenedClassifier)), None)
 
 
 def screen(X: Floats, y: Values, weight: Floats, keep: int) -> Ints:

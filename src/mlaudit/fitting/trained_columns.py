@@ -41,12 +41,8 @@ class Cells(NamedTuple):
     """How many were given the model's spelling of their level."""
 
 
-def own_spelling(table: Table, name: str) -> str | None:
-    """The table's column that a model knows by ``name``, if it has one."""
-    return own_spellings(table, [name])[name]
-
-
 def own_spellings(table: Table, names: Iterable[str]) -> dict[str, str | None]:
+    """The table's column that a model knows by each of ``names``, if it has one."""
     header = Header(table.name, table.stored.columns)
     return {name: _spelling(header, name) for name in names}
 

@@ -31,6 +31,7 @@ from mlaudit.tables.schema import ColumnType
 from mlaudit.tables.spellings import are_numbered_codes, find_spellings, match_spellings
 from mlaudit.tables.words import NO_VALUE, SPREADSHEET_ERRORS, is_among, tidy, without_missing
 
+_LONG_COLUMN = 1_000_000
 _FEW_VALUES = 20
 _MOST_CODES = 1000
 _SAMPLE = 100
@@ -169,6 +170,13 @@ def _finite(values: pl.Series) -> TypedColumn:
     return TypedColumn("number", values, notes={"stray_words": infinite}, written=written)
 
 
+def _value_counts(cells: pl.Series) -> pl.DataFrame:
+    if len(cells) < _LONG_COLUMN:
+        return cells.value_counts()
+    # ``value_counts`` would list the rows of each value, in eight bytes a row.
+    return cells.to_frame().lazy().group_by(cells.name).len().collect(engine="streaming")
+
+
 class _DistinctTexts:
     """A column of text, worked on through its distinct values."""
 
@@ -176,7 +184,7 @@ class _DistinctTexts:
         self.cells = cells
         self.compact = compact
         filled = cells.drop_nulls() if cells.null_count() else cells
-        distinct, self.counts = filled.alias("text").value_counts().get_columns()
+        distinct, self.counts = _value_counts(filled.alias("text")).get_columns()
         self.distinct = distinct.cast(pl.String)
         self.tidied = tidy(self.distinct)
         self.text = without_missing(self.tidied, like.levels if like else None)
@@ -336,9 +344,11 @@ class _DistinctTexts:
         return self._spread(marked).fill_null(False)
 
     def _column(self, text: pl.Series, compact: bool) -> pl.Series:
-        return self._spread(
-            text.cast(pl.Enum(text.unique().drop_nulls().sort())) if compact else text
-        )
+        if not compact:
+            return self._spread(text)
+        words = pl.Enum(text.unique().drop_nulls().sort())
+        unchanged = text.equals(self.distinct)
+        return self.cells.cast(words) if unchanged else self._spread(text.cast(words))
 
     def _spread(self, by_distinct: pl.Series) -> pl.Series:
         if self._codes is None:

@@ -18,6 +18,7 @@ from mlaudit.core.records import Finding, Source
 from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, ReadOptions
+from mlaudit.tables.limits import block_scale
 from mlaudit.tables.names import Header
 from mlaudit.tables.parquet_folder import files_in, partition_keys, refuse_logged_table
 from mlaudit.tables.source import source_name
@@ -112,7 +113,7 @@ def _blocks(
         yield _stream(scan, unique) if options.only_named else scan.collect().get_columns()
         return
     # Slices, since ``collect_batches`` reads further and further ahead of a slow consumer.
-    rows = max(BLOCK_CELLS // max(len(scan.collect_schema()), 1), 1)
+    rows = max(BLOCK_CELLS * block_scale(len(names)) // max(len(names), 1), 1)
     for start in range(0, max(scan.select(pl.len()).collect().item(), 1), _BLOCKS_AT_ONCE * rows):
         frame = scan.slice(start, _BLOCKS_AT_ONCE * rows).collect()
         for at in range(0, max(len(frame), 1), rows):

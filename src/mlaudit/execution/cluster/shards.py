@@ -26,6 +26,7 @@ class ClusterShards(Shards[T]):
     """
 
     def __init__(self, batches: Iterable[Any], sizes: Iterable[int], client: Any) -> None:
+        super().__init__(())
         self.batches, self.sizes, self.client = list(batches), list(sizes), client
 
     @classmethod
@@ -115,9 +116,7 @@ def _slices(sizes: Sequence[int]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
-def _submit(
-    client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]
-) -> list[Any]:
+def _submit(client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]) -> list[Any]:
     # Dask would look inside tuples, dicts and dataclasses for tasks, and rebuild them.
     sealed = [[arg if isinstance(arg, Future) else _Sealed(arg) for arg in call] for call in calls]
     return [*client.map(partial(_unseal, function), sealed, key="mlaudit", pure=False)]
