@@ -1,5 +1,7 @@
 """Synthetic predictions, in memory and on disk."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 
@@ -22,9 +24,12 @@ def predictions(rows, seed=0):
     )
 
 
-def write_parquet(folder, rows, rows_a_file=5_000_000):
+def write_parquet(folder, rows, words=False, rows_a_file=5_000_000):
+    folder = Path(folder)
     folder.mkdir()
     for start in range(0, rows, rows_a_file):
         part = predictions(min(rows_a_file, rows - start), seed=start)
+        if words:
+            part = part.with_columns(pl.col("label").replace_strict([0, 1], ["no", "yes"]))
         part.write_parquet(folder / f"part.{start // rows_a_file}.parquet")
     return folder

@@ -1,18 +1,21 @@
 """Files of tens of millions of rows, locally and on two Dask workers, and of many classes."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from benchmarks.data import write_parquet
-from benchmarks.harness import Row, race_processes, run_python
+from benchmarks.harness import Row, run_apart, run_python
 
 PEER = """
 import sys, polars as pl
 from rapidstats import metrics
 table = pl.read_parquet(sys.argv[1], columns=["label", "new", "old"])
+if table["label"].dtype == pl.String:
+    table = table.with_columns(pl.col("label") == "yes")
 for name in "new", "old":
     metrics.roc_auc(table["label"], table[name])
     metrics.average_precision(table["label"], table[name])
@@ -25,33 +28,38 @@ def command(parts, *more):
     return "-m", "mlaudit", "scores", parts, *flags, *more
 
 
-def one_machine():
+def one_machine(words):
     with tempfile.TemporaryDirectory() as folder:
-        small = write_parquet(Path(folder, "small"), 5_000_000)
-        large = write_parquet(Path(folder, "large"), 50_000_000)
+        small, large = Path(folder, "small"), Path(folder, "large")
+        run_apart(write_parquet, str(small), 5_000_000, words)
+        run_apart(write_parquet, str(large), 50_000_000, words)
         peer = "polars + rapidstats, point values"
-        work = "scores with report, 50M rows of Parquet"
-        row = race_processes(work, command(large), peer, ("-c", PEER, large), 2, 2560, rounds=2)
+        work = f"scores with report, 50M rows of Parquet, {'text' if words else 'integer'} labels"
+        runs = [(run_python(*command(large)), run_python("-c", PEER, large)) for _ in range(2)]
+        (seconds, peak), theirs = min(run[0] for run in runs), min(run[1][0] for run in runs)
         tenth = min(run_python(*command(small))[0] for _ in range(2))
-    return [row, Row("Ten times the rows", row.seconds, "13 runs on 5M rows", 13 * tenth, 1)]
+    return [
+        Row(work, seconds, peer, theirs, 4, peak, 1536),
+        Row(f"{work}: ten times the rows", seconds, "13 runs on 5M rows", 13 * tenth, 1),
+    ]
 
 
-def two_workers():
+def two_workers(rows, memory, target):
     from distributed import LocalCluster
 
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalCluster(n_workers=2, memory_limit="2GiB", **settings) as cluster,
-    ):
-        parts = write_parquet(Path(folder, "parts"), 100_000_000)
-        workers = set(cluster.scheduler.workers)
-        seconds, _ = run_python(*command(parts, "--scheduler", cluster.scheduler_address))
-        if set(cluster.scheduler.workers) != workers:
-            raise RuntimeError("A worker was restarted, most likely for passing its memory limit.")
-        alone, _ = run_python(*command(parts))
-    work = "Dask, 100M rows, two workers of 2 GiB"
-    return [Row(work, seconds, "mlaudit on one machine", alone)]
+    with tempfile.TemporaryDirectory() as folder:
+        parts = Path(folder, "parts")
+        run_apart(write_parquet, str(parts), rows)
+        alone = min(run_python(*command(parts))[0] for _ in range(2))
+        with LocalCluster(n_workers=2, memory_limit=f"{memory}GiB", **settings) as cluster:
+            workers = set(cluster.scheduler.workers)
+            on_cluster = command(parts, "--scheduler", cluster.scheduler_address)
+            seconds = min(run_python(*on_cluster)[0] for _ in range(2 if target else 1))
+            if set(cluster.scheduler.workers) != workers:
+                raise RuntimeError("A worker was restarted, most likely for lack of memory.")
+    work = f"Dask, {rows // 10**6}M rows, two workers of {memory} GiB"
+    return [Row(work, seconds, "mlaudit on one machine", alone, target)]
 
 
 def write_answers(path, classes, rows, groups):
@@ -83,5 +91,7 @@ def many_classes():
 
 def cases():
     yield "many classes", many_classes
-    yield "one machine", one_machine
-    yield "dask", two_workers
+    yield "one machine, integer labels", partial(one_machine, False)
+    yield "one machine, text labels", partial(one_machine, True)
+    yield "dask, enough memory", partial(two_workers, 50_000_000, 6, 0.5)
+    yield "dask, little memory", partial(two_workers, 100_000_000, 2, None)

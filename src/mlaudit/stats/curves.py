@@ -66,31 +66,30 @@ def _reaching(running: Values, targets: Values) -> Values:
     return np.minimum(np.searchsorted(running, targets * _SLACK), len(running) - 1)
 
 
-def _chart_cells(ranks: Ranking) -> Values:
+def _chart_cells(ranks: Ranking, flagged: Values) -> Values:
     total = ranks.positives + ranks.negatives
-    along = ranks.tp / ranks.positives + ranks.fp / ranks.negatives
-    ends = [0, len(along) - 1]
-    return np.r_[
-        ends, _reaching(along, _ALONG_ROC), _reaching(ranks.tp + ranks.fp, _NEAR_TOP * total)
-    ]
+    along = ranks.tp * (ranks.negatives / ranks.positives)
+    along += ranks.fp
+    on_roc = _reaching(along, _ALONG_ROC * ranks.negatives)
+    return np.r_[0, len(along) - 1, on_roc, _reaching(flagged, _NEAR_TOP * total)]
 
 
-def _slider_cells(ranks: Ranking) -> Values:
+def _slider_cells(ranks: Ranking, flagged: Values) -> Values:
     """The answers to what a reader is likely to type: a round recall or number of rows."""
-    within = np.searchsorted(ranks.tp + ranks.fp, _ROUND_COUNTS / _SLACK) - 1
+    within = np.searchsorted(flagged, _ROUND_COUNTS / _SLACK) - 1
     return np.r_[_reaching(ranks.tp, _ROUND_RECALLS * ranks.positives), within]
 
 
 def thin(cutoff: Cutoff, ranks: Ranking) -> ThinnedRanking:
     """The cells of one score range that the charts need."""
-    threshold, flagged = cutoff
     count = len(ranks.pos)
     cells = np.arange(min(count, _MOST_CUTS))
     if count > _MOST_CUTS:
-        masses = np.r_[_TENTHS * (ranks.positives + ranks.negatives), flagged]
-        under = count - np.searchsorted(ranks.thresholds[::-1], np.r_[_RISKS, threshold])
-        needed = np.r_[_chart_cells(ranks), _reaching(ranks.tp + ranks.fp, masses), under]
-        needed = np.r_[needed, _slider_cells(ranks)]
+        masses = np.r_[_TENTHS * (ranks.positives + ranks.negatives), cutoff.flagged]
+        under = count - np.searchsorted(ranks.thresholds[::-1], np.r_[_RISKS, cutoff.threshold])
+        flagged = np.add(ranks.tp, ranks.fp, dtype=float)
+        needed = np.r_[_chart_cells(ranks, flagged), _slider_cells(ranks, flagged)]
+        needed = np.r_[needed, _reaching(flagged, masses), under]
         cells = np.unique(np.r_[needed - 1, needed].clip(0, count - 1))
     pos, neg, tp, fp, scores = (c[cells].astype(float) for c in (*ranks[:4], ranks.thresholds))
     totals = float(ranks.positives), float(ranks.negatives)
@@ -101,12 +100,13 @@ def cuts(thinned: ThinnedRanking) -> Cuts:
     ranks, count, chosen = thinned
     cells = np.arange(len(ranks.pos))
     if count > _MOST_CUTS:
-        cells = _chart_cells(ranks)
+        flagged = ranks.tp + ranks.fp
+        cells = _chart_cells(ranks, flagged)
         # A large tie is a straight piece of the curve, which must start in the right place.
         span = ranks.pos[cells] / ranks.positives + ranks.neg[cells] / ranks.negatives
         starts = cells[(span > _ALONG_ROC[0] / 2) & (ranks.pos[cells] * ranks.neg[cells] > 0)] - 1
         if chosen is not None:
-            cells = np.r_[cells, chosen, _slider_cells(ranks)]
+            cells = np.r_[cells, chosen, _slider_cells(ranks, flagged)]
         cells = np.unique(np.r_[cells, starts].clip(0))
     return Cuts(
         [math.nan, *ranks.thresholds[cells].tolist()],

@@ -57,10 +57,9 @@ class ScoreRange(NamedTuple):
     run_starts: Values = None
     """Then also a bit for each entry, set where a later run starts."""
 
-    def runs(self, entries: int) -> Ints:
+    def runs(self, entries: int, dtype: Any = np.intp) -> Ints:
         """Each entry's cell in ``counts``."""
-        runs: Ints = running(np.unpackbits(self.run_starts, count=entries))
-        return runs
+        return np.unpackbits(self.run_starts, count=entries).cumsum(dtype=dtype)
 
 
 def tally_range(

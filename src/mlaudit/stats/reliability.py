@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from functools import partial
+from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -27,12 +28,15 @@ _FEWEST_ROWS_A_BIN = 15
 _FEW_SURPRISES = 10
 _CONVERGED = 1e-6
 _MOST_STEPS = 40
+# The fit takes thirty passes over the rows, which are quicker while those stay in the cache.
+_BLOCK_ROWS = 1 << 16
 
 
 def calibrate(sample: Sample, name: str, level: float) -> Calibration:
-    rows, misses, hits, expected, squares = sample.rows.total(_histogram, name)
-    mass = misses + hits
-    inner = np.flatnonzero(rows[1:-1]) + 1
+    histogram = sample.rows.total(_histogram, name)
+    filled = np.flatnonzero(histogram[0] > 0)
+    rows, misses, hits, expected, squares = histogram.take(filled, axis=1)
+    mass, inner = misses + hits, (filled > 0) & (filled < _SLOTS - 1)
     means = _logit((expected[inner] / mass[inner]).clip(1e-300, 1 - 1e-16))
     outcomes = hits[inner] / mass[inner]
     starts = {free: _fit_histogram(means, outcomes, mass[inner], free) for free in (1, 2)}
@@ -140,6 +144,9 @@ def _fit_histogram(x: Floats, outcomes: Floats, mass: Floats, free: int) -> Floa
 
 def _row_sums(rows: Predictions, name: str, fits: dict[int, Floats], groups: int) -> Floats:
     """For each fit: gradient, information and the residuals' own products; then sums by group."""
+    if len(rows) > _BLOCK_ROWS > groups:
+        blocks = (rows.take(slice(at, at + _BLOCK_ROWS)) for at in range(0, len(rows), _BLOCK_ROWS))
+        return reduce(add, (_row_sums(block, name, fits, groups) for block in blocks))
     probabilities, outcomes = _forecasts(rows, name)
     x, weight = _logit(probabilities), rows.weight
     if (certain := np.isinf(x)).any():  # 0 and 1 have no logit, and are left out

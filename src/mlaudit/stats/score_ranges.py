@@ -8,7 +8,7 @@ memory to keep meanwhile, so a shard finds it only when its values have arrived.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -70,10 +70,6 @@ class EntryValues(NamedTuple):
     first: int | None
     """Where the steps start; None if these are the values themselves."""
     rows: Ints | None
-
-    def by_row(self) -> Values:
-        values = self.values if self.first is None else running(self.values) + self.first
-        return values if self.rows is None else values.repeat(self.rows)
 
 
 def _sample_scores(rows: Predictions, get_scores: GetScores) -> Floats:
@@ -159,7 +155,7 @@ def join(
     if pieces[0].mass is not None:
         mass, squares = merged([p.mass for p in pieces]), merged([p.squares for p in pieces])
     elif any(piece.rows is not None for piece in pieces):
-        mass = merged([np.ones(len(p.scores), "i1") if p.rows is None else p.rows for p in pieces])
+        mass = merged([_rows(piece.rows, piece.scores) for piece in pieces])
     above, totals = np.array([[(p.above, p.total) for p in c] for c in classes], float).sum(1).T
     kept = Sources(sources, starts, [piece.rows for piece in pieces]) if keep_rows else None
     scores, is_positive = scores.take(order), sources >= len(shards)
@@ -171,7 +167,13 @@ def join(
 def look_up(part: ScoreRange, values: ByClass) -> list[list[EntryValues]]:
     """For each shard, what ``values`` gives its negatives and its positives in their runs."""
     sources, starts, rows = part.origin
-    runs, shards = part.runs(len(sources)).take(sources.argsort(kind="stable")), len(rows) // 2
+    # Each entry's run, piece by piece. Within a piece the runs rise, so a sort of values does it.
+    bits, shards = len(values[0]).bit_length(), len(rows) // 2
+    runs = sources.astype(np.uint32 if len(rows) << bits < 1 << 32 else np.uint64)
+    runs <<= bits
+    runs |= part.runs(len(sources), runs.dtype)
+    runs.sort()
+    runs &= (1 << bits) - 1
     found, split = np.empty(len(runs), values[0].dtype), starts[shards]
     for of_runs, own in zip(values, (slice(split), slice(split, None)), strict=True):
         of_runs.take(runs[own], out=found[own], mode="clip")
@@ -188,6 +190,24 @@ def look_up(part: ScoreRange, values: ByClass) -> list[list[EntryValues]]:
     return [pieces[shard::shards] for shard in range(shards)]
 
 
+def _by_row(pieces: Sequence[EntryValues]) -> Values:
+    """A value for each row of one class, from the highest score down."""
+    pieces = [piece for piece in pieces if len(piece.values)] or [
+        EntryValues(np.empty(0), None, None)
+    ]
+    values = np.concatenate([piece.values for piece in pieces])
+    if pieces[0].first is not None:
+        values, sizes = running(values), np.array([len(piece.values) for piece in pieces])
+        values += ([piece.first for piece in pieces] - values[sizes.cumsum() - sizes]).repeat(sizes)
+    if all(piece.rows is None for piece in pieces):
+        return values
+    return values.repeat(np.concatenate([_rows(piece.rows, piece.values) for piece in pieces]))
+
+
+def _rows(rows: Ints | None, entries: Values) -> Ints:
+    return np.ones(len(entries), np.int8) if rows is None else rows
+
+
 def scatter(
     rows: Predictions,
     get_scores: GetScores,
@@ -195,14 +215,10 @@ def scatter(
     finish: Callable[[ByClass], ByClass],
 ) -> Floats:
     """A shard's values in row order."""
-    negatives, positives = (
-        np.concatenate([piece.by_row() for piece in pieces]) for pieces in zip(*ranges, strict=True)
-    )
+    negatives, positives = map(_by_row, zip(*ranges, strict=True))
     is_positive, scores = get_scores(rows)
-    found = np.empty(len(scores))
-    for own, values in zip(
-        (~is_positive, is_positive), finish((negatives, positives)), strict=True
-    ):
+    found, (negatives, positives) = np.empty(len(scores)), finish((negatives, positives))
+    for own, values in (~is_positive, negatives), (is_positive, positives):
         members = np.flatnonzero(own)
         found[members.take(sort_order(scores.take(members)))] = values[::-1]
     return found if rows.weight is None else found * rows.weight

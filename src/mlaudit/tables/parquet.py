@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from mlaudit.core.records import Finding, Source
+from mlaudit.core.shards import Shards
 from mlaudit.core.text import from_system
 from mlaudit.messages import InputError
 from mlaudit.tables.build import RawTable, ReadOptions
@@ -208,20 +209,25 @@ def _kind(dtype: pl.DataType) -> str:
 def _stream(scan: pl.LazyFrame, unique: list[bool]) -> list[pl.Series]:
     """Read each column into one piece, which NumPy can then use without a copy."""
     rows = scan.select(pl.len()).collect().item()
-    return [
-        _stream_column(scan.select(pl.nth(place)), dtype, rows, unique[place])
-        for place, dtype in enumerate(scan.collect_schema().dtypes())
-    ]
+    types = scan.collect_schema().dtypes()
+    if rows <= _LONG_ROWS:
+        words = (pl.nth(at) for at, own in enumerate(types) if own == pl.String and not unique[at])
+        coded = (column.cast(pl.Categorical(pl.Categories.random())) for column in words)
+        return scan.with_columns(coded).collect(engine="streaming").get_columns()
+
+    def read(place: int) -> pl.Series:
+        return _stream_column(scan.select(pl.nth(place)), types[place], rows, unique[place])
+
+    return Shards[int](range(len(types))).collect(read)
 
 
 def _stream_column(scan: pl.LazyFrame, dtype: pl.DataType, rows: int, unique: bool) -> pl.Series:
-    is_long, is_number = rows > _LONG_ROWS, dtype.is_float() or dtype.is_integer()
-    if is_long and is_number and (numbers := _fill(scan, dtype, rows, not unique)) is not None:
+    is_number = dtype.is_float() or dtype.is_integer()
+    if is_number and (numbers := _fill(scan, dtype, rows, not unique)) is not None:
         return numbers
     if dtype == pl.String and not unique:
-        if is_long:
-            with suppress(pl.exceptions.ComputeError):  # A byte tells only 255 words apart.
-                return _as_categories(scan, pl.UInt8)
+        with suppress(pl.exceptions.ComputeError):  # A byte tells only 255 words apart.
+            return _as_categories(scan, pl.UInt8)
         return _as_categories(scan, pl.UInt32)
     return scan.collect(engine="streaming").to_series()
 
