@@ -52,7 +52,7 @@ def table():
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr(partitions, "FEWEST_ROWS_A_PIECE", 800)
-    monkeypatch.setattr(partitions, "_MOST_ROWS_A_PIECE", 800)
+    monkeypatch.setattr(partitions, "_MOST_BYTES_A_PIECE", 20_000)
 
 
 def audited(data, case, **keywords):

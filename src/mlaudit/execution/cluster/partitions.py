@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 
 # Ranking takes a task for each pair of pieces, so pieces are as large as memory allows.
 FEWEST_ROWS_A_PIECE = 1_000_000
-_MOST_ROWS_A_PIECE = 8_000_000
+_MOST_BYTES_A_PIECE = 400 << 20
+_SHARE_OF_MEMORY, _USUAL_MEMORY = 1 / 16, 4 << 30
+_SAMPLE_ROWS = 10_000
 _COLUMNS = (
     *("label", "fold", "groups", "weight", "by", "sample", "time", "id", "repeat", "count"),
     *("predictions", "score", "low_score", "pred", "proba", "confidence"),
@@ -74,7 +76,8 @@ def split(data: Any, wanted: ReadOptions, client: Any) -> Shards[Piece] | None:
     name, files = source_name(data), [file.absolute() for file in files]
     if not (total := count_rows(files, name)):
         return None
-    step = _rows_a_piece(total, client)
+    first = ClusterShards.of([range(min(total, _SAMPLE_ROWS))], client)
+    step = _rows_a_piece(total, first.collect(_bytes_a_row, files, name, wanted)[0], client)
     ranges = [range(start, min(start + step, total)) for start in range(0, total, step)]
     return ClusterShards.of(ranges, client).map(_read_range, files, name, wanted)
 
@@ -86,11 +89,26 @@ def _read_range(rows: range, files: Sequence[Path], name: str, wanted: ReadOptio
     return build_table(read_parquet(files, name, wanted, rows), wanted), None
 
 
-def _rows_a_piece(total: int, client: Any) -> int:
-    """As many pieces for each of the cluster's threads."""
-    threads = max(sum(client.nthreads().values()), 1) if client else 1
-    pieces = threads * math.ceil(total / threads / _MOST_ROWS_A_PIECE)
-    return max(math.ceil(total / pieces), FEWEST_ROWS_A_PIECE)
+def _bytes_a_row(rows: range, files: Sequence[Path], name: str, wanted: ReadOptions) -> float:
+    from mlaudit.tables.parquet import read_parquet
+
+    columns = read_parquet(files, name, wanted, rows).columns
+    return sum(max(cells.estimated_size() / len(rows), 8) for cells in columns)
+
+
+def _frame_size(frame: Any) -> tuple[int, int]:
+    return len(frame), int(frame.memory_usage().sum())
+
+
+def _rows_a_piece(total: int, bytes_a_row: float, client: Any) -> int:
+    """Each of the cluster's threads gets as many pieces, and as few as its memory allows."""
+    threads, memory = 1, _USUAL_MEMORY
+    if client and (workers := client.scheduler_info()["workers"].values()):
+        threads = max(sum(client.nthreads().values()), 1)
+        memory = min((each["memory_limit"] or memory) / each["nthreads"] for each in workers)
+    most = min(memory * _SHARE_OF_MEMORY, _MOST_BYTES_A_PIECE) / bytes_a_row
+    pieces = threads * math.ceil(total / threads / most)
+    return max(math.ceil(total / pieces), min(FEWEST_ROWS_A_PIECE, math.ceil(most)))
 
 
 def _default_client() -> Any:
@@ -114,12 +132,13 @@ def _split_frame(frame: Any, wanted: ReadOptions, client: Any) -> Shards[Piece]:
         from mlaudit.execution.cluster.shards import ClusterShards
 
         pieces = ClusterShards.of(client.compute(parts), client)
-    sizes = np.array(pieces.collect(len))
+    sizes, weights = np.array(pieces.collect(_frame_size)).T
     if not sizes.any():
         raise InputError("tables.no_rows", source="data")
     filled = np.flatnonzero(sizes)
     starts = (sizes.cumsum() - sizes)[filled]
-    _, firsts = np.unique(starts // _rows_a_piece(int(sizes.sum()), client), return_index=True)
+    step = _rows_a_piece(int(sizes.sum()), weights.sum() / sizes.sum(), client)
+    _, firsts = np.unique(starts // step, return_index=True)
     groups = [group.tolist() for group in np.split(filled, firsts[1:])]
     joined = pieces.merge(groups, sys.modules["pandas"].concat)
     return joined.drain(_type_rows, Shards(starts[firsts].tolist()), wanted)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from distributed import Future, KilledWorker
 
 from mlaudit.core.shards import Shards
+from mlaudit.execution.cluster.memory import Batch, reusing_freed_memory
 from mlaudit.messages import InputError
 
 T = TypeVar("T")
@@ -128,7 +129,9 @@ class _Sealed:
 
 
 def _unseal(function: Callable[..., Any], args: list[Any]) -> Any:
-    return function(*(arg.value if isinstance(arg, _Sealed) else arg for arg in args))
+    with reusing_freed_memory():
+        found = function(*(arg.value if isinstance(arg, _Sealed) else arg for arg in args))
+    return Batch(found) if type(found) is list else found
 
 
 def _apply(finish: Callable[..., Any], function: Callable[..., Any], *columns: list[Any]) -> Any:
