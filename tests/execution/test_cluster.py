@@ -9,6 +9,7 @@ import pytest
 
 from mlaudit import InputError, audit_scores
 from mlaudit.core import shards
+from mlaudit.core.predictions import Output, Predictions
 from mlaudit.execution.cluster import partitions
 from tests.helpers import assert_same, draw, run_json
 
@@ -129,3 +130,17 @@ def test_a_worker_killed_mid_run(table, cluster_client, monkeypatch):
     cluster_client.wait_for_workers(2, timeout=60)
     assert victims[0] not in cluster_client.nthreads()
     assert_same(spread, audited(table, "plain"))
+
+
+def test_dask_is_told_the_size_of_a_batch():
+    sizeof = pytest.importorskip("dask.sizeof").sizeof
+    from mlaudit.execution.cluster.memory import Batch
+
+    scores = np.zeros(100_000)
+    rows = Predictions(np.zeros(100_000, np.int8), {"m": Output(None, scores, scores)})
+    assert sizeof(Batch([rows] * 3)) == pytest.approx(3 * 900_000, rel=0.01)
+
+
+def test_a_wide_table_comes_in_pieces_of_fewer_rows():
+    narrow, wide = (partitions._rows_a_piece(10**8, width, None) for width in (24, 2400))
+    assert 24 * narrow == pytest.approx(2400 * wide, rel=0.2)

@@ -6,8 +6,9 @@ from sklearn.metrics import jaccard_score
 
 from mlaudit import audit_scores, gate, load, stats
 from mlaudit.core import shards
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.counts import Confusion, Forecast, Ranking
-from mlaudit.core.formulas import METRICS, metric, ratio, weighted_sum
+from mlaudit.core.formulas import METRICS, metric
 from mlaudit.messages import LANGUAGES, catalog
 
 RANDOM = np.random.default_rng(3)

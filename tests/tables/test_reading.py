@@ -206,3 +206,14 @@ def test_a_long_file_whose_numbers_change_their_form_late(read, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 20)
     table = read("n,code,x\n" + "1,7,2\n" * 30 + "0.5,007,50%\n")
     assert table.frame[-2:].rows() == [(1, "7", 2), (0.5, "007", 0.5)]
+
+
+@pytest.mark.parametrize("last", [1, -129, 40_000, 2**63 - 1, -(2**63), None])
+def test_long_parquet_columns_keep_their_values(tmp_path, monkeypatch, last):
+    monkeypatch.setattr(parquet, "_LONG_ROWS", 2)
+    many = [f"word {chr(0x4E00 + at)}" for at in range(300)]
+    frame = pl.DataFrame({"n": [0] * 299 + [last], "few": ["no", "yes"] * 150, "many": many})
+    for part, rows in enumerate(frame.iter_slices(100)):
+        rows.write_parquet(tmp_path / f"{part}.parquet")
+    table = read_table(tmp_path, named=frame.columns, only_named=True)
+    assert table.frame.rows() == frame.rows()

@@ -13,9 +13,9 @@ from mlaudit.audit.record import Record
 from mlaudit.audit.thresholds import at_threshold
 from mlaudit.checks.context import Training
 from mlaudit.core import predictions
-from mlaudit.core.formulas import Metrics
 from mlaudit.core.predictions import Output, Predictions, join_outputs
 from mlaudit.core.records import Importance
+from mlaudit.core.registry import Metrics
 from mlaudit.core.shards import shard
 from mlaudit.core.study import Study
 from mlaudit.core.types import Ints

@@ -9,8 +9,8 @@ import numpy as np
 from mlaudit.audit.record import Record
 from mlaudit.audit.thresholds import at_threshold
 from mlaudit.checks.context import Training
-from mlaudit.core.formulas import Metrics
 from mlaudit.core.records import LearningCurve
+from mlaudit.core.registry import Metrics
 from mlaudit.core.shards import shard
 from mlaudit.core.study import Fold, RowSet
 from mlaudit.core.types import Ints, Values

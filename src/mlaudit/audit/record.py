@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mlaudit.core.counts import Cells, Confusion
-from mlaudit.core.formulas import METRICS, Metrics
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.metric import Metric
 from mlaudit.core.records import (
     Design,
@@ -21,6 +21,7 @@ from mlaudit.core.records import (
     Source,
     Task,
 )
+from mlaudit.core.registry import Metrics
 from mlaudit.messages import Message
 from mlaudit.stats.results import (
     Charts,

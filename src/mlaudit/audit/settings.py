@@ -10,10 +10,11 @@ from numbers import Real
 from mlaudit.audit.own_metric import OwnFunction, own_metric, read_own_function
 from mlaudit.audit.rules import Rules, parse_rules
 from mlaudit.core.counts import Decisions
-from mlaudit.core.formulas import METRICS, Metrics, exact_match
+from mlaudit.core.formulas import METRICS, exact_match
 from mlaudit.core.metric import Metric
 from mlaudit.core.options import Arguments
 from mlaudit.core.records import Task
+from mlaudit.core.registry import Metrics
 from mlaudit.messages import InputError, checked_language
 from mlaudit.stats.measure import audit_keys
 from mlaudit.stats.validation import (

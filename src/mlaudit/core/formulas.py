@@ -13,8 +13,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mlaudit.core.arithmetic import ratio as ratio
-from mlaudit.core.arithmetic import weighted_sum as weighted_sum
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.counts import (
     BinCounts,
     ByClass,
@@ -29,8 +28,6 @@ from mlaudit.core.counts import (
 )
 from mlaudit.core.metric import Metric
 from mlaudit.core.registry import METRICS as METRICS
-from mlaudit.core.registry import TOP_K as TOP_K
-from mlaudit.core.registry import Metrics as Metrics
 from mlaudit.core.registry import metric
 from mlaudit.core.types import Values
 

@@ -73,6 +73,10 @@ class Shards(Generic[T]):
         """Apply ``function`` to each piece and bring back the results, which should be small."""
         return self.map(function, *args).gather()
 
+    def first(self, function: Callable[..., U], *args: Any) -> U:
+        """``function`` of the first piece, for what all pieces have in common."""
+        return function(self.pieces[0], *args)
+
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
         """The sum of ``function`` over the pieces, added in order as the results arrive."""
         return reduce(add, self._run(function, self._calls(args)))

@@ -123,7 +123,7 @@ def make_study(
     """Both audits come through here, ``audit_models`` with no outputs yet. Uses up the shards."""
     unscored = _unscored(shards)
     if roles.count is not None and shards.total(_cases) > MOST_CASES:
-        where = shards.collect(_count_column)[0]
+        where = shards.first(_count_column)
         raise InputError("counts.too_many", where=where, most=MOST_CASES)
     shards, repeats = with_repeats(shards, roles)
     counts = count_values(shards)
@@ -131,7 +131,7 @@ def make_study(
     if not (true := sort_values(counts[TARGET])):
         key = "scores.none_scored" if unscored else "rows.no_rows"
         raise InputError(key, where=locate(shards, TARGET))
-    columns, headings = shards.collect(attrgetter("columns", "headings"))[0]
+    columns, headings = shards.first(attrgetter("columns", "headings"))
     labels = listed_classes(shards, true, roles.labels)
     if len(true) == 1 and not roles.outputs:  # There is nothing to learn from one class.
         labels = None
@@ -150,7 +150,7 @@ def make_study(
     answers = match_answers(
         shards, counts, task, typed=isinstance(roles.target, str), listed=labels is not None
     )
-    breakdowns = shards.collect(attrgetter("breakdowns"))[0]
+    breakdowns = shards.first(attrgetter("breakdowns"))
     encodings = make_encodings(task, counts, answers, breakdowns, unknown > 0)
     subgroups = {name: encodings.levels(name) for name in encodings.breakdowns}
     sampling = plan_samples(shards, counts, roles) if roles.has_samples else None

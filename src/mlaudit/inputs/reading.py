@@ -46,7 +46,7 @@ def read_shards(
         # A model takes the user's own frame only if that has all of the columns.
         pieces = Shards([(table, None if is_file or (joined and roles.trained) else data)])
     if any("*" in name for name in roles.named):
-        header, words = pieces.collect(_header_and_words)[0]
+        header, words = pieces.first(_header_and_words)
         roles = expand_patterns(roles, header, key_names(arguments), words)
     if type(pieces) is Shards or not roles.trained:
         return pieces.drain(_read_piece, roles), roles

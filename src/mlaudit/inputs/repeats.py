@@ -58,7 +58,7 @@ def with_repeats(shards: Shards[Rows], roles: Roles) -> tuple[Shards[Rows], Repe
         return Shards(np.split(values, np.cumsum(sizes)[:-1]))
 
     if case is not None:
-        crossed = (_codes(shards, key) for key in shards.collect(_subgroup_keys)[0])
+        crossed = (_codes(shards, key) for key in shards.first(_subgroup_keys))
         # In several samples or subgroups, a case's rows are related but are not repeats.
         if roles.has_samples or any(differing(case, codes).any() for codes in crossed):
             return shards.drain(_with_groups, pieces(case)), Repeats()

@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from mlaudit.core.formulas import TOP_K, ratio
+from mlaudit.core.arithmetic import ratio
+from mlaudit.core.registry import TOP_K
 from mlaudit.report import text
 from mlaudit.report.context import BinaryCounts, ReportContext
 from mlaudit.report.labels import label_sentences

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlaudit.core.formulas import ratio
+from mlaudit.core.arithmetic import ratio
 from mlaudit.stats.comparisons import unpaired_test
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.counts import Cells, ClassScores, Confusion, Ranking
-from mlaudit.core.formulas import METRICS, ratio, weighted_sum
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate

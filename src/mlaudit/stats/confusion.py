@@ -9,8 +9,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from mlaudit.core.arithmetic import ratio
 from mlaudit.core.counts import Cells, Confusion
-from mlaudit.core.formulas import METRICS, ratio
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards

@@ -31,8 +31,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mlaudit.core.arithmetic import weighted_sum
 from mlaudit.core.counts import ByClass, Ranking
-from mlaudit.core.formulas import weighted_sum
 from mlaudit.core.records import Estimate
 from mlaudit.stats.intervals import Measurement
 from mlaudit.stats.sample import ModelMeasurements, Sample

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.formulas import METRICS, Metrics
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.registry import Metrics
 from mlaudit.core.study import RowSet
 from mlaudit.stats import comparisons, curves
 from mlaudit.stats.confusion import ConfusionStatistics

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.counts import ClassScores, Decisions, Forecast
-from mlaudit.core.formulas import ratio, weighted_sum
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.shards import Shards

@@ -45,7 +45,7 @@ def audit_keys(binary: bool) -> list[str]:
 
 
 def output_kinds(rows: Shards[Predictions]) -> dict[str, OutputKinds]:
-    return rows.collect(_output_kinds)[0]
+    return rows.first(_output_kinds)
 
 
 def measure(

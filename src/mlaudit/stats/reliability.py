@@ -8,7 +8,7 @@ from operator import add
 
 import numpy as np
 
-from mlaudit.core.formulas import weighted_sum
+from mlaudit.core.arithmetic import weighted_sum
 from mlaudit.core.predictions import Predictions
 from mlaudit.core.records import Estimate
 from mlaudit.core.types import Floats, Values

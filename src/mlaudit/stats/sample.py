@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from mlaudit.core.arithmetic import ratio, weighted_sum
 from mlaudit.core.counts import Cells
-from mlaudit.core.formulas import METRICS, Metrics, ratio, weighted_sum
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.registry import Metrics
 from mlaudit.core.shards import Shards, compact
 from mlaudit.core.sparse import SparseTable
 from mlaudit.core.types import Floats, Ints, Values

@@ -59,15 +59,17 @@ class ShardedRanking:
     ) -> Shards[Any]:
         """Give each row its weight times ``finish`` of what ``function`` gives its class and cell.
 
-        With several shards, each piece is the call that puts its values in row order. The ``last``
+        A piece may be the call that puts its values in row order. The ``last``
         use of a ranking frees its memory on the way.
         """
         apply: Callable[..., Shards[Any]] = self._ranges.drain if last else self._ranges.map
         if len(self._rows) == 1:
             return apply(_values_by_row, self._rows, finish, function, *args)
         arrived = apply(_values_by_shard, function, *args).exchange(list, self._rows)
-        later = partial(partial, score_ranges.scatter)
-        return self._rows.map(later, self._get_scores, arrived, finish)
+        # A cluster that is short of memory would spill the rows again with each call.
+        later = type(self._rows) is Shards
+        scatter = partial(partial, score_ranges.scatter) if later else score_ranges.scatter
+        return self._rows.map(scatter, self._get_scores, arrived, finish)
 
 
 def _one_range(

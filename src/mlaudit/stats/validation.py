@@ -13,10 +13,11 @@ import numpy as np
 
 from mlaudit.core.arrays import as_scores, as_weights, check_aligned, check_probabilities
 from mlaudit.core.counts import BinCounts, Cells, ClassScores, Confusion, Forecast, Ranking
-from mlaudit.core.formulas import METRICS, Metrics
+from mlaudit.core.formulas import METRICS
 from mlaudit.core.labels import choose_positive, decode, encode, recode, take_rows, unite
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Output, Predictions, lead, like_probabilities
+from mlaudit.core.registry import Metrics
 from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.messages import InputError, warn

@@ -8,12 +8,12 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import is_dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from dask.sizeof import sizeof
 
-_SAMPLES = 8
+_SAMPLES = 32
 # The parameters of glibc's mallopt, and the second one's default.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _USUAL_MMAP_THRESHOLD = -1, -3, 128 << 10
 _LARGEST_REUSED = 24 << 20
@@ -24,18 +24,15 @@ class Batch(list[Any]):
 
 
 def _size(value: Any) -> int:
-    if isinstance(value, partial):
-        value = value.args
-    elif is_dataclass(value) and not isinstance(value, type):
-        value = getattr(value, "__dict__", ())
+    """A polars frame counts for nothing, as its cells are mostly the arrays beside it."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = vars(value)
     if isinstance(value, dict):
-        value = [*value.values()]
-    if isinstance(value, tuple) and len(value) <= 2 * _SAMPLES:  # Fields differ in size.
-        return sum(map(_size, value))
-    if isinstance(value, list | tuple):
-        some = value[:: len(value) // (2 * _SAMPLES) + 1]
-        return sum(map(_size, some)) * len(value) // max(len(some), 1)
-    return int(value.estimated_size() if hasattr(type(value), "estimated_size") else sizeof(value))
+        value = [*{id(each): each for each in value.values()}.values()]
+    if not isinstance(value, list | tuple):
+        return int(sizeof(value))
+    some = value[:: len(value) // _SAMPLES + 1]
+    return sum(map(_size, some)) * len(value) // max(len(some), 1)
 
 
 sizeof.register(Batch, _size)  # type: ignore[no-untyped-call]

@@ -76,8 +76,8 @@ def split(data: Any, wanted: ReadOptions, client: Any) -> Shards[Piece] | None:
     name, files = source_name(data), [file.absolute() for file in files]
     if not (total := count_rows(files, name)):
         return None
-    first = ClusterShards.of([range(min(total, _SAMPLE_ROWS))], client)
-    step = _rows_a_piece(total, first.collect(_bytes_a_row, files, name, wanted)[0], client)
+    sample = ClusterShards.of([range(min(total, _SAMPLE_ROWS))], client)
+    step = _rows_a_piece(total, sample.first(_bytes_a_row, files, name, wanted), client)
     ranges = [range(start, min(start + step, total)) for start in range(0, total, step)]
     return ClusterShards.of(ranges, client).map(_read_range, files, name, wanted)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from itertools import accumulate, chain, groupby, islice, pairwise
-from operator import add
+from operator import add, itemgetter
 from typing import Any, TypeVar
 
 from distributed import Future, KilledWorker
@@ -45,6 +45,9 @@ class ClusterShards(Shards[T]):
     def drain(self, function: Callable[..., U], *args: Any) -> Shards[U]:
         found, self.batches = self.map(function, *args), []
         return found
+
+    def first(self, function: Callable[..., U], *args: Any) -> U:
+        return self.merge([[0]], itemgetter(0)).collect(function, *args)[0]
 
     def total(self, function: Callable[..., Any], *args: Any) -> Any:
         sums = self._on_batches(_sum, function, args)
