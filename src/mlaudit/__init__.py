@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mlaudit.messages import InputError, MlauditWarning
     from mlaudit.result import Audit, gate, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Audit",
     "InputError",
