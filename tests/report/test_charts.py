@@ -25,6 +25,7 @@ SHAPES = {
     "points": lambda z: (600 + 20 * z).round(),
     "probabilities": lambda z: 1 / (1 + np.exp(-z)),
     "tiny": lambda z: z * 1e-9,
+    "tinier": lambda z: z * 1e-15,
     "outliers": lambda z: np.where(z > 3, 1e6 * z, z),
     "mostly zero": lambda z: np.maximum(z - 1, 0),
     "constant": lambda z: 0 * z,
@@ -140,3 +141,12 @@ def test_only_an_audit_with_periods_speaks_of_them(records, binary_data):
     named = mlaudit.audit_scores(y, {"m": score}, sample=np.repeat(["dev", "test"], 300)).record
     assert "A period is also tested" not in render_html(named, "en")
     assert "A period is also tested" in render_html(records("monthly"), "en")
+
+
+@pytest.mark.parametrize(("centre", "unit"), [(0, 1e-12), (1e-40, 1e-42), (0.5, 1e-11)])
+def test_the_distribution_fills_its_axis_however_close_the_scores_are(centre, unit):
+    y = np.arange(400) % 2
+    scores = centre + unit * (np.random.default_rng(0).normal(size=400) + y)
+    axis = distribution(ReportContext(mlaudit.audit_scores(y, score=scores).record, "en")).x
+    assert axis.place(scores.max()) - axis.place(scores.min()) > 0.4
+    assert len({*axis.labels}) == len(axis.labels) and max(map(len, axis.labels)) < 15

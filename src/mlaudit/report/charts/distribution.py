@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _MOST_BINS = 25
 _TAIL, _LEAST_BULK = 0.025, 0.25
 _MOST_SKEW = 20
+_LEAST_SPAN, _SMALLEST_SCORE = 1e-13, 1e-300
 
 
 class _Units(NamedTuple):
@@ -73,7 +74,7 @@ def distribution(report: ReportContext) -> CurveChart:
         )
     ]
     label, ends = report.say(f"chart.distribution.{scale}"), units.sign * bins.edges[[0, -1]]
-    x = _powers_of_ten(label, ends) if log else Axis.around(label, ends, steps=6)
+    x = _powers_of_ten(label, ends) if log else _linear(label, ends, 6)
     y = Axis.around(report.say("chart.distribution.y"), [0.0, heights.max()], percent=True)
     region = _flagged(report, units, margin=bins.step / 2 if discrete else 0.0)
     outside = at_least[:, 0].sum() + np.diff(at_least[:, bins.starts]).sum()
@@ -116,6 +117,12 @@ def _is_skewed(values: Floats, shares: Floats) -> bool:
     return bool(above > _MOST_SKEW * below and values.max() > _MOST_SKEW * median)
 
 
+def _linear(label: str, ends: Floats, steps: int) -> Axis:
+    """Scores may be in any unit, so only a float's precision limits how close the ticks get."""
+    noise = max(_LEAST_SPAN * np.abs(ends).max(), _SMALLEST_SCORE)
+    return Axis.around(label, ends, steps=steps, noise=noise)
+
+
 def _powers_of_ten(label: str, ends: Floats) -> Axis:
     first, last = math.floor(ends.min()), math.ceil(ends.max())
     step = math.ceil((last - first) / 5)
@@ -151,7 +158,7 @@ def _by_range(
     *,
     complete: bool,
 ) -> _Bins:
-    edges = np.array(Axis.around("", ends, steps=_MOST_BINS).ticks)
+    edges = np.array(_linear("", np.array(ends), _MOST_BINS).ticks)
     step = float(edges[1] - edges[0])
     # Ticks are products, such as 3 * 0.1, which miss a score of 0.3 by a hair.
     edges = edges.round(3 - int(np.floor(np.log10(step))))

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from mlaudit.report.blocks import TableCell
 
 MOST_CURVES = 10
+_TINY = 1e-6
 # Okabe and Ito's colour-blind-safe set without its faint yellow, and four of Paul Tol's. The last
 # three are dashed, since no ten colours are distinct to every reader.
 _COLOURS = (
@@ -61,12 +62,21 @@ class Axis(NamedTuple):
 
     @classmethod
     def around(
-        cls, label: str, values: Iterable[float], *, steps: int = 5, percent: bool = False
+        cls,
+        label: str,
+        values: Iterable[float],
+        *,
+        steps: int = 5,
+        percent: bool = False,
+        noise: float = 1e-9,
     ) -> Axis:
-        """The tightest round ticks that take in the finite ``values`` in at most ``steps``."""
+        """The tightest round ticks that take in the finite ``values`` in at most ``steps``.
+
+        Values that differ by less than ``noise`` count as one.
+        """
         finite = [value for value in values if math.isfinite(value)] or [0.0, 1.0]
         low, high = min(finite), max(finite)
-        if high - low < 1e-9:
+        if high - low < noise:
             low, high = min(low, 0.0), max(high, 1.0)
         power = math.floor(math.log10((high - low) / steps))
         for step in (factor * 10.0**power for factor in (1, 2, 5, 10, 20)):
@@ -76,8 +86,8 @@ class Axis(NamedTuple):
         ticks = [index * step for index in range(first, last + 1)]
         places = -math.floor(math.log10(step) + 1e-9)
         spec = f".{max(places - 2, 0)}%" if percent else f",.{max(places, 0)}f"
-        if max(-low, high) >= HUGE:
-            spec = "g"
+        if not _TINY < (size := max(-low, high)) < HUGE:
+            spec = f".{max(math.floor(math.log10(size)) + places + 1, 6)}g"
         return cls(label, ticks, [format(tick, spec) for tick in ticks], percent)
 
     def place(self, value: float) -> float:
