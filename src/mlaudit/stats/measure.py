@@ -80,7 +80,8 @@ def measure(
         measurements[key], influence = measure_called(sample, name, metrics[key])
         result.influence = influence if key == paired else result.influence
     if wanted[Ranking]:
-        measure_ranking(result, sample, name, wanted[Ranking], paired, summarise)
+        kept = measure_ranking(result, sample, name, wanted[Ranking], [paired], summarise)
+        result.influence = kept.get(paired or "", result.influence)
     result.measurements = {key: measurements[key] for key in keys}
     return result
 

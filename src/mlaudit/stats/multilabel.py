@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.core.counts import Confusion, Decisions
+from mlaudit.core.counts import Confusion, Decisions, Ranking
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.shards import Shards, shard
@@ -23,6 +23,7 @@ from mlaudit.stats.intervals import Measurement, of_average, undefined
 from mlaudit.stats.means import measure_mean
 from mlaudit.stats.measure import measure, output_kinds
 from mlaudit.stats.range_counts import Summarise
+from mlaudit.stats.ranking import measure_ranking
 from mlaudit.stats.resampled import measure_called
 from mlaudit.stats.sample import ModelMeasurements, Sample, in_row_order
 
@@ -81,19 +82,25 @@ def _macro(
     """Also fills in the table by label. The mean leaves out labels that never vary."""
     each: dict[str, list[Measurement]] = {metric.key: [] for metric in metrics}
     totals = {key: np.zeros(len(sample)) for key in each}
+    ranked = [metric.key for metric in metrics if metric.needs is Ranking]
+    drawn = summarise if "roc_auc" in ranked else None
     for label in range(sample.classes):
         own = ConfusionStatistics(Sample(sample.rows.map(one_label, label, [name]), 2), name)
         matrix = own.cells.matrix()
         result.label_counts.append(matrix[:, :2].ravel().tolist())
-        row = {}
-        for key in each:
-            drawn = summarise if key == "roc_auc" else None
-            one = _binary(own, key, True, drawn)
-            row[key] = one.measurements[key]
-            if label in sample.averaged:
+        row: dict[str, Measurement] = {}
+        influences: dict[str, Influence] = {}
+        found = ModelMeasurements(row)
+        if ranked:
+            influences |= measure_ranking(found, own.sample, name, ranked, ranked, drawn)
+        for key in (key for key in each if key not in ranked):
+            one = _binary(own, key, True)
+            row[key], influences[key] = one.measurements[key], one.influence
+        if label in sample.averaged:
+            result.summaries += found.summaries if drawn else []
+            for key in each:
                 each[key].append(row[key])
-                totals[key] += 0 if one.influence is None else _joined(one.influence)
-                result.summaries += one.summaries if drawn else []
+                totals[key] += 0 if (kept := influences.get(key)) is None else _joined(kept)
         result.per_class += [{key: row[key] for key in _IN_TABLE if key in row}] * by_label
     return {key: _mean(sample, own, totals[key]) for key, own in each.items()}
 
@@ -113,13 +120,10 @@ def _mean(sample: Sample, each: list[Measurement], total: Values) -> tuple[Measu
     return of_average(mean, [one.size for one in each]), influence
 
 
-def _binary(
-    task: ConfusionStatistics, key: str, paired: bool, summarise: Summarise | None = None
-) -> ModelMeasurements:
+def _binary(task: ConfusionStatistics, key: str, paired: bool) -> ModelMeasurements:
     """All metrics of a task's predicted classes share one tally."""
     if task.sample.metrics[key].needs is not Confusion:
-        kept = key if paired else None
-        return measure(task.sample, task.name, [key], paired=kept, summarise=summarise)
+        return measure(task.sample, task.name, [key], paired=key if paired else None)
     found = task.measurement(key)
     influence = task.influence(key) if paired and found.defined else None
     return ModelMeasurements({key: found}, influence=influence)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -27,20 +27,20 @@ def measure_ranking(
     sample: Sample,
     name: str,
     keys: Sequence[str],
-    paired: str | None,
+    paired: Collection[str | None],
     summarise: Summarise | None,
-) -> None:
-    """Add ``keys`` to ``result``, with the influence of ``paired`` if it is among them."""
+) -> dict[str, Shards[Floats]]:
+    """Add ``keys`` to ``result``, and return the influences of those that are ``paired``."""
     for row in result.per_class:
         row |= dict.fromkeys(keys, undefined("absent_class"))
     if len(sample.present) < 2:
         result.measurements |= dict.fromkeys(keys, undefined("one_class"))
-        return
+        return {}
     # A Kolmogorov distance has no influence, so the AUC's show how far the rows cluster.
     bases = _bases([*keys, "roc_auc"] if sample.group_codes and "ks" in keys else keys)
-    kept = _bases([key for key in keys if key == paired])
+    kept = [key for key in keys if key in paired]
     # Summing over groups or over classes needs each row's influence; a cell's is enough otherwise.
-    by_row = _with_influence(bases) if sample.group_codes or not sample.binary else kept
+    by_row = _with_influence(bases) if sample.group_codes or not sample.binary else _bases(kept)
     each, totals = [], dict[str, Shards[Floats]]()
     for code in sample.averaged.tolist():
         ranking = ShardedRanking(sample.rows, partial(_scores, name, code), summarise, bool(by_row))
@@ -55,11 +55,7 @@ def measure_ranking(
         totals = {key: total.drain(np.divide, len(each)) for key, total in totals.items()}
         found = {k: _macro([one[k] for one in each], sample.variance(totals[k])) for k in bases}
     result.measurements |= {key: _rescaled(key, found) for key in keys}
-    if paired and kept:
-        result.influence = totals[kept[0]]
-        if METRICS[paired].rescales:
-            span = METRICS[paired].span
-            result.influence = result.influence.drain(in_row_order).drain(np.multiply, span)
+    return {key: _rescaled_influence(key, totals) for key in kept}
 
 
 def ranking_values(sample: Sample, name: str, keys: Sequence[str]) -> dict[str, float]:
@@ -96,6 +92,13 @@ def _rescaled(key: str, found: dict[str, Measurement]) -> Measurement:
     return replace(
         base, value=value, variance=variance, lowest=metric.lowest, highest=metric.highest
     )
+
+
+def _rescaled_influence(key: str, found: dict[str, Shards[Floats]]) -> Shards[Floats]:
+    metric = METRICS[key]
+    if metric.rescales is None:
+        return found[key]
+    return found[metric.rescales].drain(in_row_order).drain(np.multiply, metric.span)
 
 
 def _macro(each: list[Measurement], variance: float) -> Measurement:
