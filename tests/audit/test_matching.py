@@ -64,11 +64,27 @@ def test_a_second_score_does_not_replace_the_first(truth, scores):
 
 
 def test_confidence_is_kept_in_a_shard_that_lacks_the_answered_class(monkeypatch):
-    monkeypatch.setattr(partitions, "FEWEST_ROWS_A_PIECE", 50)
+    monkeypatch.setattr(partitions, "_rows_a_piece", lambda *_: 50)
     rows = pd.DataFrame({"y": Y, "said": SAID, "sure": np.maximum(P, 1 - P)})
     frame = dd.from_pandas(rows.sort_values("y", ignore_index=True), npartitions=4)
     audit = audit_scores(frame, "y", pred="m=said", confidence="m=sure")
     assert audit.metrics()["log_loss"] == pytest.approx(sk.log_loss(Y, P))
+
+
+@pytest.mark.parametrize(("cell", "words"), [(np.nan, "is missing"), (85, "between 0 and 1")])
+def test_an_answer_needs_a_confidence_in_a_shard_that_lacks_its_class(cell, words, monkeypatch):
+    monkeypatch.setattr(partitions, "_rows_a_piece", lambda *_: 50)
+    rows = pd.DataFrame({"y": Y, "said": SAID, "sure": np.maximum(P, 1 - P)})
+    rows = rows.sort_values("y", ignore_index=True)
+    rows.loc[3, ["said", "sure"]] = 1, cell
+    frame, flags = dd.from_pandas(rows, npartitions=4), {"pred": "m=said", "confidence": "m=sure"}
+    with pytest.raises(InputError, match=words):
+        audit_scores(frame, "y", **flags)
+    if np.isnan(cell):
+        dropped = audit_scores(frame, "y", missing="drop", **flags)
+        assert dropped.metrics() == pytest.approx(
+            audit_scores(rows.drop(3), "y", **flags).metrics()
+        )
 
 
 @pytest.mark.parametrize(

@@ -75,7 +75,7 @@ def _match_headings(
     The classes may share a start of their own, so every cut is tried, the shortest first.
     """
     texts = [str(heading) for heading in headings]
-    start, end = (shared_start(each) for each in (texts, [text[::-1] for text in texts]))
+    start, end = shared_ends(texts)
     heads, tails = ([0, *(m.end() for m in re.finditer(r"[\W_]", text))] for text in (start, end))
     best: tuple[list[str], list[Label | None]] = texts, [None] * len(texts)
     for head, tail in product(dict.fromkeys([*heads, *range(len(start) + 1)]), tails):
@@ -87,6 +87,11 @@ def _match_headings(
         if len({*named}) == len(named) == len(classes):
             break
     return best
+
+
+def shared_ends(texts: list[str]) -> tuple[str, str]:
+    """The start that all have in common, and the end, spelt backwards."""
+    return shared_start(texts), shared_start([text[::-1] for text in texts])
 
 
 def match_labels(names: Sequence[Any], classes: Sequence[Label]) -> list[Label | None]:

@@ -9,13 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from mlaudit.core.labels import sort_values
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Study
 from mlaudit.core.types import Flags, Floats, Ints, Label
-from mlaudit.inputs.answers import meanings
+from mlaudit.inputs.answers import are_answered, meanings
 from mlaudit.inputs.roles import Roles, names_in
-from mlaudit.inputs.rows import Rows
+from mlaudit.inputs.rows import TARGET, Rows
 from mlaudit.messages import InputError, Message
 from mlaudit.stats.folds import first_repeat
 from mlaudit.stats.measure import output_kinds, point_values
@@ -30,6 +31,32 @@ _FALLING = -2.5
 _NEAR_HALF, _NEAR_ONE = 0.55, 0.9
 # AUCs: at which a score sets the predicted classes, and up to which it shows no clear skill.
 _FOLLOWS, _NO_SKILL, _LITTLE_SKILL = 0.95, 0.55, 0.7
+
+
+def classes_to_reread_with(shards: Shards[Rows]) -> tuple[Label, ...]:
+    """The true classes of all shards, if a shard may have let an answer go without a confidence.
+
+    A shard takes a class that it lacks for no answer, and reads its unusable confidence as 0.
+    """
+    if len(shards) == 1 or not shards.first(_has_confidence):
+        return ()
+    classes = tuple(sort_values(set().union(*shards.collect(_true_classes))))
+    return classes if any(shards.collect(_answers_without_confidence, classes)) else ()
+
+
+def _has_confidence(rows: Rows) -> bool:
+    return bool(rows.confidence)
+
+
+def _true_classes(rows: Rows) -> tuple[Label, ...]:
+    return rows.labels[TARGET].classes
+
+
+def _answers_without_confidence(rows: Rows, classes: tuple[Label, ...]) -> bool:
+    return len(_true_classes(rows)) < len(classes) and any(
+        (are_answered(rows.labels["pred", name], classes) & (values == 0)).any()
+        for name, values in rows.confidence.items()
+    )
 
 
 def with_confidence(predicted: Ints, confidence: Floats, classes: int) -> Output:

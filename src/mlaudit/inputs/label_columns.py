@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from mlaudit.core.options import Arguments
 from mlaudit.core.records import Finding
-from mlaudit.core.text import fold_text, shared_start
+from mlaudit.core.text import fold_text
+from mlaudit.inputs.columns import shared_ends
 from mlaudit.inputs.joins import key_names
 from mlaudit.inputs.roles import names_in, split_list, split_model
 from mlaudit.messages import InputError
@@ -153,6 +154,6 @@ def _stems(names: Sequence[Any], whole_words: bool = False) -> list[list[str]]:
     texts = [re.sub(r"[_.-]", " ", fold_text(str(name))) for name in names]
     heads, tails = (
         sorted({0, len(re.sub(r"[a-z0-9]*$", "", shared)), 0 if whole_words else len(shared)})
-        for shared in map(shared_start, (texts, [text[::-1] for text in texts]))
+        for shared in shared_ends(texts)
     )
     return [[text[head : len(text) - tail] for text in texts] for tail in tails for head in heads]

@@ -26,6 +26,7 @@ from mlaudit.inputs import trained
 from mlaudit.inputs.answers import unanswered
 from mlaudit.inputs.columns import column_classes, column_index
 from mlaudit.inputs.confidence import (
+    classes_to_reread_with,
     confidence_error,
     refuse_confidence,
     set_apart,
@@ -84,6 +85,8 @@ def read_predictions(arguments: Arguments, client: Any) -> Study:
     else:
         refuse_join(arguments)
         shards, spelt = Shards[Rows]([read_rows(None, roles)]), roles
+    if classes := classes_to_reread_with(shards):
+        shards, spelt = read_shards(data, replace(roles, classes=classes), arguments, client)
     doubts = []
     if type(shards) is Shards and len(shards) == 1 and not partitions.is_dask(data):
         if (found := with_evident_repeats(shards.gather()[0], spelt, data, whole)) is not spelt:

@@ -43,6 +43,8 @@ class Roles:
     positive: Any = None
     labels: Any = None
     """The classes in order, which is also that of a matrix's columns unless those name theirs."""
+    classes: tuple[Any, ...] = ()
+    """The true classes of all shards, where a shard's own are not enough to read it."""
     groups: Any = None
     group_pattern: str | None = None
     weight: Any = None

@@ -173,7 +173,7 @@ def read_rows(
     else:
         rows.labels[TARGET] = _classes(rows, roles.target, "target", classes)
     classes = rows.labels[TARGET].classes
-    classes = tuple(spelt_labels(roles.labels, classes) or classes)
+    classes = tuple(spelt_labels(roles.labels, classes) or roles.classes or classes)
     if roles.missing is not None:
         keep_scored(rows, roles, classes)
 
