@@ -80,7 +80,15 @@ class ProxyModels:
             own += [sample.words[name]] if name in sample.words else []
             lines += own
             owners += [np.full(len(each), sample.place[name]) for each in own]
-        return np.concatenate(lines, dtype=np.float32), np.concatenate(owners)
+        owner = np.concatenate(owners)
+        order = np.argsort(self._ranks[owner], kind="stable")
+        return np.concatenate(lines, dtype=np.float32)[order], owner[order]
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        """Orders the columns by their cells, since the forest draws its inputs by their place."""
+        codes = self.sample.codes
+        return np.argsort(sorted(range(len(codes)), key=lambda place: codes[place].tobytes()))
 
     def _inputs_but(self, names: Collection[str]) -> Flags:
         return ~np.isin(self._inputs[1], [self.sample.place[name] for name in names])
@@ -115,7 +123,7 @@ class ProxyModels:
         inner = np.where(train, sample.folds(_INNER_FOLDS, sample.group, self.seed), _INNER_FOLDS)
         largest = np.argsort(-targets.sum(axis=0), kind="stable")[:_MOST_RATED_CLASSES]
         excesses = (targets - targets[train].mean(axis=0))[:, largest].T * train
-        for name in names:
+        for name in sorted(names, key=lambda name: self._ranks[sample.place[name]]):
             level = sample[name]
             cell = level * (_INNER_FOLDS + 1) + inner
             rows, *sums = (
