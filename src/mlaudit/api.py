@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from mlaudit.audit.evaluate import evaluate
+from mlaudit.audit.evaluate import evaluate, has_answers
 from mlaudit.audit.options import chosen_options
 from mlaudit.audit.settings import parse_settings
 from mlaudit.core.options import naming_our_keywords, options_for
@@ -168,7 +168,7 @@ def _audit_models(
     if arguments["models"] is None:
         chosen = default_choices(len(study.task.classes))
     settings.check(study.task, chosen)
-    metrics, _ = settings.metrics(study.task)
+    metrics, asked = settings.metrics(study.task)
     if arguments["importance"]:
         check_importance(features)
     with (
@@ -189,7 +189,7 @@ def _audit_models(
         )
         study = results.study(study, features.rows, typed, running.cores)
         study = replace(study, options=_recorded_options(arguments, chosen))
-        record = with_fit_summaries(evaluate(study, settings, training), training)
+        record = with_fit_summaries(evaluate(study, settings, metrics, asked, training), training)
         if arguments["importance"]:
             record = replace(record, importance=measure_importance(record, training, metrics))
         if arguments["learning_curve"]:
@@ -353,11 +353,12 @@ def audit_scores(
         several = is_multilabel(arguments)
         study = read_multilabel(arguments) if several else read_predictions(reading, cluster)
         study = replace(study, options=chosen_options(audit_scores, arguments))
-        record = evaluate(study, settings)
+        settings.check(study.task, study.models)
+        metrics, asked = settings.metrics(study.task, has_answers(study))
+        record = evaluate(study, settings, metrics, asked)
         if study.model_inputs is not None:
             from mlaudit.audit.importance import measure_trained_importance
 
-            metrics, _ = settings.metrics(study.task)
             record = replace(record, importance=measure_trained_importance(record, study, metrics))
     if cluster is not None or is_dask(data):
         return Audit(record, as_pandas=is_pandas(data), lang=lang)

@@ -97,6 +97,16 @@ def test_sites_are_compared_at_one_threshold(role):
     assert "subgroup_threshold" in codes(audit)
 
 
+@pytest.mark.parametrize("by", [["site"], ["site", "sex"]])
+def test_the_caption_says_at_which_threshold_each_column_was_judged(by, tmp_path):
+    audit = audit_scores(visits(0, None), "y", score="score", by=by, fold="site", threshold="f1")
+    page = audit.save(tmp_path, "en").read_text(encoding="utf-8")
+    caption = page.partition("A figure is marked as worse only")[2].partition("</p>")[0]
+    printed, _, rest = caption.partition("were all judged at the printed threshold")
+    assert "site" in printed and "sex" not in printed
+    assert ("chosen on other rows" in caption) == ("sex" in rest) == ("sex" in by)
+
+
 def test_with_several_labels_sites_are_compared_at_each_labels_threshold():
     table = visits(0, None)
     truth, scores = np.c_[table.y, ~table.y], np.c_[table.score, -table.score]

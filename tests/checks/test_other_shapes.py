@@ -88,3 +88,27 @@ def test_near_copies_are_joined_in_a_long_table(columns, noise):
     groups = audit.predictions.sort("row")["group"].to_numpy().reshape(3, -1)
     assert (groups == groups[0]).all(axis=0).mean() > 0.98
     assert len(np.unique(groups)) == pytest.approx(3000, rel=0.02)
+
+
+def test_a_demand_that_some_labels_do_not_meet_is_a_finding(tmp_path):
+    random = np.random.default_rng(0)
+    truth = pl.DataFrame(random.integers(2, size=(600, 2)), ["easy", "hard"])
+    noise = random.normal(size=truth.shape)
+    scores = {"a": noise + [9, 0.5] * truth.to_numpy(), "b": noise + 9 * truth.to_numpy()}
+    audit = audit_scores(truth, scores, threshold="precision>=0.9")
+    (unmet,) = (f for f in audit.findings if f.code == "threshold_unmet")
+    assert (unmet.models, unmet.evidence["labels"]) == (["a"], ["hard"])
+    assert "found nothing wrong" not in str(audit)
+    assert "无法确认有阈值能满足要求" in audit.save(tmp_path, "zh").read_text(encoding="utf-8")
+
+
+def test_the_order_of_the_columns_does_not_move_a_leaks_figures():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame(random.normal(size=(300, 4)), [*"abcd"])
+    y = (table["a"] * table["b"] * 4 + random.logistic(size=300) > 0).to_numpy() * 1
+    table = table.with_columns(leak=y + random.normal(size=300) / 10)
+    audits = (
+        audit_models(table[order], y, **QUICK) for order in (table.columns, table.columns[::-1])
+    )
+    first, second = ([f.evidence for f in a.findings if f.code == "target_leak"] for a in audits)
+    assert first == second and first[0]["without"] > 0.6

@@ -38,6 +38,7 @@ from mlaudit.checks.context import CheckContext, Training
 from mlaudit.core.counts import Cells
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
+from mlaudit.core.registry import Metrics
 from mlaudit.core.study import Study
 from mlaudit.stats.evaluation import Evaluation
 from mlaudit.stats.folds import first_repeat
@@ -50,11 +51,20 @@ _FLAWLESS = 0.999
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 
 
-def evaluate(study: Study, settings: Settings, training: Training | None = None) -> Record:
-    settings.check(study.task, study.models)
-    kinds = output_kinds(study.sets[0].rows) if training is None else {}
-    given = (has.predicted and not study.models[name].description for name, has in kinds.items())
-    metrics, asked = settings.metrics(study.task, answers=any(given))
+def has_answers(study: Study) -> bool:
+    """Whether some model's predicted classes were given as a column, in which some may be blank."""
+    kinds = output_kinds(study.sets[0].rows).items()
+    return any(has.predicted and not study.models[name].description for name, has in kinds)
+
+
+def evaluate(
+    study: Study,
+    settings: Settings,
+    metrics: Metrics,
+    asked: str | None,
+    training: Training | None = None,
+) -> Record:
+    """``metrics`` and ``asked`` are as ``Settings.metrics`` gives them."""
     costs = dict(zip(("fp", "fn"), settings.threshold.costs or (), strict=False))
     run, classes, level = _run(study, settings), len(study.task.classes), settings.level
     thresholds: dict[str, Threshold] = {}
@@ -77,8 +87,7 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
     for each in evaluations:
         each.forget_rows()
     deployed = _deployed(thresholds, label_thresholds)
-    by_model, notes = break_down(evaluations[-1], study, ranking, reason == "asked", deployed)
-    study = replace(study, findings=[*study.findings, *notes])
+    by_model, columns = break_down(evaluations[-1], study, ranking, reason == "asked", deployed)
     subgroups = [with_absent(each, study) for each in by_model.pop(ranking[0])]
     slices = _slices(study, settings, training, evaluations[0], ranking[0])
     samples: list[SampleResult] = []
@@ -91,7 +100,9 @@ def evaluate(study: Study, settings: Settings, training: Training | None = None)
         best=ranking[0],
         comparisons=comparisons,
         thresholds=thresholds,
+        label_thresholds=label_thresholds,
         subgroups=subgroups,
+        subgroup_columns=columns,
         slices=slices,
         samples=samples,
         training=training,

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mlaudit.core.arithmetic import ratio
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.records import Finding
 from mlaudit.core.shards import Shards
 from mlaudit.core.study import Study
 from mlaudit.core.tally import tally_matrix
@@ -48,23 +47,31 @@ class Level:
         return found.denominator is not None or sorted(self.counts)[-2] >= _FEWEST_OF_A_CLASS
 
 
+@dataclass(frozen=True)
+class SubgroupColumn:
+    """How a column's levels were measured, for the checks to tell."""
+
+    at_printed_threshold: bool
+    """In place of cross-fitted ones, which differed by level: their luck would pass for a gap."""
+    names_the_groups: bool
+    narrow: list[str | None] = field(default_factory=list)
+    """The levels that hold too few groups to show a gap, the largest first."""
+
+
 def rows_to_compare(
     part: Evaluation,
     study: Study,
     column: str,
     deployed: Callable[[Predictions], Predictions] | None,
-) -> tuple[Sample, list[Finding]]:
-    """The rows that a column's levels are taken from, and notes on what was changed in them."""
-    notes = []
+) -> tuple[Sample, SubgroupColumn]:
+    """The rows that a column's levels are taken from, and what was changed in them."""
     sample, same = part.sample, _names_the_groups(part.sample, study, column)
+    printed = False
     if deployed and (same or _follows_folds(part, column, len(study.subgroups[column]))):
-        # The levels had different thresholds, whose luck would pass for a gap.
-        sample = sample.map(deployed)
-        notes.append(Finding("subgroup_threshold", "note", [column]))
+        sample, printed = sample.map(deployed), True
     if same:
         sample = sample.map(_without_groups)
-        notes.append(Finding("narrow_subgroups", "note", [column], variant="same"))
-    return sample.map(_for_column, column), notes
+    return sample.map(_for_column, column), SubgroupColumn(printed, same)
 
 
 def _names_the_groups(sample: Sample, study: Study, column: str) -> bool:
@@ -116,11 +123,10 @@ def _without_groups(rows: Predictions) -> Predictions:
     return replace(rows, group=None)
 
 
-def too_few_groups(column: str, levels: list[Level]) -> Iterator[Finding]:
+def narrow_levels(levels: list[Level]) -> list[str | None]:
     few = [each for each in levels if each.rows >= FEWEST_ROWS and 0 < each.groups < _FEWEST_GROUPS]
-    if few and len(levels) > 1:
-        evidence = {"count": len(few), "level": max(few, key=lambda each: each.rows).name}
-        yield Finding("narrow_subgroups", "note", [column], evidence=evidence)
+    few.sort(key=lambda each: -each.rows)
+    return [each.name for each in few] if len(levels) > 1 else []
 
 
 def _share_units(sample: Sample, column: str) -> bool:

@@ -12,14 +12,15 @@ from mlaudit.audit.record import Breakdown, Subgroup
 from mlaudit.audit.subgroup_levels import (
     FEWEST_ROWS,
     Level,
+    SubgroupColumn,
     measure_levels,
+    narrow_levels,
     rows_to_compare,
-    too_few_groups,
 )
 from mlaudit.core.counts import Forecast
 from mlaudit.core.metric import Metric
 from mlaudit.core.predictions import Predictions
-from mlaudit.core.records import Estimate, Finding
+from mlaudit.core.records import Estimate
 from mlaudit.core.study import Study
 from mlaudit.core.types import Values
 from mlaudit.stats.comparisons import unpaired_test
@@ -42,20 +43,20 @@ def break_down(
     models: list[str],
     asked: bool,
     deployed: Callable[[Predictions], Predictions] | None,
-) -> tuple[dict[str, list[Breakdown]], list[Finding]]:
+) -> tuple[dict[str, list[Breakdown]], dict[str, SubgroupColumn]]:
     """For each model. Bonferroni's correction is over all of its columns, groups and metrics.
 
     ``deployed`` applies the thresholds to deploy, if the rows have cross-fitted ones.
     """
     tested = {model: _tested_keys(part, model, asked) for model in models}
     levels: dict[str, dict[str, list[Level]]] = {model: {} for model in models}
-    notes: list[Finding] = []
+    columns = {}
     for column, names in study.subgroups.items():
         sample, how = rows_to_compare(part, study, column, deployed)
         for model, own in measure_levels(part, sample, column, names, tested).items():
             levels[model][column] = own
-        notes += [*how, *too_few_groups(column, levels[models[0]][column])]
-    return {m: _compare(part, m, levels[m], tested[m]) for m in models}, notes
+        columns[column] = replace(how, narrow=narrow_levels(levels[models[0]][column]))
+    return {m: _compare(part, m, levels[m], tested[m]) for m in models}, columns
 
 
 def with_absent(breakdown: Breakdown, study: Study) -> Breakdown:

@@ -11,6 +11,7 @@ from mlaudit.core.records import Finding, Task
 
 if TYPE_CHECKING:
     from mlaudit.audit.record import Breakdown, SampleResult, Slice
+    from mlaudit.audit.subgroup_levels import SubgroupColumn
     from mlaudit.checks.column_scores import ColumnScores
     from mlaudit.checks.proxy import ProxyModels
     from mlaudit.checks.repairs import Repairs
@@ -92,7 +93,10 @@ class CheckContext:
     best: str
     comparisons: list[Comparison]
     thresholds: dict[str, Threshold]
+    label_thresholds: dict[str, list[Threshold]]
+    """With several labels, in place of ``thresholds``."""
     subgroups: list[Breakdown]
+    subgroup_columns: dict[str, SubgroupColumn]
     slices: list[Slice] | None
     samples: list[SampleResult]
     training: Training | None

@@ -1,4 +1,4 @@
-"""``subgroup_gap`` and ``weak_slice``: who is served worse."""
+"""Who is served worse, and how the subgroups were compared."""
 
 from __future__ import annotations
 
@@ -38,6 +38,23 @@ def subgroup_gap(context: CheckContext) -> Iterator[Finding]:
             evidence |= {"ratio": group.ratios[key].value, "highest": highest.level}
         about = [breakdown.column], [breakdown.model]
         yield Finding("subgroup_gap", "warning", *about, evidence, variant)
+
+
+@any_task_check
+def subgroup_threshold(context: CheckContext) -> Iterator[Finding]:
+    for column, how in context.subgroup_columns.items():
+        if how.at_printed_threshold:
+            yield Finding("subgroup_threshold", "note", [column])
+
+
+@any_task_check
+def narrow_subgroups(context: CheckContext) -> Iterator[Finding]:
+    for column, how in context.subgroup_columns.items():
+        if how.names_the_groups:
+            yield Finding("narrow_subgroups", "note", [column], variant="same")
+        if how.narrow:
+            evidence = {"count": len(how.narrow), "level": how.narrow[0]}
+            yield Finding("narrow_subgroups", "note", [column], evidence=evidence)
 
 
 @check

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mlaudit.checks.context import CheckContext, check
+from mlaudit.checks.context import CheckContext, check, multilabel_check
 from mlaudit.core.predictions import Output, Predictions
 from mlaudit.core.records import Finding, Severity
 from mlaudit.stats.default_threshold import ALMOST_NONE, Rates
@@ -33,6 +33,16 @@ def threshold_unmet(context: CheckContext) -> Iterator[Finding]:
     for (refuted, demand), names in sorted(unmet.items(), key=lambda item: item[0][0]):
         variant = when_refuted if refuted else None
         yield Finding("threshold_unmet", "warning", [], names, {"demand": demand}, variant)
+
+
+@multilabel_check
+def label_threshold_unmet(context: CheckContext) -> Iterator[Finding]:
+    """A ``threshold_unmet`` for each model, since each may fall short on other labels."""
+    for name, own in context.label_thresholds.items():
+        pairs = zip(context.study.task.classes, own, strict=False)
+        if labels := [label for label, found in pairs if not found.met]:
+            evidence = {"demand": own[0].demand, "labels": labels}
+            yield Finding("threshold_unmet", "warning", [], [name], evidence, "labels")
 
 
 @check

@@ -28,12 +28,19 @@ def best_model(report: ReportContext) -> Iterator[Block]:
     groups = [group for breakdown in report.record.subgroups for group in breakdown.groups]
     if any(group.gaps for group in groups):
         impact = report.say("groups.impact") if report.binary else ""
-        yield Paragraph(
-            report.join(
-                report.say("groups.caption", level=report.level), impact, report.cross_fitted
-            ),
-            "caption",
-        )
+        caption = report.say("groups.caption", level=report.level)
+        yield Paragraph(report.join(caption, impact, _thresholds_used(report)), "caption")
+
+
+def _thresholds_used(report: ReportContext) -> str:
+    notes = (each for each in report.record.findings if each.code == "subgroup_threshold")
+    if not (printed := [column for note in notes for column in note.columns]):
+        return report.cross_fitted
+    crossed = [each.column for each in report.record.subgroups if each.column not in printed]
+    return report.join(
+        report.say("groups.at_printed", columns=printed),
+        report.say("groups.cross_fitted", columns=crossed) if crossed else "",
+    )
 
 
 def other_models(report: ReportContext) -> Iterator[Block]:
