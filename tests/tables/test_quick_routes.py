@@ -8,6 +8,7 @@ import pytest
 
 from mlaudit import InputError
 from mlaudit.tables import cells, from_frame, read_table, typed
+from mlaudit.tables.classes import as_codes
 from mlaudit.tables.stream import stream_table
 
 
@@ -70,3 +71,9 @@ def test_new_rows_with_thousands_of_columns(tmp_path):
     [block] = stream_table(tmp_path / "t", from_frame(frame).schema)
     assert block.table.frame.equals(frame)
     assert block.table.stored.columns == frame.columns
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Enum(["b", "ss", "B", "ß", "a", "是"])])
+def test_words_are_ordered_without_regard_to_case_first(dtype):
+    cells = pl.Series(["是", "b", "ß", "B", "ss", "a"], dtype=dtype)
+    assert list(as_codes(cells).classes) == ["a", "B", "b", "ss", "ß", "是"]

@@ -64,14 +64,9 @@ def read_record(path: Path) -> Record:
         raise InputError("audit.newer_format", path=str(path), found=found, known=FORMAT)
 
     import cattrs
-    from cattrs.preconf.json import make_converter
 
-    converter = make_converter()
-    converter.register_structure_hook(float, _number)
-    for kind in (bool, int, str):
-        converter.register_structure_hook(kind, _exactly)
     try:
-        record = converter.structure(plain, Record)
+        record: Record = _converter().structure(plain, Record)
     except cattrs.BaseValidationError as error:
         cause = cattrs.transform_error(error)[0]
         raise InputError("audit.not_an_audit", path=str(path), cause=cause) from None
@@ -99,6 +94,26 @@ def errors_as_bad_input(*loaded_from: Path | None) -> Iterator[None]:
         if not (files := [str(file) for file in loaded_from if file]):
             raise
         raise InputError("audit.not_an_audit", path=files, cause=repr(error)) from error
+
+
+@cache
+def _converter() -> Any:
+    """It compiles a function for each class, which takes longer than reading most audits."""
+    from cattrs.preconf.json import make_converter
+
+    converter = make_converter()
+    converter.register_structure_hook(float, _number)
+    for kind in (bool, int, str):
+        converter.register_structure_hook(kind, _exactly)
+    one_by_one = converter.get_structure_hook(list[float])
+
+    def numbers(values: Any, kind: type) -> Any:
+        """A confusion matrix can have a million cells."""
+        plain = type(values) is list and {*map(type, values)} <= {int, float}
+        return values if plain and all(map(math.isfinite, values)) else one_by_one(values, kind)
+
+    converter.register_structure_hook_func(lambda kind: kind == list[float], numbers)
+    return converter
 
 
 def _number(value: Any, _: type) -> Any:
@@ -160,7 +175,8 @@ def _impossible(value: Any, path: str, record: Record) -> Iterator[str]:
     elif isinstance(value, list) and value and not isinstance(value[0], int | float):
         value = dict(enumerate(value))
     for key, item in value.items() if isinstance(value, dict) else ():
-        yield from _impossible(item, f"{path}.{key}", record)
+        if not isinstance(item, str | int | float | None):
+            yield from _impossible(item, f"{path}.{key}", record)
 
 
 def _is_possible(value: Any, record: Record) -> bool:

@@ -103,7 +103,10 @@ def decode(column: Labels) -> tuple[Label, ...]:
 
 
 def sort_values(values: Iterable[Label]) -> list[Label]:
-    return sorted(values, key=lambda value: (isinstance(value, str), value))
+    """Numbers, then words. Sorting them apart needs no key, which is several times faster."""
+    values = list(values)
+    words = sorted(value for value in values if isinstance(value, str))
+    return [*sorted(value for value in values if not isinstance(value, str)), *words]
 
 
 def default_positive(classes: Sequence[Label]) -> Label | None:

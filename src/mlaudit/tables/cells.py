@@ -15,6 +15,7 @@ from mlaudit.tables.dates import (
     may_be_serial_dates,
     read_dates,
     resemble_serial_dates,
+    starts_with_other_word,
 )
 from mlaudit.tables.nested import as_text
 from mlaudit.tables.numbers import (
@@ -257,7 +258,7 @@ class _DistinctTexts:
                 yield Parsed("boolean", parsed.values.cast(pl.Boolean))
         if len(units := units_of(self.text)) == 1:
             yield read_numbers(self.text, replace(notation, unit=units[0]))
-        if any(map(may_be_date, sample)):
+        if any(may_be_date(cell) and not starts_with_other_word(cell) for cell in sample):
             yield read_dates(self.text, notation)
 
     @property

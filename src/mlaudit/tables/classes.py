@@ -25,7 +25,7 @@ def as_codes(cells: pl.Series) -> Labels:
         return encode(cells.to_numpy(), cells.name)
     distinct = cells.unique().drop_nulls()
     if cells.dtype.base_type() in (pl.String, pl.Enum):
-        values = sorted(distinct.to_list(), key=lambda text: (text.casefold(), text))
+        values = sorted(distinct.cast(pl.String).sort().to_list(), key=str.casefold)
         codes = cells.cast(pl.Enum(values)).to_physical()
     else:
         values = distinct.sort().to_list()

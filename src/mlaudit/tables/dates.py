@@ -14,6 +14,7 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _MONTH_ENDING = "(?:r?uary|t?ember|ober|ust|ch|il|e|y|t)?"
 _DATE_LIKE = re.compile(rf"\d\s*[-/.年]\s*\d|\d\W*{_MONTH}|{_MONTH}[a-z]*\W+\d", re.IGNORECASE)
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+|\s*(星期|周)[一二三四五六日天]"
+_OTHER_WORD = re.compile(rf"(?!{_MONTH}|mon|tue|wed|thu|fri|sat|sun)[a-z]", re.IGNORECASE)
 _DATE_AND_TIME = (
     r"^(?P<date>.+?)(?:[t ,:日]+(?P<before>上午|下午)?\s*"
     r"(?P<hour>[01]?[0-9]|2[0-3])[:时点](?P<minute>[0-5][0-9])分?"
@@ -34,6 +35,11 @@ _DATE_NAME = re.compile(r"(?<![A-Za-z])(?i:date|dob|birthda(te|y))(?![a-z])|Date
 
 def may_be_date(cell: str) -> bool:
     return len(cell) < 60 and bool(_DATE_LIKE.search(cell))
+
+
+def starts_with_other_word(cell: str) -> bool:
+    """Such as the ID p12-3. Only a month or a weekday can begin a date."""
+    return bool(_OTHER_WORD.match(cell))
 
 
 def may_be_serial_dates(numbers: pl.Series, written: pl.Series | None) -> bool:

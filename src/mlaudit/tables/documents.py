@@ -34,7 +34,7 @@ def read_document(
     records = _Shapes(name, options).records(values[0] if len(values) == 1 else values)
     if not any(records):
         raise InputError("tables.no_rows", source=name)
-    lines: list[bytes | None] = [json.dumps(record).encode() + b"\n" for record in records]
+    lines = "\n".join(map(json.dumps, records)).encode()
     yield read_lines(lines, Source(name, "json", encoding=encoding), 1, options)
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
-from math import inf
+from dataclasses import replace
+from itertools import islice
 from typing import IO, Any, TextIO
 
 import polars as pl
@@ -19,6 +21,7 @@ from mlaudit.tables.limits import block_scale
 from mlaudit.tables.words import encodable
 
 CONSTANTS = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+_ODD_START = re.compile(rb"\n[^{]")
 _REWRITTEN = r"^-?[0-9]+[.e][-+0-9e]+$|^-?[0-9]{19,}$"
 
 
@@ -42,28 +45,32 @@ def read_json_lines(
     source, first_row = Source(name, "jsonl", encoding=encoding), 1
     with open_text(file, name, encoding) as text:
         size = block_scale(len(options.known_columns)) * blocks.BLOCK_CHARACTERS
-        rest, most = lines_of(text, name), size if options.in_blocks else inf
-        while lines := list(_first_lines(rest, most)):
-            rows = len(lines)
-            yield read_lines(lines, source, first_row, options)
-            first_row += rows
+        pieces = _whole_lines(text, name, size)
+        while data := b"".join(islice(pieces, 1 if options.in_blocks else None)):
+            data, empty = _without_blanks(data)
+            yield replace(read_lines(data, source, first_row, options), empty_lines=empty)
+            first_row += data.count(b"\n")
 
 
-def _first_lines(lines: Iterator[str], characters: float) -> Iterator[bytes | None]:
-    for line in lines:
-        # Polars skips blank lines, which would put the row numbers out.
-        yield None if line.isspace() else line.encode()
-        if (characters := characters - len(line)) <= 0:
-            return
+def _whole_lines(text: TextIO, name: str, size: int) -> Iterator[bytes]:
+    while piece := text.read(size - 1) + next(lines_of(text, name), ""):
+        yield piece.encode()
 
 
-def read_lines(
-    lines: list[bytes | None], source: Source, first_row: int, options: ReadOptions
-) -> RawTable:
-    name, rows = source.name, len(lines)
-    data = b"".join(line or b"{}\n" for line in lines)
-    empty = [position for position, line in enumerate(lines) if line is None]
-    lines.clear()
+def _without_blanks(data: bytes) -> tuple[bytes, list[int]]:
+    """Polars skips blank lines, which would put the row numbers out. Also gives their positions."""
+    if data.startswith(b"{") and not _ODD_START.search(data):
+        return data, []
+    lines = data.splitlines(keepends=True)
+    empty = [position for position, line in enumerate(lines) if line.decode().isspace()]
+    for position in empty:
+        lines[position] = b"{}\n"
+    return b"".join(lines), empty
+
+
+def read_lines(data: bytes, source: Source, first_row: int, options: ReadOptions) -> RawTable:
+    """None of the lines may be blank."""
+    name = source.name
     if (frame := _parse(data)) is not None:
         chosen = options.choose(name, keys := frame.columns)
         columns = [frame.to_series(place) for place in chosen]
@@ -78,6 +85,7 @@ def read_lines(
         for cells, column in zip(columns, chosen.values(), strict=True)
     ]
     if options.in_blocks and not columns:  # Rows that have none of the keys are still rows.
+        rows = len(data.splitlines())
         columns = [pl.repeat(None, rows, dtype=pl.String, eager=True).alias("")]
     key_of = {column: keys[place] for place, column in chosen.items()}
 
@@ -90,7 +98,7 @@ def read_lines(
         values = [record.get(key_of[cells.name]) for record in records]
         return pl.Series([None if x is None else _as_text(x) for x in values], dtype=pl.String)
 
-    return RawTable(source, columns, first_row, empty_lines=empty, as_written=as_written)
+    return RawTable(source, columns, first_row, as_written=as_written)
 
 
 def _parse(data: bytes) -> pl.DataFrame | None:
