@@ -118,6 +118,16 @@ def multiclass_trial(rng, classes, rows_a_class, shift):
     }
 
 
+def many_classes_trial(rng, classes, rows_a_class, skew, right):
+    """A model that knows the answer with chance ``right``, and otherwise draws a class."""
+    shares = 1 / np.arange(1, classes + 1) ** skew
+    shares /= shares.sum()
+    truth, guess = rng.choice(classes, (2, classes * rows_a_class), p=shares)
+    predicted = np.where(rng.random(len(truth)) < right, truth, guess)
+    true = (right + (1 - right) * shares)[np.unique(truth)].mean()
+    return {"f1": covers(interval("f1", truth, predicted), true)}
+
+
 def band_trial(rng, auc, positives, prevalence, at):
     scene = world("binormal", auc)
     truth, scores = scene.draw(rng, positives, prevalence, stratified=False)
@@ -243,6 +253,12 @@ STUDIES = {
         grid(auc=(0.7, 0.9), positives=(40, 200)),
         2000,
         _worst("Weighted rows", ("roc_auc", *_KEYS), None),
+    ),
+    "many-classes": Study(
+        many_classes_trial,
+        grid(classes=(100, 1000), rows_a_class=(3, 10, 50), skew=(0, 1), right=(0.4, 0.8)),
+        300,
+        [Claim("100 or 1,000 small classes: macro F1, worst coverage", "f1", "min", least=0.92)],
     ),
     "multiclass": Study(
         multiclass_trial,

@@ -86,7 +86,23 @@ class ConfusionStatistics:
         effect = sample.design_effect(found, of_rows)
         if metric.method == "logit":
             return self._on_logit_scale(metric, found, effect)
+        if not sample.binary:
+            found = replace(found, pessimism=effect * self.pessimism(metric))
         return of_average(found, self._sizes(metric, effect))
+
+    def pessimism(self, metric: Metric) -> float:
+        """How low the classes' own F1 runs on so few rows, by the jackknife (Quenouille 1956).
+
+        For one class it is lost in the noise. A mean over many shrinks the noise, but not this.
+        """
+        if not metric.per_class or metric.trials:
+            return 0.0
+        counts = np.array(self.counts, float)
+        row = np.nan_to_num(ratio(np.array(self._square_counts), counts))
+        fewer = (counts[:, None] - row[:, None] * np.eye(3)[..., None]).clip(0)
+        losses = metric.formula(self.counts) - metric.formula(Confusion(*fewer))
+        of_classes = np.nansum(ratio(counts, row) * losses, axis=0)
+        return max(float(of_classes[self.sample.averaged].mean()), 0.0)
 
     def influence(self, key: str) -> Shards[Floats]:
         return self.sample.rows.map(_row_influence, self.name, self._slopes(key))

@@ -116,7 +116,8 @@ class CrossValidation:
             # Two or three folds say too little of their own spread, so the rows make up the rest.
             expected = self._pooled(fixed).variance
             variance, df = (df * variance + (_FEWEST_DF - df) * expected) / _FEWEST_DF, _FEWEST_DF
-        floor = replace(fixed, value=mean)
+        # A fold's figure rests on fewer rows, and so runs lower than that of all.
+        floor = replace(fixed, value=mean, pessimism=fixed.pessimism * self.width)
         return replace(floor, variance=variance, method="corrected_t", df=df, floor=floor)
 
     def _pooled(self, fixed: Measurement) -> Measurement:

@@ -35,6 +35,8 @@ class Measurement:
     df: float = math.inf
     optimism: float = 0.0
     """How far the value tends to flatter a model; the bound on the worse side allows for it."""
+    pessimism: float = 0.0
+    """How far a mean over classes tends to fall short; the upper bound allows for it."""
     unseen_variance: float = 0.0
     """Variance that the sample cannot show, such as that of a class with a single row."""
     floor: Measurement | None = None
@@ -131,7 +133,7 @@ def _score_interval(measurement: Measurement, tail: float, z: float, strict: boo
     else:
         continuity = 0.5 / trials if strict else 0.0
         low = wilson(max(share - measurement.optimism - continuity, 0.0), trials, z)[0]
-        high = wilson(min(share + continuity, 1.0), trials, z)[1]
+        high = wilson(min(share + measurement.pessimism + continuity, 1.0), trials, z)[1]
     span = measurement.highest - measurement.lowest
     return [measurement.lowest + span * float(low), measurement.lowest + span * float(high)]
 

@@ -82,6 +82,7 @@ def _macro(
     """Also fills in the table by label. The mean leaves out labels that never vary."""
     each: dict[str, list[Measurement]] = {metric.key: [] for metric in metrics}
     totals = {key: np.zeros(len(sample)) for key in each}
+    pessimism = dict.fromkeys(each, 0.0)
     ranked = [metric.key for metric in metrics if metric.needs is Ranking]
     drawn = summarise if "roc_auc" in ranked else None
     for label in range(sample.classes):
@@ -96,16 +97,19 @@ def _macro(
         for key in (key for key in each if key not in ranked):
             one = _binary(own, key, True)
             row[key], influences[key] = one.measurements[key], one.influence
+            pessimism[key] += own.pessimism(sample.metrics[key]) if label in sample.averaged else 0
         if label in sample.averaged:
             result.summaries += found.summaries if drawn else []
             for key in each:
                 each[key].append(row[key])
                 totals[key] += 0 if (kept := influences.get(key)) is None else _joined(kept)
         result.per_class += [{key: row[key] for key in _IN_TABLE if key in row}] * by_label
-    return {key: _mean(sample, own, totals[key]) for key, own in each.items()}
+    return {key: _mean(sample, own, totals[key], pessimism[key]) for key, own in each.items()}
 
 
-def _mean(sample: Sample, each: list[Measurement], total: Values) -> tuple[Measurement, Influence]:
+def _mean(
+    sample: Sample, each: list[Measurement], total: Values, pessimism: float
+) -> tuple[Measurement, Influence]:
     if not each:
         return undefined("one_class"), None
     if not all(one.defined for one in each):
@@ -117,6 +121,7 @@ def _mean(sample: Sample, each: list[Measurement], total: Values) -> tuple[Measu
     mean = replace(mean, variance=sample.variance(influence), df=sample.df)
     if mean.method == "log_scale":
         return mean, influence
+    mean = replace(mean, pessimism=pessimism / len(each))
     return of_average(mean, [one.size for one in each]), influence
 
 
