@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mlaudit import audit_models, audit_scores
+from mlaudit import audit_models, audit_scores, stats
 
 
 @pytest.fixture
@@ -48,3 +48,24 @@ def test_a_threshold_that_flags_every_row_is_not_one_to_deploy(scored, tmp_path)
     audit = audit_scores(y, {"m": 1.0 * (scores > 1.5)}, threshold="recall>=0.9")
     words = audit.save(tmp_path, "en").with_suffix(".md").read_text()
     assert "flags every row" in words and "Threshold to deploy" not in words
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.3, 0.7, 0.9])
+@pytest.mark.parametrize("kind", ["score", "low_score"])
+def test_float32_scores_reach_the_threshold_that_they_stand_for(kind, threshold):
+    random = np.random.default_rng(0)
+    truth, scores = random.integers(2, size=500), random.integers(11, size=500) / 10
+    single, double = (
+        audit_scores(truth, threshold=threshold, **{kind: scores.astype(dtype)}).metrics()
+        for dtype in (np.float32, float)
+    )
+    flagged = scores >= threshold if kind == "score" else scores <= threshold
+    assert single["recall"] == double["recall"] == pytest.approx(flagged[truth == 1].mean())
+    alone = stats.interval("recall", truth, scores.astype(np.float32), threshold=threshold)
+    assert alone.value == pytest.approx((scores >= threshold)[truth == 1].mean())
+
+
+@pytest.mark.parametrize(("under", "threshold"), [(600, 600.00001), (0.69999999, 0.7), (0, 1e-60)])
+def test_a_score_just_under_the_threshold_does_not_reach_it(under, threshold):
+    truth, scores = np.arange(40) % 2, np.tile([-1, under, -1, 1000], 10)
+    assert audit_scores(truth, score=scores, threshold=threshold).metrics()["recall"] == 0.5

@@ -155,9 +155,10 @@ def _apply(study: Study, name: str, rule: Rule, found: Threshold) -> tuple[Study
     """Without a reference, the first set chooses the threshold, and is judged by cross-fitting."""
     found = replace(found, rule=rule.kind)
     if rule.kind == "fixed":
-        return study.map(_flag, name, _signed(rule.number, found)), replace(
-            found, value=rule.number
-        )
+        rule = rule._replace(number=_signed(rule.number, found))
+        every = filter(None, [study.reference, *study.sets])
+        cut = min(choose(each.rows, name, rule).threshold for each in every)
+        return study.map(_flag, name, cut), replace(found, value=_signed(cut, found))
     first, *others = study.sets
     chosen_on: Any = "folds" if others else "cross_fitted"
     if study.reference:

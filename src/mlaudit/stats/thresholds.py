@@ -135,7 +135,7 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     specificity that is the order statistic of Tong, Feng and Li (2018).
     """
     if rule.kind == "fixed":
-        return ChosenThreshold(rule.number)
+        return ChosenThreshold(min(rows.collect(_as_stored, name, rule.number)))
     rows = scores_alone(rows, name)
     if rule.costs and any(isinstance(cost, str) for cost in rule.costs):
         rows = rows.map(_weighted_by_cost, *rule.costs)
@@ -157,6 +157,18 @@ def choose(rows: Shards[Predictions], name: str, rule: Rule) -> ChosenThreshold:
     if not met and not assured > rule.number / 2:  # Such bounds are too weak to choose by.
         threshold, assured = aimed().threshold, 0.0
     return ChosenThreshold(threshold, met, assured, not met and aimed().met, worth)
+
+
+def as_stored(scores: Floats, threshold: float) -> float:
+    """A float32 holds 0.7 as 0.699999988, and such a score must still reach a threshold of 0.7."""
+    with np.errstate(over="ignore"):
+        single = np.float32(threshold)
+    rounded_down = float(single) < threshold == float(str(single))
+    return float(single) if rounded_down and (scores == float(single)).any() else threshold
+
+
+def _as_stored(rows: Predictions, name: str, threshold: float) -> float:
+    return as_stored(labels_and_scores(name, rows)[1], threshold)
 
 
 def scores_alone(rows: Shards[Predictions], name: str) -> Shards[Predictions]:

@@ -22,6 +22,7 @@ from mlaudit.core.shards import Shards
 from mlaudit.core.types import Flags, Label, Labels
 from mlaudit.messages import InputError, warn
 from mlaudit.stats.sample import Sample
+from mlaudit.stats.thresholds import as_stored
 
 MetricLike = str | Callable[..., float]
 Classes = tuple[Label, ...]
@@ -210,4 +211,4 @@ def _score_output(
     if needs is Ranking or needs is Forecast:
         return Output(None, scores, scores if needs is Forecast else None)
     assert threshold is not None
-    return Output((scores >= threshold).view(np.uint8))
+    return Output((scores >= as_stored(scores, threshold)).view(np.uint8))
