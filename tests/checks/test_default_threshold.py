@@ -86,3 +86,12 @@ def test_classes_that_were_given_or_are_being_ranked_stay_with_a_warning():
         assert poor(audit).variant.startswith("kept") and poor(audit).evidence["better"] < 0.1
     page = by_accuracy._repr_html_()
     assert "counts as flagged" in page and "to deploy" not in page
+
+
+def test_a_timid_built_in_model_that_misses_most_positives_gets_a_better_threshold():
+    random = np.random.default_rng(0)
+    y = (random.random(200) < 0.3) * 1
+    X = random.normal(size=(200, 300)) + 1.2 * y[:, None] * (np.arange(300) < 8)
+    audit = mlaudit.audit_models(X, y, models="forest", cv=3, test_size=0, jobs=1)
+    assert 0.1 < audit.models["forest"].threshold.replaced.recall < 0.5
+    assert audit.metrics("forest")["recall"] > 0.7

@@ -18,7 +18,7 @@ ALMOST_NONE = 0.1
 """A threshold is of no use if it gets less than this share of either class right."""
 _LARGE_GAIN = 0.25
 # A default stays while it gets this share of each class right. A marker's zero may mean nothing.
-_FAIR_SHARES = {"predict": ALMOST_NONE, "half": 1 / 3, "zero": 1.0}
+_FAIR_SHARES = {"predict": 1 / 2, "half": 1 / 3, "zero": 1.0}
 # Smirnov's one-sided 5% limit for Youden's index of scores that know nothing.
 _SMIRNOV = 1.22
 _RANGES = 1000
