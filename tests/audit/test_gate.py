@@ -179,3 +179,16 @@ def test_always_naming_the_commonest_of_several_classes_does_not_pass(sample):
         biased = (shares + np.array([bias, 0, 0])) / (2.5 + bias)
         audit = audit_scores(truth, biased, sample=np.repeat(["first", "later"], 1500))
         assert gate(audit, require="accuracy>=0.9", sample=sample).obstacles == obstacles
+
+
+def test_a_tiny_group_of_a_long_table_needs_rows_of_its_own():
+    truth, scores = draw(3_000_000, shifts=(1.5,))
+    group = np.arange(len(truth)) >= 40
+    truth[:40], scores[:40] = np.arange(40) < 2, -9
+    audit = audit_scores(truth, score=scores, by={"channel": group})
+    result = gate(audit, require="recall>=0.4", each="channel")
+    (unsure,) = (check for check in result.checks if check.outcome == "inconclusive")
+    assert (unsure.reason, unsure.rows_to_settle) == ("few_rows", None)
+    assert "collect more of that kind" in str(result)
+    perfect = gate(audit_scores(TRUTH, score=TRUTH * 1.0), require="recall>=1")
+    assert "no number of rows" in str(perfect)

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics as reference
 
 import mlaudit
-from mlaudit import stats
+from mlaudit import audit_scores, stats
 from mlaudit.audit import evaluate
 from mlaudit.audit.storage import to_plain
 from mlaudit.core import shards, sparse
@@ -121,3 +121,43 @@ def test_an_impossible_cell_is_refused(stored_both_ways, cell):
     path.write_text(json.dumps(plain))
     with pytest.raises(InputError, match=r"\.test"):
         mlaudit.load(path)
+
+
+def small_classes(seed, classes=500, rows=10):
+    """The true F1 of every class is 0.8, give or take 1 / ``classes``."""
+    random = np.random.default_rng(seed)
+    truth = random.permutation(np.arange(classes * rows) % classes)
+    wrong = random.integers(classes, size=len(truth))
+    return truth, np.where(random.random(len(truth)) < 0.8, truth, wrong)
+
+
+@pytest.mark.parametrize("layout", ["plain", "weights", "folds", "labels"])
+def test_macro_f1_of_small_classes_allows_for_running_low(layout):
+    random, covered = np.random.default_rng(0), 0
+    for seed in range(10):
+        truth, said = small_classes(seed, *{"labels": (60, 8), "folds": (200, 20)}.get(layout, ()))
+        if layout == "labels":
+            truth, said = (np.eye(60, dtype=int)[each] for each in (truth, said))
+        flags = {
+            "weights": {"weight": random.exponential(size=len(truth))},
+            "folds": {"fold": truth.argsort(axis=0, kind="stable").argsort(axis=0) % 10},
+        }.get(layout, {})
+        (model,) = audit_scores(truth, pred=said, **flags).models.values()
+        found = (model.cv or model.test).metrics["f1"]
+        covered += found.low <= 0.8 <= found.high
+        assert found.high - found.value > found.value - found.low or layout == "labels"
+    assert covered >= 9
+
+
+def test_the_weakest_class_is_not_called_the_worst_of_all_if_a_tiny_one_is_worse():
+    truth = np.repeat([0, 1, 2], [200, 20, 3])
+    said = np.where(np.arange(223) < 202, truth, 0)
+    words = " ".join(str(audit_scores(truth, pred=said)).split())
+    assert 'Of the classes with 10 rows or more, it does worst on "1"' in words
+    assert "a macro average" in words
+
+
+def test_many_rare_classes_are_named_without_their_counts():
+    truth, said = small_classes(0, 30, 4)
+    (rare,) = (f for f in audit_scores(truth, pred=said).findings if f.code == "rare_class")
+    assert "and 18 more each have fewer than 10 of the judged rows" in str(rare)

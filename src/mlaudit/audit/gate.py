@@ -42,7 +42,8 @@ class DemandResult:
         other: The model that it was compared with.
         rows_to_settle: For an inconclusive outcome, roughly how many rows in all would pass, four
             times in five, a model that truly clears the limit by ``gap_to_settle``.
-        reason: Why the outcome is undefined.
+        reason: Why the outcome is undefined. For an inconclusive one, ``few_rows`` means that so
+            few rows bear on it that more of the same would hardly help.
         gap_to_settle: See ``rows_to_settle``.
         column: With ``each``, the column of the group that was judged.
         level: That group's level, or None for the rows where the column is missing.
@@ -71,7 +72,7 @@ class DemandResult:
         }
         outcome: str = self.outcome
         if outcome == "inconclusive" and not self.rows_to_settle:
-            outcome = "too_close"
+            outcome = "too_few" if self.reason else "too_close"
         elif outcome == "inconclusive" and self.kind == "baseline":
             outcome = "inconclusive_unpaired"
         unpaired = self.kind == "against" and self.column is not None
@@ -354,4 +355,6 @@ def _judge(
     reach, tail = max(value - low, high - value), 1 - record.run.level
     unit = unit_of(metric, max(abs(check.limit), reach))
     rows, gap = rows_needed(record.task.rows, reach, tail, room=room, unit=unit)
+    if not rows and rows_needed(1, reach, tail, room=room, unit=unit).rows:
+        check = replace(check, reason="few_rows")
     return replace(check, outcome="inconclusive", rows_to_settle=rows, gap_to_settle=gap)

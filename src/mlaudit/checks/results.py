@@ -23,6 +23,7 @@ from mlaudit.stats.sample import Sample
 
 # Checks run on every audit, so each must seldom fire by chance.
 _SURE = 0.99
+_MOST_COUNTED = 4
 _FEWEST_TO_JUDGE, _FEWEST_GROUPS = 10, 6
 _LOPSIDED, _VERY_LOPSIDED = 0.7, 0.9
 _SMALLEST_GAP = 0.02
@@ -105,12 +106,15 @@ def rare_class(context: CheckContext) -> Iterator[Finding]:
     ):
         codes = sorted(np.flatnonzero(rare), key=task.class_counts.__getitem__)
         if codes:
-            evidence = {
+            evidence: dict[str, Any] = {
                 "classes": [task.classes[code] for code in codes],
                 "rows": [task.class_counts[code] for code in codes],
                 "judged": judged[codes].tolist(),
             }
             columns = [] if task.target is None else [task.target]
+            if len(codes) > _MOST_COUNTED:
+                evidence |= {"fewest": _FEWEST_TO_JUDGE}
+                variant = "many_absent" if variant else "many"
             yield Finding("rare_class", "warning", columns, [], evidence, variant)
 
 

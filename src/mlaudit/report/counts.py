@@ -97,12 +97,16 @@ def _figures(report: ReportContext, counts: BinaryCounts) -> dict[str, object]:
 def _weakest(report: ReportContext) -> list[str]:
     """A class that the overall share would hide."""
     right, sizes = report.counts.tp, np.array(report.sizes)
-    judged = np.array(report.record.task.class_counts) >= _FEWEST_OF_A_CLASS
-    recalls = np.where(judged & (sizes > 0), ratio(right, sizes), np.inf)
+    task, every = report.record.task, ratio(right, sizes)
+    rows = (
+        np.multiply(task.class_counts, report.part.rows / task.rows) if report.weighted else sizes
+    )
+    recalls = np.where((rows >= _FEWEST_OF_A_CLASS) & (sizes > 0), every, np.inf)
     if not recalls.min() < _WEAK * right.sum() / sizes.sum():
         return []
     label, share = report.classes[recalls.argmin()], text.percent(recalls.min())
-    return [report.say("verdict.also.weakest", label=label, share=share)]
+    key = "weakest_large" if (every < recalls.min()).any() else "weakest"
+    return [report.say(f"verdict.also.{key}", label=label, share=share, rows=_FEWEST_OF_A_CLASS)]
 
 
 def _near_misses(report: ReportContext) -> list[str]:

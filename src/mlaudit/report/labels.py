@@ -44,13 +44,14 @@ def label_sentences(report: ReportContext) -> list[str]:
 
 
 def _about_thresholds(report: ReportContext) -> Iterator[str]:
+    own = report.record.models[report.model].label_thresholds
+    if any(each.chosen_on == "cross_fitted" for each in own):
+        yield report.say("labels.expected")
     for model in report.contenders:
         thresholds = report.record.models[model].label_thresholds
         pairs = list(zip(report.classes, thresholds, strict=False))
         if replaced := [label for label, threshold in pairs if threshold.replaced]:
             yield report.say("labels.replaced", model=model, labels=replaced)
-        if unmet := [label for label, threshold in pairs if not threshold.met]:
-            yield report.say("labels.unmet", model=model, labels=unmet, demand=thresholds[0].demand)
 
 
 def by_label(report: ReportContext) -> Iterator[Block]:

@@ -151,6 +151,8 @@ def _score(report: ReportContext, metric: str) -> str:
     if (chance := report.chance(metric, part)) is not None:
         figure = text.number(chance, text.decimals(chance, least=2))
         asides.append(report.say("verdict.guessing", chance=figure))
+    if report.record.metrics[metric].per_class and not report.binary:
+        asides.append(report.say("verdict.macro"))
     if not report.record.metrics[metric].higher_is_better:
         asides.append(report.say("verdict.lower_is_better"))
     value = report.inline(cell._replace(detail=report.say("report.clause_gap").join(asides)))
