@@ -77,3 +77,12 @@ def test_new_rows_with_thousands_of_columns(tmp_path):
 def test_words_are_ordered_without_regard_to_case_first(dtype):
     cells = pl.Series(["是", "b", "ß", "B", "ss", "a"], dtype=dtype)
     assert list(as_codes(cells).classes) == ["a", "B", "b", "ss", "ß", "是"]
+
+
+@pytest.mark.parametrize("slip", [[], ["CUSTOMER_0"]])
+def test_many_ids_are_compared_only_if_two_differ_by_case(monkeypatch, slip):
+    monkeypatch.setattr(cells, "_MOST_COMPARED", 100)
+    if not slip:
+        monkeypatch.delattr(cells, "find_spellings")
+    ids = [f"customer_{at % 200}" for at in range(2000)] + slip
+    assert from_frame(pl.DataFrame({"id": ids})).frame["id"].n_unique() == 200

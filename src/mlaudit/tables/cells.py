@@ -33,6 +33,8 @@ from mlaudit.tables.spellings import are_numbered_codes, find_spellings, match_s
 from mlaudit.tables.words import NO_VALUE, SPREADSHEET_ERRORS, is_among, tidy, without_missing
 
 _LONG_COLUMN = 1_000_000
+# More words than this are a machine's IDs, whose spellings are compared only if two differ by case.
+_MOST_COMPARED = 50_000
 _FEW_VALUES = 20
 _MOST_CODES = 1000
 _SAMPLE = 100
@@ -171,6 +173,10 @@ def _finite(values: pl.Series) -> TypedColumn:
     return TypedColumn("number", values, notes={"stray_words": infinite}, written=written)
 
 
+def _differ_beyond_case(words: pl.Series) -> bool:
+    return words.str.to_lowercase().n_unique() == words.n_unique()
+
+
 def _value_counts(cells: pl.Series) -> pl.DataFrame:
     if len(cells) < _LONG_COLUMN:
         return cells.value_counts()
@@ -199,6 +205,8 @@ class _DistinctTexts:
         notes = {"mixed_units": self.text.is_not_null()} if units_of(self.text)[1:] else {}
         if self.text.n_unique() > max(_FEW_VALUES, self.cells.count() / 2):
             return self._as_words("text", self.text, notes)  # IDs may differ by case alone
+        if len(self.text) > _MOST_COMPARED and _differ_beyond_case(self.text.drop_nulls()):
+            return self._as_words("category", self.text, notes)
         merged, apart = find_spellings(self._rows())
         text = self.text.replace(merged) if merged else self.text
         notes |= {"spellings_apart": self.text.is_in(apart)} if apart else {}

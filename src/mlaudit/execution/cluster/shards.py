@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from itertools import accumulate, chain, groupby, islice, pairwise
@@ -123,7 +124,10 @@ def _slices(sizes: Sequence[int]) -> list[slice]:
 def _submit(client: Any, function: Callable[..., Any], calls: Iterable[Iterable[Any]]) -> list[Any]:
     # Dask would look inside tuples, dicts and dataclasses for tasks, and rebuild them.
     sealed = [[arg if isinstance(arg, Future) else _Sealed(arg) for arg in call] for call in calls]
-    return [*client.map(partial(_unseal, function), sealed, key="mlaudit", pure=False)]
+    with warnings.catch_warnings():
+        # The codes of a million groups have to reach the workers, whatever the user does.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return [*client.map(partial(_unseal, function), sealed, key="mlaudit", pure=False)]
 
 
 class _Sealed:
