@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import accuracy_score, roc_auc_score
 
-from mlaudit import InputError, audit_scores, load, stats
+from mlaudit import InputError, audit_models, audit_scores, load, stats
 from mlaudit.messages import MlauditWarning
 from tests.helpers import codes, draw
 
@@ -162,3 +162,23 @@ def test_an_edited_audit_is_refused_at_the_edit(tmp_path, path, value):
     (tmp_path / "audit.json").write_text(json.dumps(plain))
     with pytest.raises(InputError, match=rf"\$\.{path[0]}"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("job", ["months", "slices", "models", "models in time"])
+def test_blank_rows_move_no_figure(job, tmp_path):
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 3000)).round(3)
+    y = (np.where(z > 1, -x, 3 * x) + random.logistic(size=3000) > 0) * 1
+    lines = [f"{y[at]},{x[at]},{z[at]},2024-0{1 + at % 7}-15" for at in range(3000)]
+
+    def figures(lines):
+        (path := tmp_path / "rows.csv").write_text("\n".join(["y,x,z,day", *lines]))
+        if job.startswith("models"):
+            flags = {"time": "day"} if job.endswith("time") else {"drop": "day"}
+            audit = audit_models(path, "y", models="logistic", cv=2, jobs=1, **flags)
+        else:
+            flags = {"time": "day", "period": "month"} if job == "months" else {"diagnose": True}
+            audit = audit_scores(path, "y", score="x", **flags)
+        return repr((audit.record.models[audit.verdict.best].test.metrics, audit.record.slices))
+
+    assert figures(lines) == figures(["", *lines[:700], ",,,", "  ", *lines[700:]])

@@ -80,8 +80,7 @@ def measure_trained_importance(record: Record, study: Study, metrics: Metrics) -
 
 def _draw(rows: Predictions, seed: int) -> Predictions:
     """Those whose position has one of the lowest hashes, in the table's order."""
-    assert rows.row is not None
-    hashes = pl.Series(rows.row, dtype=pl.Int64).hash(seed).to_numpy()
+    hashes = pl.Series(rows.draw_key, dtype=pl.Int64).hash(seed).to_numpy()
     return replace(rows, outputs={}).take(np.sort(hashes.argsort(kind="stable")[:_MOST_ROWS]))
 
 

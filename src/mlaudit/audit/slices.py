@@ -166,15 +166,14 @@ def _hits_and_scores(rows: Predictions, model: str, names: list[str], ranks: boo
             confidence[answered] = scores[answered, chosen[answered]]
         scores = confidence
     hits = hits.astype(np.int8)
-    place = np.arange(len(rows)) + rows.start if rows.row is None else rows.row
     columns = {name: rows.columns[name] for name in names}
     outputs = {"": Output(hits, scores)}
-    return Predictions(hits, outputs, rows.weight, rows.group, row=place, columns=columns)
+    return Predictions(hits, outputs, rows.weight, rows.group, place=rows.draw_key, columns=columns)
 
 
 def _is_searched(rows: Predictions, share: float, seed: int, wanted: bool) -> Flags:
     """By a hash of the group or the row's place, which no sharding changes."""
-    unit: Any = rows.row if rows.group is None else rows.group
+    unit = rows.draw_key if rows.group is None else rows.group
     return np.asarray(
         (scrambled(unit.astype(np.uint64) + np.uint64(seed + 1)) < share * 2.0**64) == wanted
     )

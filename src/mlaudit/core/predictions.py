@@ -67,9 +67,18 @@ class Predictions:
     """Those of ``Study.columns``: floats with NaN for missing, or codes with -1."""
     amounts: dict[str, Floats] = field(default_factory=dict)
     """The columns that a cost rule names."""
+    place: Ints | None = None
+    """Position among the rows that were kept, where some were left out."""
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def draw_key(self) -> Ints:
+        """What a row is drawn or dealt out by. No sharding changes it, and no blank line."""
+        if self.place is not None:
+            return self.place
+        return self.start + np.arange(len(self)) if self.row is None else self.row
 
     def take(self, rows: Any) -> Predictions:
         """The rows picked by a mask, an index array or a slice."""
@@ -87,6 +96,7 @@ class Predictions:
             _take(self.sample, rows),
             {name: column[rows] for name, column in self.columns.items()},
             {name: column[rows] for name, column in self.amounts.items()},
+            _take(self.place, rows),
         )
 
 

@@ -269,6 +269,7 @@ def _concatenate(coded: list[Predictions], inputs: list[_Input]) -> Predictions:
         given_group=given,
         time=_time_ranks(inputs),
         row=np.concatenate([each.rows.position for each in inputs]),
+        place=np.concatenate([np.arange(len(each)) for each in coded]),
         by={name: np.concatenate([each.by[name] for each in coded]) for name in coded[0].by},
         amounts={n: np.concatenate([each.amounts[n] for each in coded]) for n in coded[0].amounts},
     )

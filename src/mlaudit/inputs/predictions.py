@@ -178,6 +178,10 @@ def make_study(
     inputs = shards.map(trained.model_inputs, known, task, starts) if known else None
     cases = shards.map(attrgetter("count")) if any(shards.collect(_has_counts)) else None
     coded = shards.drain(_encode, encodings, indexes, probable, levels, sampling, starts)
+    if (sampling or levels or known) and (
+        (kept := np.array(coded.collect(len))) < given_rows
+    ).any():
+        coded = coded.drain(_with_places, Shards[int]((kept.cumsum() - kept).tolist()))
     if inputs is not None:
         coded = coded.drain(trained.with_answers, inputs)
     if cases is not None:
@@ -269,6 +273,10 @@ def _cases(rows: Rows) -> int:
 
 def _count_column(rows: Rows) -> Message:
     return rows.where(rows.columns[COUNT])
+
+
+def _with_places(rows: Predictions, start: int) -> Predictions:
+    return replace(rows, place=start + np.arange(len(rows)))
 
 
 def _spelt_out(rows: Predictions, count: Ints | None, start: int) -> Predictions:

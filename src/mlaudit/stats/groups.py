@@ -103,8 +103,8 @@ def _without_time(rows: Predictions) -> Predictions:
 
 
 def _in_blocks(rows: Predictions, starts: Values, ends: Values, blocks: int) -> Predictions:
-    unit = rows.row if rows.group is None else rows.group
-    assert rows.time is not None and unit is not None
+    unit = rows.draw_key if rows.group is None else rows.group
+    assert rows.time is not None
     start, end = starts[rows.time], ends[rows.time]
     place = start + (end - start) * ((unit + 0.5) * GOLDEN_RATIO % 1)
     return replace(rows, time=None, group=place.astype(np.int8).clip(max=blocks - 1))
