@@ -1,6 +1,7 @@
 """An audit is the same however its rows are cut up, and wherever the pieces are."""
 
 import os
+import pickle
 from contextlib import suppress
 
 import numpy as np
@@ -139,6 +140,33 @@ def test_dask_is_told_the_size_of_a_batch():
     scores = np.zeros(100_000)
     rows = Predictions(np.zeros(100_000, np.int8), {"m": Output(None, scores, scores)})
     assert sizeof(Batch([rows] * 3)) == pytest.approx(3 * 900_000, rel=0.01)
+
+
+def test_rows_on_a_worker_take_no_more_room_when_moved(cluster_client, tmp_path, monkeypatch):
+    from mlaudit.inputs import predictions
+
+    make_study, sizes, rows = predictions.make_study, [], 50_000
+
+    def weigh(pieces, *arguments):
+        sizes.extend(pieces.map(pickle.dumps).collect(len))
+        return make_study(pieces, *arguments)
+
+    y, score, _ = draw(rows)
+    pd.DataFrame({"y": y, "score": score}).to_parquet(path := tmp_path / "scores.parquet")
+    monkeypatch.setattr(partitions, "_MOST_BYTES_A_PIECE", 16 * rows)
+    monkeypatch.setattr(predictions, "make_study", weigh)
+    audit_scores(path, "y", score="score", client=cluster_client)
+    assert 8 * rows < sum(sizes) < 10 * rows
+
+
+def test_an_unlisted_class_in_one_partition_is_located(table, cluster_client):
+    broken = table.assign(y=table["y"].mask(table.index == 2500, 7))
+    errors = []
+    for data, client in (broken, None), (with_empty_partitions(broken), cluster_client):
+        with pytest.raises(InputError, match=r"row 2,?500") as error:
+            audited(data, "plain", labels=[0, 1], client=client)
+        errors.append(str(error.value))
+    assert errors[0] == errors[1]
 
 
 def test_a_wide_table_comes_in_pieces_of_fewer_rows():

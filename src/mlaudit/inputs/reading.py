@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +49,7 @@ def read_shards(
     if any("*" in name for name in roles.named):
         header, words = pieces.first(_header_and_words)
         roles = expand_patterns(roles, header, key_names(arguments), words)
-    if type(pieces) is Shards or not roles.trained:
+    if type(pieces) is Shards:
         return pieces.drain(_read_piece, roles), roles
     return pieces.drain(_read_on_worker, trained.for_workers(roles)), roles
 
@@ -88,7 +89,9 @@ def _header_and_words(piece: partitions.Piece) -> tuple[Header, list[str]]:
 
 
 def _read_on_worker(piece: partitions.Piece, roles: Roles) -> Rows:
-    return _read_piece(piece, trained.on_worker(roles))
+    rows = _read_piece(piece, trained.on_worker(roles))
+    # The arrays share the table's memory, but would each have their own after Dask moved them.
+    return replace(rows, table=None if rows.table is None else rows.table.without_cells())
 
 
 def _read_piece(piece: partitions.Piece, roles: Roles) -> Rows:

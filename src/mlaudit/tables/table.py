@@ -162,6 +162,11 @@ class Table:
             verbatim={name: cells.filter(kept) for name, cells in self.verbatim.items()},
         )
 
+    def without_cells(self) -> Table:
+        """What can still ``locate`` a cell, and takes no memory."""
+        empty = self.frame.with_columns(pl.lit(None).alias(name) for name in self.frame.columns)
+        return replace(self, frame=empty, stored=self.stored.clear(), written={}, verbatim={})
+
     def with_classes(self, target: str, hints: Collection[str], binary: bool) -> Table:
         """With the words for missing that are classes, such as NA, back in the ``target``.
 

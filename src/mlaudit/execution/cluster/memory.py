@@ -24,7 +24,7 @@ class Batch(list[Any]):
 
 
 def _size(value: Any) -> int:
-    """A polars frame counts for nothing, as its cells are mostly the arrays beside it."""
+    """A polars frame counts for nothing, as its cells are dropped as soon as they are read."""
     if is_dataclass(value) and not isinstance(value, type):
         value = vars(value)
     if isinstance(value, dict):
